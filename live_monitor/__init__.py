@@ -1,0 +1,25 @@
+"""Measure the latency and quality of simultaneous speech-to-speech translation, in wall-clock time."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from live_monitor.errors import InputError, LiveMonitorError, ModelError
+
+if TYPE_CHECKING:
+    from live_monitor import metrics
+    from live_monitor.measuring import measure
+    from live_monitor.result import Item, Result
+    from live_monitor.scoring import score
+
+__all__ = ["InputError", "Item", "LiveMonitorError", "ModelError", "Result", "measure", "metrics", "score"]
+
+_HOMES = {"measure": "measuring", "score": "scoring", "Item": "result", "Result": "result"}
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use: `--help` and the probe's process need none of this."""
+    if name == "metrics":
+        return import_module("live_monitor.metrics")
+    if name in _HOMES:
+        return getattr(import_module(f"live_monitor.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'live_monitor' has no attribute {name!r}")

@@ -1,0 +1,63 @@
+"""All that is known about one item once its recording has been heard through. Seconds from time zero."""
+
+from dataclasses import dataclass
+
+from live_monitor.result import CUT_SHORT, Instrument, Word
+from live_monitor.settings import Settings
+from live_monitor_replay import EndedBy, Pacing
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Packets:
+    """The chunks of audio as they arrived, whatever was in them."""
+
+    arrivals_s: list[float]
+    durations_s: list[float]
+    backlog_max_s: float
+    streams_silence: bool
+    queued_silence_s: float
+    """The most by which silence waiting in the player's queue delayed any speech."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    id: str
+    settings: Settings
+    pacing: Pacing
+    reference: str | None
+
+    source_duration_s: float
+    source_sent_s: float
+    source_speech: list[Interval]
+
+    ended_by: EndedBy
+    end_reason: str | None
+    ended_s: float
+
+    packets: Packets
+    speech: list[Interval]
+    transcript: str
+    words: list[Word]
+    arrivals_s: list[float]
+    """When each word's anchor arrived."""
+    doubtful: list[Interval]
+    other_languages: list[str]
+
+    system_text: str
+    text_arrivals_s: list[float]
+    """When each word of the system's own text arrived."""
+
+    instrument: Instrument
+    proxy: str | None
+
+    @property
+    def source_was_cut(self) -> bool:
+        return self.ended_by in CUT_SHORT and self.source_sent_s < self.source_duration_s
+
+    @property
+    def tail_was_cut(self) -> bool:
+        """Whether more speech could have come: the call ended before `quiet_s` of quiet."""
+        last_sound_s = max(self.source_duration_s, self.speech[-1][1] if self.speech else 0)
+        return self.ended_by in CUT_SHORT and (self.source_was_cut or self.ended_s < last_sound_s + self.pacing.quiet_s)

@@ -1,0 +1,52 @@
+"""The instrument measures itself: how late it sent, and how late it could have stamped."""
+
+from array import array
+
+import numpy as np
+
+from live_monitor.result import Instrument, Spread
+from live_monitor_replay import Sent, Tick
+
+# Past either, in send lateness or in loop lag, an item is not trusted.
+P99_LIMIT_MS = 20
+MAX_LIMIT_MS = 100
+
+
+class TimingLog:
+    def __init__(self) -> None:
+        self._lateness_ns = array("q")
+        self._blocked_ns = array("q")
+        self._loop_lags_ns = array("q")
+        self._free_ns: int | None = None
+
+    def add_sent(self, event: Sent) -> None:
+        """Lateness is measured against a perfect sender whose sends blocked just as long as ours."""
+        possible_ns = event.due_ns if self._free_ns is None else max(event.due_ns, self._free_ns)
+        blocked_ns = event.at_ns - event.began_ns
+        self._free_ns = possible_ns + blocked_ns
+        self._lateness_ns.append(event.began_ns - possible_ns)
+        self._blocked_ns.append(blocked_ns)
+
+    def add_tick(self, event: Tick) -> None:
+        self._loop_lags_ns.extend(event.lags_ns)
+
+    def report(self) -> Instrument:
+        """With no sends to judge by, the instrument is not trusted."""
+        lateness, loop_lag = _spread(self._lateness_ns), _spread(self._loop_lags_ns)
+        return Instrument(
+            send_lateness_ms=lateness,
+            loop_lag_ms=loop_lag,
+            send_blocked_ms=_spread(self._blocked_ns),
+            trusted=bool(self._lateness_ns) and _within_limits(lateness) and _within_limits(loop_lag),
+        )
+
+
+def _spread(values_ns: "array[int]") -> Spread:
+    if not values_ns:
+        return Spread()
+    p50, p99, most = (round(float(value) / 1e6, 3) for value in np.percentile(values_ns, [50, 99, 100]))
+    return Spread(p50=p50, p99=p99, max=most)
+
+
+def _within_limits(spread: Spread) -> bool:
+    return (spread.p99 or 0) <= P99_LIMIT_MS and (spread.max or 0) <= MAX_LIMIT_MS

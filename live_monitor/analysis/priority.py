@@ -1,0 +1,40 @@
+"""Keep analysis out of the way of the probe, and of a system under test on the same machine."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+NICENESS = 15
+MOST_WORKERS = 4
+
+_T = TypeVar("_T")
+
+
+def workers(spare_cores: int) -> int:
+    """How many pieces to recognise at once, leaving `spare_cores` free if the machine has them."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, min(MOST_WORKERS, cores - spare_cores))
+
+
+def background_pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "analysis", initializer=_lower_priority)
+
+
+def in_background(work: Callable[[], _T]) -> _T:
+    """Run `work` at low priority and wait for it. Threads that it starts, such as a model's, inherit that."""
+    pool = background_pool(1)
+    try:
+        return pool.submit(work).result()
+    finally:
+        pool.shutdown(wait=False)
+
+
+def _lower_priority() -> None:
+    # Only Linux has a priority for each thread. Lowering the process's would outlast the call,
+    # in someone else's program, and the next probe would inherit it.
+    if sys.platform == "linux":
+        thread = threading.get_native_id()
+        os.setpriority(os.PRIO_PROCESS, thread, max(NICENESS, os.getpriority(os.PRIO_PROCESS, thread)))

@@ -1,0 +1,3 @@
+from live_monitor.cli.main import main
+
+main()

@@ -1,0 +1,93 @@
+"""The commands that measure a live system: run and demo."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from live_monitor.cli import options as o
+
+if TYPE_CHECKING:
+    from live_monitor.measuring import Plan
+
+
+def run(
+    system: Annotated[str, typer.Argument(metavar="SYSTEM", help="The system's URL, such as ws://127.0.0.1:8765.")],
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="An audio or video file.")],
+    output: o.Output = None,
+    as_json: o.Json = False,
+    ref: o.Ref = None,
+    ref_file: o.RefFile = None,
+    lang: o.Lang = None,
+    source_lang: o.SourceLang = None,
+    adapter: o.AdapterName = None,
+    assignments: o.Set = None,
+    frame_ms: o.FrameMs = None,
+    quiet_s: o.QuietS = None,
+    max_tail_s: o.MaxTailS = None,
+    asr: o.Asr = None,
+    live_asr: o.LiveAsr = None,
+    device: o.Device = None,
+    align: o.Align = None,
+    anchor: o.Anchor = None,
+    playout: o.Playout = None,
+) -> None:
+    """Play SOURCE into SYSTEM in wall-clock time, and measure what comes back."""
+    from live_monitor import measuring
+
+    pacing = o.picked(locals(), o.PACING)
+    settings = o.picked(locals(), o.SETTINGS)
+    options = o.adapter_options(assignments)
+    plan = measuring.plan(system, source, output, ref, ref_file, adapter, options, pacing, settings)
+    measuring.load_models(plan.settings)
+    _carry_out(plan, as_json)
+
+
+def demo(
+    source: Annotated[
+        Path | None,
+        typer.Argument(metavar="[SOURCE]", help="Your own speech, in place of the Spanish sample."),
+    ] = None,
+    model: Annotated[str, typer.Option("--model", metavar="MODEL", help="The interpreter's Whisper model.")] = "base",
+    output: o.Output = None,
+    as_json: o.Json = False,
+    ref: o.Ref = None,
+    ref_file: o.RefFile = None,
+    source_lang: o.SourceLang = None,
+    frame_ms: o.FrameMs = None,
+    quiet_s: o.QuietS = None,
+    max_tail_s: o.MaxTailS = None,
+    asr: o.Asr = None,
+    live_asr: o.LiveAsr = None,
+    device: o.Device = None,
+    align: o.Align = None,
+    anchor: o.Anchor = None,
+    playout: o.Playout = None,
+) -> None:
+    """Start the built-in interpreter, measure it translating into English, and stop it."""
+    from dataclasses import replace
+
+    from live_monitor import measuring
+    from live_monitor.testbed import demo, interpreter
+    from live_monitor_adapters import choose
+
+    if source is None:
+        source, source_lang = demo.SOURCE, source_lang or demo.SOURCE_LANG
+        if ref is None and ref_file is None:
+            ref_file = demo.REFERENCE
+    pacing = o.picked(locals(), o.PACING)
+    settings = o.picked(locals(), o.SETTINGS)
+    # The port is known only once the interpreter has started, and all else is checked before that.
+    plan = measuring.plan("ws://127.0.0.1", source, output, ref, ref_file, None, None, pacing, settings)
+    interpreter.check(model, source_lang)
+    measuring.load_models(plan.settings)
+    with demo.running_interpreter(model, source_lang) as url:
+        _carry_out(replace(plan, adapter=choose(url)), as_json)
+
+
+def _carry_out(plan: "Plan", as_json: bool) -> None:
+    from live_monitor import measuring
+    from live_monitor.cli.output import show, stop_on_signal
+
+    with stop_on_signal() as stop:
+        show(lambda view: measuring.carry_out(plan, view, stop), as_json)

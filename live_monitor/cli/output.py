@@ -1,0 +1,49 @@
+"""Where a command's progress and result go, and how it ends."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import typer
+from rich.console import Console
+
+from live_monitor.analysis.snapshot import Observer
+from live_monitor.result import Result
+from live_monitor.views.plain import PlainView
+from live_monitor.views.summary import print_summary, print_warnings
+from live_monitor.views.terminal import TerminalView
+
+
+def show(work: Callable[[Observer], Result], as_json: bool) -> NoReturn:
+    """Run `work` under the live view, print its result, and exit with the result's status."""
+    progress = Console(stderr=as_json, markup=False, emoji=False, highlight=False)
+    redraws = progress.is_terminal and not progress.is_dumb_terminal
+    with TerminalView(progress) if redraws else PlainView(sys.stderr if as_json else sys.stdout) as view:
+        result = work(view)
+    if as_json:
+        print(result.to_json(), flush=True)
+    else:
+        print_summary(result, progress)
+    print_warnings(result, Console(stderr=True))
+    raise typer.Exit(result.exit_status)
+
+
+@contextmanager
+def stop_on_signal() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM sets the event, so that the call is ended and scored. A second one leaves."""
+    stop = threading.Event()
+
+    def handle(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,1 @@
+"""What users bring: source audio and references."""

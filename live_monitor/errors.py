@@ -1,0 +1,13 @@
+"""The exceptions that live-monitor raises. Each message is one line: the cause, then the remedy."""
+
+
+class LiveMonitorError(Exception):
+    """The base of every error that a caller may want to catch."""
+
+
+class InputError(LiveMonitorError):
+    """A file, address or option cannot be used as given."""
+
+
+class ModelError(LiveMonitorError):
+    """A model is unknown, or could not be downloaded or loaded."""

@@ -1,0 +1,27 @@
+"""Files from the Hugging Face hub. Once a file is on disk, the network is never asked about it again."""
+
+import os
+from pathlib import Path
+
+from live_monitor.errors import ModelError
+
+
+def cache_folder() -> Path:
+    """Where converted models are kept."""
+    if chosen := os.environ.get("LIVE_MONITOR_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "live-monitor"
+
+
+def download(repository: str, name: str) -> Path:
+    """The local path of one file of a hub repository, with a progress bar on stderr if it must be fetched."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(repository, name)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
+    except Exception as error:  # the client raises its HTTP library's errors as well as its own
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise ModelError(
+            f"could not get {name} of {repository!r} from the model hub ({cause}). Check the name and the network."
+        ) from error

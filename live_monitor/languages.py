@@ -1,0 +1,48 @@
+"""Language codes, and what counts as one word in each language."""
+
+import re
+import unicodedata
+
+from live_monitor.errors import InputError
+
+# The languages that Whisper's tokeniser has a code for.
+KNOWN = frozenset(
+    """af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht
+    hu hy id is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt
+    ro ru sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh""".split()  # noqa: SIM905
+)
+UNSPACED = frozenset({"zh", "yue", "ja", "th", "lo", "my"})
+
+
+def language_of(code: str) -> str:
+    """The language of a code such as `pt`, `PT` or `pt-BR`."""
+    language = re.split("[-_]", code.strip().lower())[0]
+    if language not in KNOWN:
+        raise InputError(f"unknown language {code!r}. Use a two-letter code such as en, de, es or zh.")
+    return language
+
+
+def unit_name(language: str) -> str:
+    return "char" if language in UNSPACED else "word"
+
+
+def unit_spans(text: str, language: str) -> list[tuple[int, int]]:
+    """Where each unit of latency starts and ends in `text`.
+
+    A unit is a word between white space, or a character in a language written without spaces.
+    Punctuation on its own is never heard, so it is no unit.
+    """
+    return [
+        match.span()
+        for match in re.finditer(r"\S" if language in UNSPACED else r"\S+", text)
+        if any(unicodedata.category(character)[0] in "LNMS" for character in match[0])
+    ]
+
+
+def units(text: str, language: str) -> list[str]:
+    text = unicodedata.normalize("NFC", text)  # "が" is one character however it was saved
+    return [text[start:end] for start, end in unit_spans(text, language)]
+
+
+def join_units(parts: list[str], language: str) -> str:
+    return ("" if language in UNSPACED else " ").join(parts)

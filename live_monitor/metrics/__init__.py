@@ -1,0 +1,21 @@
+"""Metrics as pure functions. Times are seconds from time zero, and an undefined value is None."""
+
+from live_monitor.metrics.lagging import al, ap, dal, end_offset, laal, start_offset, yaal
+from live_monitor.metrics.packets import atd, audio_end_offset, gaps, play_times
+from live_monitor.metrics.quality import bleu, chrf
+
+__all__ = [
+    "al",
+    "ap",
+    "atd",
+    "audio_end_offset",
+    "bleu",
+    "chrf",
+    "dal",
+    "end_offset",
+    "gaps",
+    "laal",
+    "play_times",
+    "start_offset",
+    "yaal",
+]

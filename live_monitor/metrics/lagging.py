@@ -1,0 +1,75 @@
+"""Latency from the times of words.
+
+d_1..d_n are `delays_s`: when each word was heard, in seconds from the start of the source.
+T is `source_duration_s` and m is `reference_length`, in words. Where m may be None, it is taken as n.
+
+    L(k, s) = (1/k) * sum over i = 1..k of (d_i - (i - 1) * s)
+    B       = how many leading d_i lie strictly below T
+
+Every function returns None when there are no words, or when T is not positive.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, takewhile
+from statistics import fmean
+
+
+def laal(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
+    """Length-Adaptive Average Lagging (Papi et al. 2022): L(min(n, B + 1), T / max(n, m))."""
+    count = _count_before(delays_s, source_duration_s) + 1
+    return _lagging(delays_s[:count], source_duration_s, max(len(delays_s), reference_length or 0))
+
+
+def yaal(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
+    """Yet Another Average Lagging (Polák et al. 2025): L(B, T / max(n, m)). None if B is 0."""
+    count = _count_before(delays_s, source_duration_s)
+    return _lagging(delays_s[:count], source_duration_s, max(len(delays_s), reference_length or 0))
+
+
+def al(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
+    """Average Lagging (Ma et al. 2019): L(min(n, B + 1), T / m). None if m is 0."""
+    count = _count_before(delays_s, source_duration_s) + 1
+    return _lagging(delays_s[:count], source_duration_s, _length(delays_s, reference_length))
+
+
+def ap(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
+    """Average Proportion (Cho and Esipova 2016): sum(d) / (T * m), a ratio. None if m is 0."""
+    length = _length(delays_s, reference_length)
+    if not len(delays_s) or source_duration_s <= 0 or length <= 0:
+        return None
+    return sum(delays_s) / (source_duration_s * length)
+
+
+def dal(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
+    """Differentiable Average Lagging (Cherry and Foster 2019): L(n, T / n) over g in place of d.
+
+    g_1 = d_1 and g_i = max(d_i, g_(i-1) + T / n). The reference plays no part; it is accepted so
+    that all five functions can be called alike.
+    """
+    spaced = accumulate(delays_s, lambda last, delay: max(delay, last + source_duration_s / len(delays_s)))
+    return _lagging(list(spaced), source_duration_s, len(delays_s))
+
+
+def start_offset(starts_s: Sequence[float]) -> float | None:
+    """When the first word starts."""
+    return starts_s[0] if len(starts_s) else None
+
+
+def end_offset(ends_s: Sequence[float], source_speech_end_s: float) -> float | None:
+    """The end of the last word, less the end of the last speech in the source (as for Hibiki-Zero)."""
+    return ends_s[-1] - source_speech_end_s if len(ends_s) else None
+
+
+def _count_before(delays_s: Sequence[float], limit_s: float) -> int:
+    return sum(1 for _ in takewhile(lambda delay: delay < limit_s, delays_s))
+
+
+def _length(delays_s: Sequence[float], reference_length: int | None) -> int:
+    return len(delays_s) if reference_length is None else reference_length
+
+
+def _lagging(counted_s: Sequence[float], source_duration_s: float, length: int) -> float | None:
+    if not len(counted_s) or source_duration_s <= 0 or length <= 0:
+        return None
+    step_s = source_duration_s / length
+    return fmean(delay - index * step_s for index, delay in enumerate(counted_s))

@@ -1,0 +1,82 @@
+"""The settings of a measurement, with their defaults. Values from outside are checked here."""
+
+from collections.abc import Mapping
+from typing import Literal, TypedDict, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from live_monitor.errors import InputError
+from live_monitor.languages import language_of
+
+Device = Literal["cpu", "cuda"]
+Align = Literal["whisper"]
+Anchor = Literal["start", "end"]
+PlayoutMode = Literal["queue", "drain"]
+
+NO_LIVE_ASR = "none"
+
+
+class _Checked(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Settings(_Checked):
+    """How a recording is analysed. A recording keeps those it was made with, as the defaults for `score`."""
+
+    lang: str = "en"
+    source_lang: str | None = None
+    asr: str = "small"
+    live_asr: str = "base"
+    device: Device = "cpu"
+    align: Align = "whisper"
+    anchor: Anchor = "start"
+    playout: PlayoutMode = "queue"
+
+    @field_validator("lang", "source_lang")
+    @classmethod
+    def _known_language(cls, code: str | None) -> str | None:
+        if code is not None:
+            language_of(code)
+        return code
+
+    @property
+    def language(self) -> str:
+        """The target language without its region."""
+        return language_of(self.lang)
+
+
+class SettingsArguments(TypedDict, total=False):
+    """`Settings` as keyword arguments. None leaves a setting at its default."""
+
+    lang: str | None
+    source_lang: str | None
+    asr: str | None
+    live_asr: str | None
+    device: Device | None
+    align: Align | None
+    anchor: Anchor | None
+    playout: PlayoutMode | None
+
+
+class PacingSettings(_Checked):
+    """How the source is played, and when a call ends."""
+
+    frame_ms: float = Field(ge=5, le=5000)
+    quiet_s: float = Field(default=8, ge=0, le=86_400)
+    max_tail_s: float = Field(default=60, ge=0, le=86_400)
+
+
+_Kind = TypeVar("_Kind", bound=_Checked)
+
+
+def layered(kind: type[_Kind], *layers: Mapping[str, object]) -> _Kind:
+    """Settings from layers of values. Later layers win, and None means that a value was not given."""
+    values = {name: value for layer in layers for name, value in layer.items() if value is not None}
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden":
+            raise InputError(f"unknown setting {name!r}. The settings are: {', '.join(kind.model_fields)}.") from None
+        raise InputError(f"--{name.replace('_', '-')} cannot be {problem['input']!r}. {problem['msg']}.") from None

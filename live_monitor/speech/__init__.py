@@ -1,0 +1,1 @@
+"""From received audio to timed words: playout, the speech gate and recognition."""

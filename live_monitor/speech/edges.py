@@ -1,0 +1,74 @@
+"""Place the edges of speech, and the pauses inside it, from the waveform's energy."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from live_monitor.audio import Samples, Span, asr_samples
+
+Levels = NDArray[np.float64]
+
+HOP = asr_samples(0.005)
+# How far outside the voice detector's verdict an edge can lie. The same length beyond that gives the noise.
+REACH = asr_samples(0.25)
+SHORTEST_PAUSE = asr_samples(0.15)
+# Below the level of the speech. A word starts more abruptly than it ends.
+START_DB = 25
+END_DB = 30
+ABOVE_NOISE_DB = 6
+
+
+def find_sounds(audio: Samples, voiced: Span) -> list[Span]:
+    """The unbroken sounds of one stretch of speech, as spans of `audio`.
+
+    `voiced` is the detector's rough span. `audio` reaches up to twice REACH beyond it on each side.
+    """
+    levels = _levels(audio)
+    count = len(levels)
+    on, off = voiced[0] // HOP, min(count, voiced[1] // HOP)
+    speech_db = float(np.percentile(levels[on:off], 90))
+    noise_before, noise_after = _noise_db(levels[::-1], count - on), _noise_db(levels, off)
+    start = count - _outer_edge(levels[::-1], count - on, speech_db - START_DB, noise_before)
+    end = _outer_edge(levels, off, speech_db - END_DB, noise_after)
+
+    pause_db = max(speech_db - END_DB, min(noise_before, noise_after))
+    loud = start + np.flatnonzero(levels[start:end] > pause_db)
+    if not len(loud):
+        return [voiced]  # speech no louder than the noise around it
+    before_pause = np.flatnonzero(np.diff(loud) > SHORTEST_PAUSE // HOP)
+    sounds = zip([start, *loud[before_pause + 1]], [*(loud[before_pause] + 1), end], strict=True)
+    # A click or a breath beside the speech is a sound of its own, which the detector did not vouch for.
+    return [(int(a) * HOP, int(b) * HOP) for a, b in sounds if a < off and b > on] or [voiced]
+
+
+def quietest_point(audio: Samples) -> int:
+    """The middle of the quietest 150 ms. That is longer than the hush inside a word before a p, t or k."""
+    width = SHORTEST_PAUSE // HOP
+    power = np.convolve(10 ** (_levels(audio) / 10), np.ones(width), "valid")
+    return (int(power.argmin()) + width // 2) * HOP
+
+
+def _levels(audio: Samples) -> Levels:
+    """Decibels every 5 ms. The variance leaves out any offset and most hum."""
+    frames = audio[: len(audio) // HOP * HOP].reshape(-1, HOP)
+    return np.asarray(10 * np.log10(frames.var(axis=1, dtype=np.float64) + 1e-12))
+
+
+def _noise_db(levels: Levels, voiced_end: int) -> float:
+    beyond = levels[voiced_end + REACH // HOP : voiced_end + 2 * REACH // HOP]
+    return float(np.median(beyond)) + ABOVE_NOISE_DB if len(beyond) else -np.inf
+
+
+def _outer_edge(levels: Levels, voiced_end: int, threshold_db: float, noise_db: float) -> int:
+    """Where the speech stops, going right. For its start, pass the levels reversed."""
+    reach = REACH // HOP
+    near = levels[: voiced_end + reach]
+    loud = np.flatnonzero(near > max(threshold_db, noise_db))
+    if noise_db <= threshold_db:
+        return int(loud[-1]) + 1
+    # Hiss or a tone follows. If the level dips before it sets in, the speech ends at the dip.
+    if len(loud) and loud[-1] >= voiced_end - reach:
+        edge = fallback = int(loud[-1]) + 1
+    else:
+        edge, fallback = max(0, voiced_end - reach // 2), voiced_end
+    dips = np.flatnonzero(near[edge:] <= threshold_db)
+    return edge + int(dips[0]) if len(dips) else fallback

@@ -1,0 +1,81 @@
+"""Gather stretches of speech into pieces for the recogniser, by sample position alone."""
+
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+
+from live_monitor.audio import Samples, Span, asr_samples
+from live_monitor.speech.edges import REACH
+from live_monitor.speech.gate import Stretch
+
+LONGEST_PIECE = asr_samples(12.5)
+# Systems often speak a few words at a time. Words are recognised better with their neighbours.
+CLOSING_PAUSE = asr_samples(2)
+
+
+class Piece:
+    """Stretches joined end to end, so that the pauses between them shrink to their margins."""
+
+    def __init__(self, stretches: list[Stretch]) -> None:
+        self.stretches = stretches
+        self._starts = [0, *accumulate(len(stretch.audio) for stretch in stretches[:-1])]
+
+    @cached_property
+    def audio(self) -> Samples:
+        return np.concatenate([stretch.audio for stretch in self.stretches])
+
+    @property
+    def sounds(self) -> list[Span]:
+        """As spans of `audio`."""
+        return [
+            (start - stretch.origin + offset, end - stretch.origin + offset)
+            for stretch, offset in zip(self.stretches, self._starts, strict=True)
+            for start, end in stretch.sounds
+        ]
+
+    @property
+    def span(self) -> Span:
+        """On the tape."""
+        return self.stretches[0].span[0], self.stretches[-1].span[1]
+
+    def to_tape(self, span: Span) -> Span:
+        return self._position(span[0]), self._position(span[1] - 1) + 1
+
+    def _position(self, position: int) -> int:
+        index = bisect_right(self._starts, position) - 1
+        return self.stretches[index].origin + position - self._starts[index]
+
+
+class Gatherer:
+    def __init__(self) -> None:
+        self._waiting: list[Stretch] = []
+
+    def add(self, stretch: Stretch) -> list[Piece]:
+        """Returns the piece before, if this stretch cannot join it."""
+        closed = [] if self._fits(stretch) else self.close()
+        self._waiting.append(stretch)
+        return closed
+
+    def silent_until(self, position: int) -> list[Piece]:
+        """The gate has found no more speech up to `position`. An edge could still reach a little way back."""
+        if self._waiting and position - REACH - self._waiting[-1].span[1] >= CLOSING_PAUSE:
+            return self.close()
+        return []
+
+    def close(self) -> list[Piece]:
+        closed, self._waiting = self._waiting, []
+        return [Piece(closed)] if closed else []
+
+    def preview(self, unfinished: Stretch | None) -> Piece | None:
+        """The latest speech that is in no closed piece yet."""
+        if unfinished is None:
+            return Piece([*self._waiting]) if self._waiting else None
+        return Piece([*self._waiting, unfinished] if self._fits(unfinished) else [unfinished])
+
+    def _fits(self, stretch: Stretch) -> bool:
+        return not self._waiting or (
+            stretch.span[0] - self._waiting[-1].span[1] < CLOSING_PAUSE
+            and sum(len(each.audio) for each in [*self._waiting, stretch]) <= LONGEST_PIECE
+        )

@@ -1,0 +1,121 @@
+"""Recognise one piece of speech: its text, and each word's place on the tape."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from live_monitor.audio import ASR_RATE, Samples, asr_samples, silence
+from live_monitor.errors import ModelError
+from live_monitor.languages import UNSPACED, join_units, units
+from live_monitor.speech.models import size_of
+from live_monitor.speech.pieces import Piece
+from live_monitor.speech.placing import place_words
+from live_monitor.speech.whisper import FULL_WINDOW_S, Decoded, Encoded, Whisper
+
+# Raise this with any change that can move a word. It is part of the cache key and of the signature.
+REVISION = 1
+
+# How long after a word's start attention settles on it. Fitted on one English voice by bench/words.py.
+ATTENTION_LAG_S = {"tiny": 0.208, "base": 0.067, "small": 0.068, "medium": 0.068}
+UNFITTED_LAG_S = 0.07
+
+_LEAD_IN = asr_samples(0.1)
+_LAST_LETTER = asr_samples(0.08)
+_SKIPPED_STRETCH = asr_samples(0.3)
+
+
+@dataclass(frozen=True)
+class TapeWord:
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Recognised:
+    text: str = ""
+    words: tuple[TapeWord, ...] = ()
+    doubtful: bool = False
+    """The recogniser was unsure, or found far too many or too few words for the length of the speech."""
+    other_language: str | None = None
+    """Set if the speech is plainly not in the target language. Whisper then tends to translate it."""
+
+
+def is_fitted(model: str, language: str) -> bool:
+    """Whether word times from this model in this language have been checked against known truth."""
+    return size_of(model) in ATTENTION_LAG_S and language == "en"
+
+
+class Recogniser:
+    def __init__(self, whisper: Whisper, model: str, language: str) -> None:
+        if not whisper.knows(language):
+            raise ModelError(f"the model {model} does not know the language {language!r}. Use large-v3.")
+        self._whisper = whisper
+        self._language = language
+        self._lag = asr_samples(ATTENTION_LAG_S.get(size_of(model) or "", UNFITTED_LAG_S))
+
+    def quickly(self, piece: Piece) -> Recognised:
+        """One try, for provisional words."""
+        encoded = self._whisper.encode(_prepared(piece))
+        decoded = self._whisper.decode(encoded, self._language)
+        return Recognised(decoded.text, self._words(piece, encoded, decoded) if decoded.finished else ())
+
+    def carefully(self, piece: Piece) -> Recognised:
+        """Checked, and tried again in a costlier way if the check fails."""
+        audio = _prepared(piece)
+        encoded = self._whisper.encode(audio)
+        decoded = self._whisper.decode(encoded, self._language)
+        if not self._plausible(piece, decoded):
+            encoded = self._whisper.encode(audio, FULL_WINDOW_S)
+            decoded = self._whisper.decode(encoded, self._language, beams=5)
+        if decoded.no_speech_probability > 0.6 and decoded.log_probability < -1:
+            return Recognised(doubtful=True)  # Whisper's own rule for text made up out of noise
+
+        words = self._words(piece, encoded, decoded)
+        if len(piece.stretches) > 1 and _skips_a_stretch(piece, words):
+            return self._stretch_by_stretch(piece)
+        language, probability = self._whisper.detect_language(encoded)
+        # A word or two can sound like any language.
+        foreign = language != self._language and probability > 0.8 and _sounding_s(piece) > 2
+        return Recognised(decoded.text, words, not self._plausible(piece, decoded), language if foreign else None)
+
+    def _stretch_by_stretch(self, piece: Piece) -> Recognised:
+        """Whisper sometimes leaves out a phrase, above all one that repeats the last."""
+        parts = [self.carefully(Piece([stretch])) for stretch in piece.stretches]
+        return Recognised(
+            join_units([part.text for part in parts if part.text], self._language),
+            tuple(word for part in parts for word in part.words),
+            any(part.doubtful for part in parts),
+            next((part.other_language for part in parts if part.other_language), None),
+        )
+
+    def _plausible(self, piece: Piece, decoded: Decoded) -> bool:
+        count, seconds = len(units(decoded.text, self._language)), _sounding_s(piece)
+        fastest = 25 if self._language in UNSPACED else 8
+        return decoded.finished and decoded.log_probability >= -1 and seconds / 2 <= count <= 2 + fastest * seconds
+
+    def _words(self, piece: Piece, encoded: Encoded, decoded: Decoded) -> tuple[TapeWord, ...]:
+        texts = units(decoded.text, self._language)
+        if not texts:
+            return ()
+        boundaries = [at - _LEAD_IN - self._lag for at in self._whisper.align(encoded, texts, self._language)]
+        boundaries[-1] += _LAST_LETTER
+        spans = place_words(boundaries, piece.sounds)
+        return tuple(TapeWord(text, *piece.to_tape(span)) for text, span in zip(texts, spans, strict=True))
+
+
+def _prepared(piece: Piece) -> Samples:
+    """At one level, since Whisper's features depend on it, and never starting on the very first frame."""
+    peak = max(float(np.abs(piece.audio).max()), 1e-4)
+    return np.concatenate([silence(_LEAD_IN), piece.audio * np.float32(0.5 / peak)])
+
+
+def _sounding_s(piece: Piece) -> float:
+    return sum(end - start for start, end in piece.sounds) / ASR_RATE
+
+
+def _skips_a_stretch(piece: Piece, words: tuple[TapeWord, ...]) -> bool:
+    spans = [stretch.span for stretch in piece.stretches]
+    return any(
+        end - start >= _SKIPPED_STRETCH and not any(start <= word.start < end for word in words) for start, end in spans
+    )

@@ -1,0 +1,79 @@
+"""The tape: received audio at 16 kHz, with silence put in wherever playback ran dry.
+
+A system that sends only speech has its pauses between the chunks, not in them. Without that
+silence, a word placed 20 ms too early would land in the burst before, seconds away.
+"""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+from live_monitor.audio import ASR_RATE, Resampler, Samples, Span, from_pcm, silence
+
+# A shorter gap is network jitter. Filling it would only put clicks into words.
+SHORTEST_GAP_S = 0.1
+# Enough to close any piece of speech. More would tell the gate nothing new.
+LONGEST_GAP_S = 3.0
+
+
+class _Gap(NamedTuple):
+    """In samples at the system's rate."""
+
+    tape_start: int
+    samples: int
+    received: int
+
+
+class Tape:
+    """Turns chunks and gaps into tape samples, and tape positions back into received ones."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate = rate
+        self._resampler = Resampler(rate, ASR_RATE)
+        self._gaps = [_Gap(0, 0, 0)]
+        self._received = 0
+        self._length = 0
+
+    def add(self, pcm: bytes) -> Samples:
+        samples = from_pcm(pcm)
+        self._received += len(samples)
+        self._length += len(samples)
+        return self._resampler.feed(samples)
+
+    def wait(self, gap_ns: int) -> Samples:
+        """Playback has been dry for `gap_ns` since the last chunk. Returns the silence not yet given out."""
+        if gap_ns < SHORTEST_GAP_S * 1e9:
+            return silence(0)
+        if self._gaps[-1].received != self._received:
+            self._gaps.append(_Gap(self._length, 0, self._received))
+        gap = self._gaps[-1]
+        more = max(0, round(min(gap_ns / 1e9, LONGEST_GAP_S) * self._rate) - gap.samples)
+        self._gaps[-1] = gap._replace(samples=gap.samples + more)
+        self._length += more
+        return self._resampler.feed(silence(more))
+
+    def finish(self) -> Samples:
+        return np.concatenate([self.wait(round(LONGEST_GAP_S * 1e9)), self._resampler.flush()])
+
+    def position(self, tape_position: int) -> int:
+        """How many received samples lie before a position on the tape."""
+        native = round(tape_position * self._rate / ASR_RATE)
+        gap = self._gaps[bisect_right(self._gaps, native, key=lambda gap: gap.tape_start) - 1]
+        return min(self._received, gap.received + max(0, native - gap.tape_start - gap.samples))
+
+    def span(self, tape_span: Span) -> Span:
+        """The received samples under a span of tape: always at least one.
+
+        An edge within 10 ms of a gap moves to the side where the rest of the span is.
+        Resampling and the gate's 5 ms frames blur it by that much.
+        """
+        start, end = tape_span
+        blur = min(ASR_RATE // 100, (end - start) // 2)
+        first = min(self._beside_gap(start, start + blur), self._received - 1)
+        return first, max(first + 1, self._beside_gap(end, end - blur))
+
+    def _beside_gap(self, edge: int, inward: int) -> int:
+        at_edge, inside = self.position(edge), self.position(inward)
+        gap = self._gaps[bisect_right(self._gaps, max(at_edge, inside), key=lambda gap: gap.received) - 1]
+        return gap.received if gap.received >= min(at_edge, inside) else at_edge

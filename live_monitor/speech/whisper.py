@@ -1,0 +1,128 @@
+"""One faster-whisper model, driven a step at a time so that each piece is encoded only once."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from live_monitor.audio import ASR_RATE, Samples
+from live_monitor.errors import ModelError
+from live_monitor.languages import UNSPACED
+from live_monitor.speech.models import model_folder
+
+# Half of Whisper's usual window costs half as much. Below 15 s, the decoder falls into loops.
+SHORT_WINDOW_S = 15
+FULL_WINDOW_S = 30
+_MEL_HOP = 160
+_ATTENTION_HOP = 320
+_MOST_TOKENS = 440  # the decoder has 448 positions, and the prompt takes a few
+
+
+@dataclass(frozen=True)
+class Encoded:
+    features: Any
+    mel_frames: int
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str
+    log_probability: float
+    """The mean over its tokens."""
+    no_speech_probability: float
+    finished: bool
+    """False if the decoder was still going when its tokens ran out."""
+
+
+class Whisper:
+    """Each call runs on one thread, so results are the same on any number of cores."""
+
+    def __init__(self, name: str, device: str = "cpu", workers: int = 1) -> None:
+        import ctranslate2
+        from faster_whisper import WhisperModel
+
+        if device == "cuda" and not ctranslate2.get_cuda_device_count():
+            raise ModelError("no CUDA device was found. Use --device cpu.")
+        folder = model_folder(name)
+        try:
+            self._model = WhisperModel(str(folder), device, compute_type="int8", cpu_threads=1, num_workers=workers)
+        except (RuntimeError, ValueError) as error:
+            raise ModelError(
+                f"cannot load the model in {folder} ({error}). It must be a whole CTranslate2 Whisper model."
+            ) from error
+
+    def knows(self, language: str) -> bool:
+        if not self._model.model.is_multilingual:
+            return language == "en"
+        return self._model.hf_tokenizer.token_to_id(f"<|{language}|>") is not None
+
+    def encode(self, audio: Samples, window_s: int = SHORT_WINDOW_S) -> Encoded:
+        window = window_s * ASR_RATE
+        mel = self._model.feature_extractor(np.pad(audio, (0, window - len(audio))))
+        return Encoded(self._model.encode(mel[:, : window // _MEL_HOP]), len(audio) // _MEL_HOP)
+
+    def detect_language(self, encoded: Encoded) -> tuple[str, float]:
+        """The likeliest language and its probability. A model that knows only English cannot tell."""
+        if not self._model.model.is_multilingual:
+            return "en", 0.0
+        token, probability = self._model.model.detect_language(encoded.features)[0][0]
+        return token.strip("<|>"), probability
+
+    def decode(
+        self, encoded: Encoded, language: str, *, task: str = "transcribe", prefix: str = "", beams: int = 1
+    ) -> Decoded:
+        """The text, which begins with `prefix` if one is given."""
+        tokenizer = self._tokenizer(language, task)
+        forced = tokenizer.encode(f" {prefix}") if prefix else []
+        # No language needs 25 tokens a second. The limit bounds the time lost to a loop.
+        limit = min(_MOST_TOKENS // 2, len(forced) + 20 + encoded.mel_frames // 4)
+        [result] = self._model.model.generate(
+            encoded.features,
+            [[*tokenizer.sot_sequence, tokenizer.no_timestamps, *forced]],
+            beam_size=beams,
+            max_length=2 * limit,  # CTranslate2 allows half of this for the text
+            suppress_blank=not prefix,
+            return_scores=True,
+            return_no_speech_prob=True,
+        )
+        tokens = result.sequences_ids[0]
+        return Decoded(tokenizer.decode(tokens).strip(), result.scores[0], result.no_speech_prob, len(tokens) < limit)
+
+    def align(self, encoded: Encoded, words: Sequence[str], language: str) -> list[int]:
+        """The sample that the decoder attends to as it reads each word's first letter, then the last letter.
+
+        The words are fed back a letter at a time. Attention then moves in steps of one sound, not one
+        word, which halves the scatter of the times.
+        """
+        tokenizer = self._tokenizer(language, "transcribe")
+        space = "" if language in UNSPACED else " "
+        letters = [_letters(word) for word in words]
+        heads = [tokenizer.encode(space + word[0]) for word in letters]
+        tails = [[token for letter in word[1:] for token in tokenizer.encode(letter)] for word in letters]
+        if sum(map(len, heads + tails)) > _MOST_TOKENS:  # scripts with several tokens to a letter
+            heads = [tokenizer.encode(space + word) for word in letters]
+            heads, tails = [tokens[:1] for tokens in heads], [tokens[1:] for tokens in heads]
+        spelt = [head + tail for head, tail in zip(heads, tails, strict=True)]
+        tokens = [token for word in spelt for token in word][:_MOST_TOKENS]
+
+        [result] = self._model.model.align(
+            encoded.features, tokenizer.sot_sequence, [tokens], encoded.mel_frames, median_filter_width=3
+        )
+        # Row i of the path is the step that has read i tokens. Its first frame is where attention gets to.
+        reached = dict(reversed(result.alignments))
+        rows = [end - len(tail) for end, tail in zip(accumulate(map(len, spelt)), tails, strict=True)]
+        return [reached[min(row, len(tokens))] * _ATTENTION_HOP for row in [*rows, len(tokens)]]
+
+    def _tokenizer(self, language: str, task: str) -> Any:
+        from faster_whisper.tokenizer import Tokenizer
+
+        return Tokenizer(self._model.hf_tokenizer, self._model.model.is_multilingual, task, language)
+
+
+def _letters(word: str) -> str:
+    """The word without the punctuation around it."""
+    punctuation = "".join(character for character in word if unicodedata.category(character)[0] == "P")
+    return word.strip(punctuation) or word

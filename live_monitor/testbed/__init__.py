@@ -1,0 +1,1 @@
+"""Systems to measure: an echo with a known delay, and a small real interpreter."""

@@ -1,0 +1,1 @@
+"""What the user sees. Text from a system or a user is only ever shown as text."""

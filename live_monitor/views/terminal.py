@@ -1,0 +1,154 @@
+"""The live view on a terminal."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from live_monitor.analysis.evidence import Interval
+from live_monitor.analysis.snapshot import Snapshot
+from live_monitor.languages import join_units
+from live_monitor.result import Item
+from live_monitor.views.summary import item_table
+from live_monitor.views.text import milliseconds, printable, seconds
+
+LABEL_WIDTH = 8
+CELLS_PER_S = 2
+WORD_LINES = 6
+TABLE_ROWS = 4
+LONG_SILENCE_S = 5
+PROVISIONAL = "italic cyan"
+
+
+class TerminalView:
+    """Redraws in place. When it closes, the last frame stays, with the whole table of items below it."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._live = Live(console=console, auto_refresh=False, transient=True)
+        self._items: list[Item] = []
+        self._last: Snapshot | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+        if self._items:
+            if self._last:
+                self._console.print(render(self._last, self._console, closed=True), "")
+            self._console.print(item_table(self._items), "")
+
+    def update(self, snapshot: Snapshot) -> None:
+        self._last = snapshot
+        self._draw()
+
+    def item_closed(self, item: Item) -> None:
+        self._items.append(item)
+        self._draw()
+
+    def _draw(self) -> None:
+        parts = [render(self._last, self._console)] if self._last else []
+        if self._items:
+            parts += [Text(), item_table(self._items[-TABLE_ROWS:])]
+        self._live.update(Group(*parts))
+        self._live.start()  # not before now, so that download bars have the terminal to themselves
+        self._live.refresh()
+
+
+def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> RenderableType:
+    width = max(20, console.width - LABEL_WIDTH)
+    rows = Table.grid()
+    rows.add_column(width=LABEL_WIDTH, style="dim", no_wrap=True)
+    rows.add_column(width=width, no_wrap=True)
+    if not closed:
+        rows.add_row("played", _progress(snapshot, width))
+    rows.add_row()
+    for label, line in zip(("source", "heard", ""), _timeline(snapshot, width), strict=True):
+        rows.add_row(label, line)
+    rows.add_row()
+    lines = _words(snapshot, console, width)
+    for index, line in enumerate(lines if closed else lines + [Text()] * (WORD_LINES - len(lines))):
+        rows.add_row("" if index else "words", line)
+    if text := snapshot.system_text.strip():
+        rows.add_row("text", Text(printable(text[-4 * width :])).wrap(console, width)[-1])
+    if not closed:
+        rows.add_row("", Text.assemble(("final", "dim"), "  ", ("‹provisional›", f"dim {PROVISIONAL}")))
+        rows.add_row()
+        rows.add_row("lag", _lag(snapshot))
+    rows.add_row("probe", _health(snapshot))
+    title = Text.assemble((printable(snapshot.id), "bold"), "  →  ", printable(snapshot.system))
+    title.truncate(console.width, overflow="ellipsis")
+    return Group(title, rows)
+
+
+def _progress(snapshot: Snapshot, width: int) -> RenderableType:
+    total_s = snapshot.source_duration_s
+    played_s = min(snapshot.now_s, total_s)
+    label = f" {played_s:{len(f'{total_s:.1f}')}.1f} / {total_s:.1f} s  {snapshot.phase:<17}"
+    row = Table.grid()
+    row.add_row(ProgressBar(total_s, played_s, width=max(4, width - len(label))), label)
+    return row
+
+
+def _timeline(snapshot: Snapshot, width: int) -> tuple[Text, Text, Text]:
+    """Two cells a second. It scrolls once the present reaches the right edge."""
+    present = int(snapshot.now_s * CELLS_PER_S)
+    first = max(0, present + 1 - width)
+
+    def track(speech: Sequence[Interval], style: str) -> Text:
+        visible = [(start, end) for start, end in speech if end * CELLS_PER_S > first]
+        cells = ""
+        for cell in range(first, present + 1):
+            left, right = (
+                any(start <= (cell + part) / CELLS_PER_S < min(end, snapshot.now_s) for start, end in visible)
+                for part in (0.25, 0.75)
+            )
+            cells += "█" if left and right else "▌" if left else "▐" if right else "·"
+        return Text(cells, style)
+
+    step = 10 * CELLS_PER_S
+    marks = range(-(-first // step) * step, first + width - 6, step)
+    axis = " " * (-first % step) + "".join(f"{f'╵{mark // CELLS_PER_S} s':<{step}}" for mark in marks)
+    return (
+        track(snapshot.source_speech, "blue"),
+        track(snapshot.heard_speech, "green"),
+        Text(axis.rstrip(), "dim"),
+    )
+
+
+def _words(snapshot: Snapshot, console: Console, width: int) -> list[Text]:
+    """The last few lines. Brackets mark provisional words where there is no colour."""
+    # Old words leave in blocks, so that the lines do not rewrap with every new word.
+    block = WORD_LINES * width
+    final = snapshot.final_words[max(0, len(snapshot.final_words) // block - 1) * block :]
+    text = Text(printable(join_units([word.text for word in final], snapshot.language)))
+    if snapshot.provisional_words:
+        guess = join_units([word.text for word in snapshot.provisional_words], snapshot.language)
+        text.append(f"{' ' if final else ''}‹{printable(guess)}›", PROVISIONAL)
+    return list(text.wrap(console, width))[-WORD_LINES:]
+
+
+def _lag(snapshot: Snapshot) -> Text:
+    silent = "bold red" if snapshot.silent_s >= LONG_SILENCE_S else ""
+    return Text.assemble(
+        (f"running LAAL {seconds(snapshot.laal_s):<8}", "bold"),
+        f"  backlog {snapshot.backlog_s:.1f} s   ",
+        (f"silent for {snapshot.silent_s:.1f} s of source", silent),
+    )
+
+
+def _health(snapshot: Snapshot) -> Text:
+    instrument = snapshot.instrument
+    if instrument.send_lateness_ms.p99 is None:
+        return Text("nothing sent yet", "dim")
+    return Text.assemble(
+        ("trusted", "green") if instrument.trusted else ("NOT trusted", "bold red"),
+        f"   p99: sends {milliseconds(instrument.send_lateness_ms.p99)} late",
+        f", loop {milliseconds(instrument.loop_lag_ms.p99)}",
+        f", blocked {milliseconds(instrument.send_blocked_ms.p99)}",
+    )

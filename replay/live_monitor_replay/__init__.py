@@ -1,0 +1,32 @@
+"""The recording format of live-monitor, as specified in docs/recording-format.md."""
+
+from live_monitor_replay.errors import RecordingError
+from live_monitor_replay.events import Audio, End, EndedBy, Event, Note, Sent, Start, Text, Tick
+from live_monitor_replay.header import FORMAT, Header, Output, Pacing, Source, System
+from live_monitor_replay.player import play
+from live_monitor_replay.reader import Reader, find_recordings
+from live_monitor_replay.writer import Writer, create
+
+__all__ = [
+    "FORMAT",
+    "Audio",
+    "End",
+    "EndedBy",
+    "Event",
+    "Header",
+    "Note",
+    "Output",
+    "Pacing",
+    "Reader",
+    "RecordingError",
+    "Sent",
+    "Source",
+    "Start",
+    "System",
+    "Text",
+    "Tick",
+    "Writer",
+    "create",
+    "find_recordings",
+    "play",
+]

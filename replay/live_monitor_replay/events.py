@@ -1,0 +1,93 @@
+"""The lines of events.jsonl. Every time is integer nanoseconds on one monotonic clock."""
+
+import json
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
+
+EndedBy = Literal["quiet", "system", "user", "deadline", "error", "interrupted"]
+
+
+@dataclass(frozen=True)
+class Start:
+    """Time zero: when the first source sample would have been spoken."""
+
+    at_ns: int
+    type: Literal["start"] = "start"
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A source frame was due at `due_ns`. Its send ran from `began_ns` to `at_ns`."""
+
+    at_ns: int
+    due_ns: int
+    began_ns: int
+    offset_samples: NonNegativeInt
+    samples: PositiveInt
+    type: Literal["sent"] = "sent"
+
+
+@dataclass(frozen=True)
+class Audio:
+    """A chunk of the system's audio arrived."""
+
+    at_ns: int
+    offset_samples: NonNegativeInt
+    samples: PositiveInt
+    type: Literal["audio"] = "audio"
+
+
+@dataclass(frozen=True)
+class Text:
+    """More of the system's translated text arrived. Fragments join with nothing between them."""
+
+    at_ns: int
+    text: str
+    type: Literal["text"] = "text"
+
+
+@dataclass(frozen=True)
+class Tick:
+    """The probe is alive, and its timer woke this late each time since the last tick."""
+
+    at_ns: int
+    lags_ns: tuple[NonNegativeInt, ...] = ()
+    type: Literal["tick"] = "tick"
+
+
+@dataclass(frozen=True)
+class Note:
+    """Anything else worth keeping, such as a message that the adapter does not know."""
+
+    at_ns: int
+    kind: str
+    detail: str = ""
+    type: Literal["note"] = "note"
+
+
+@dataclass(frozen=True)
+class End:
+    at_ns: int
+    ended_by: EndedBy
+    reason: str = ""
+    type: Literal["end"] = "end"
+
+
+Event = Start | Sent | Audio | Text | Tick | Note | End
+_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+
+
+def format_line(event: Event) -> bytes:
+    return json.dumps({"type": event.type, **vars(event)}, separators=(",", ":")).encode() + b"\n"
+
+
+def parse_line(line: bytes) -> Event | None:
+    """The event on a line, or None if its type is unknown. Raises ValidationError if it is malformed."""
+    try:
+        return _EVENT.validate_json(line)
+    except ValidationError as error:
+        if error.errors()[0]["type"] == "union_tag_invalid":
+            return None
+        raise

@@ -1,0 +1,119 @@
+"""Read a recording, finished or still growing."""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError
+
+from live_monitor_replay.errors import RecordingError, first_problem
+from live_monitor_replay.events import Audio, End, Event, Sent, Start, Text, parse_line
+from live_monitor_replay.header import (
+    EVENTS_FILE,
+    HEADER_FILE,
+    OUTPUT_FILE,
+    SAMPLE_BYTES,
+    SOURCE_FILE,
+    read_header,
+)
+
+
+def find_recordings(path: Path) -> list[Path]:
+    """The recordings of a run in order of name, or the one recording that `path` is."""
+    if not path.exists():
+        raise RecordingError(f"{path} does not exist. Give the folder of a run or of a recording.")
+    if (path / HEADER_FILE).is_file():
+        return [path]
+    if found := sorted(header.parent for header in path.glob(f"*/{HEADER_FILE}")):
+        return found
+    raise RecordingError(f"{path} holds no recording (no {HEADER_FILE}). Give the folder that `run` wrote.")
+
+
+class Reader:
+    """One pass over a recording's events. Each call of `events` goes on where the last one stopped."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.header = read_header(folder)
+        try:
+            with ExitStack() as files:
+                self._lines = files.enter_context((folder / EVENTS_FILE).open("rb"))
+                self._output = files.enter_context((folder / OUTPUT_FILE).open("rb"))
+                self._source = files.enter_context((folder / SOURCE_FILE).open("rb"))
+                self._files = files.pop_all()
+        except OSError as error:
+            raise RecordingError(
+                f"cannot read {error.filename}: {error.strerror}. Copy the recording's whole folder."
+            ) from error
+        self._line_number = 0
+        self._unfinished_line = b""
+        self._previous: Event | None = None
+        self._started = False
+        self._samples = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    def source_pcm(self) -> bytes:
+        expected = self.header.source.samples
+        found = (self.folder / SOURCE_FILE).stat().st_size // SAMPLE_BYTES
+        if found != expected:
+            raise RecordingError(
+                f"{self.folder / SOURCE_FILE} holds {found} samples, and the header says {expected}. "
+                "Restore a copy of the recording."
+            )
+        self._source.seek(0)
+        return self._source.read(expected * SAMPLE_BYTES)
+
+    def output_pcm(self, event: Audio) -> bytes:
+        self._output.seek(event.offset_samples * SAMPLE_BYTES)
+        return self._output.read(event.samples * SAMPLE_BYTES)
+
+    def events(self, *, growing: bool = False) -> Iterator[Event]:
+        """The events not yet read. While a recording is `growing`, a line counts once its newline is there."""
+        while line := self._unfinished_line + self._lines.readline():
+            whole = line.endswith(b"\n")
+            if growing and not whole:
+                self._unfinished_line = line
+                return
+            self._unfinished_line = b""
+            self._line_number += 1
+            try:
+                event = parse_line(line.removeprefix(codecs.BOM_UTF8)) if line.strip() else None
+            except ValidationError as error:
+                if not whole:
+                    return  # torn by a crash
+                raise self._damaged(first_problem(error)) from error
+            if event is not None:
+                self._check(event)
+                yield event
+
+    def _check(self, event: Event) -> None:
+        if isinstance(self._previous, End):
+            raise self._damaged("an event follows the end")
+        if self._previous is not None and event.at_ns < self._previous.at_ns:
+            raise self._damaged("at_ns is earlier than on the line before")
+        if isinstance(event, Start):
+            if self._started:
+                raise self._damaged("a second start")
+            self._started = True
+        elif isinstance(event, Sent | Audio | Text) and not self._started:
+            raise self._damaged(f"{event.type} comes before the start")
+        if isinstance(event, Audio):
+            if event.offset_samples != self._samples:
+                raise self._damaged(f"offset_samples is {event.offset_samples}, where {self._samples} is next")
+            self._samples += event.samples
+            if self._samples * SAMPLE_BYTES > self._output.seek(0, 2):
+                raise self._damaged(f"it points past the end of {OUTPUT_FILE}")
+        self._previous = event
+
+    def _damaged(self, problem: str) -> RecordingError:
+        return RecordingError(
+            f"{self.folder / EVENTS_FILE}, line {self._line_number}: {problem}. "
+            "Restore a copy, or delete the lines from there on to score what came before."
+        )

@@ -1,0 +1,81 @@
+"""Write a recording without ever making the caller wait for the disk."""
+
+import threading
+from collections import deque
+from pathlib import Path
+
+from live_monitor_replay.errors import RecordingError
+from live_monitor_replay.events import Audio, Event, format_line
+from live_monitor_replay.header import (
+    EVENTS_FILE,
+    HEADER_FILE,
+    OUTPUT_FILE,
+    SAMPLE_BYTES,
+    SOURCE_FILE,
+    Header,
+)
+
+FLUSH_INTERVAL_S = 0.05
+
+
+def create(folder: Path, header: Header, source_pcm: bytes) -> None:
+    """Make a new recording with no events yet. The folder must not exist."""
+    try:
+        folder.mkdir(parents=True)
+        (folder / SOURCE_FILE).write_bytes(source_pcm)
+        (folder / OUTPUT_FILE).touch()
+        (folder / EVENTS_FILE).touch()
+        # The header comes last and whole, so a folder that has one always opens.
+        draft = folder / f"{HEADER_FILE}.new"
+        draft.write_text(header.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        draft.rename(folder / HEADER_FILE)
+    except OSError as error:
+        raise RecordingError(f"cannot create {folder}: {error.strerror}. Choose another folder.") from error
+
+
+class Writer:
+    """Appends to a recording made by `create`, from a thread of its own.
+
+    If a write fails, `failure` says why and nothing more is written.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.failure: str | None = None
+        self._folder = folder
+        self._waiting: deque[tuple[Event, bytes]] = deque()
+        self._samples = 0
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
+        self._thread.start()
+
+    def add(self, event: Event) -> None:
+        self._waiting.append((event, b""))
+
+    def add_audio(self, at_ns: int, pcm: bytes) -> None:
+        """Add whole PCM16 samples that arrived at `at_ns`."""
+        if samples := len(pcm) // SAMPLE_BYTES:
+            self._waiting.append((Audio(at_ns, self._samples, samples), pcm))
+            self._samples += samples
+
+    def close(self) -> None:
+        """Wait until everything added has been written."""
+        self._closing.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            with (
+                (self._folder / OUTPUT_FILE).open("ab") as audio,
+                (self._folder / EVENTS_FILE).open("ab") as lines,
+            ):
+                closing = False
+                while not closing:
+                    closing = self._closing.wait(FLUSH_INTERVAL_S)
+                    batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+                    # Audio goes first, so that no event ever points at samples that are not there.
+                    audio.writelines(pcm for _, pcm in batch)
+                    audio.flush()
+                    lines.writelines(format_line(event) for event, _ in batch)
+                    lines.flush()
+        except OSError as error:
+            self.failure = f"cannot write to {self._folder}: {error.strerror}"

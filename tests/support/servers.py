@@ -1,0 +1,79 @@
+"""WebSocket servers on 127.0.0.1 for a test to measure. Each runs on a thread of the calling process."""
+
+import asyncio
+import contextlib
+import socket
+import threading
+
+from websockets.asyncio.server import serve
+from websockets.exceptions import ConnectionClosed
+
+
+@contextlib.contextmanager
+def serving(handler, **options):
+    """Gives the URL of a server that calls `handler(connection)` for each client."""
+
+    async def handle(connection):
+        with contextlib.suppress(ConnectionClosed):
+            await handler(connection)
+
+    async def start():
+        return await serve(handle, "127.0.0.1", 0, compression=None, close_timeout=0.2, **options)
+
+    async def stop():
+        server.close()
+        for task in asyncio.all_tasks() - {asyncio.current_task(), server.close_task}:
+            task.cancel()
+        await server.wait_closed()
+
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    server = asyncio.run_coroutine_threadsafe(start(), loop).result()
+    try:
+        yield f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    finally:
+        asyncio.run_coroutine_threadsafe(stop(), loop).result(10)
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+class Scripted:
+    """Sends a script at its times, and keeps what it is sent.
+
+    Time zero is one frame before the first frame arrives. After the script, `then(connection)` is awaited.
+    """
+
+    def __init__(self, script, then=None, rate=16_000):
+        self.script, self.then, self.rate = script, then, rate
+        self.received = []
+        self.request = None
+        self.playing = threading.Event()
+
+    async def __call__(self, connection):
+        loop = asyncio.get_running_loop()
+        self.request = connection.request
+        self.received.append(await connection.recv())
+        zero_s = loop.time() - len(self.received[0]) / 2 / self.rate
+        self.playing.set()
+        reading = asyncio.create_task(self._read(connection))
+        for at_s, message in self.script.messages:
+            await asyncio.sleep(zero_s + at_s - loop.time())
+            await connection.send(message)
+        if self.then:
+            await self.then(connection)
+        await reading
+
+    async def _read(self, connection):
+        with contextlib.suppress(ConnectionClosed):
+            async for message in connection:
+                self.received.append(message)
+
+
+@contextlib.contextmanager
+def refusing():
+    """The URL of a port that is ours, and on which nothing listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"ws://127.0.0.1:{holder.getsockname()[1]}"

@@ -1,0 +1,32 @@
+"""What a perfect instrument would report, worked out apart from the package's formulas."""
+
+import re
+from difflib import SequenceMatcher
+
+
+def true_laal(words, source_duration_s, reference_length):
+    step = source_duration_s / max(len(words), reference_length)
+    lags = []
+    for index, (_, start, _) in enumerate(words):
+        lags.append(start - index * step)
+        if start >= source_duration_s:
+            break
+    return sum(lags) / len(lags)
+
+
+def bare(text):
+    return re.sub(r"\W", "", text).lower()
+
+
+def matched(heard, truth):
+    """Pairs of a heard word and the true word that it is."""
+    matcher = SequenceMatcher(None, [bare(word.text) for word in heard], [bare(word[0]) for word in truth], False)
+    return [(heard[i + k], truth[j + k]) for i, j, size in matcher.get_matching_blocks() for k in range(size)]
+
+
+def start_errors(heard, truth):
+    return [word.start_s - start for word, (_, start, _) in matched(heard, truth)]
+
+
+def end_errors(heard, truth):
+    return [word.end_s - end for word, (_, _, end) in matched(heard, truth)]
