@@ -9,6 +9,7 @@ import re
 import threading
 import time
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -82,14 +83,19 @@ async def measure(
     def work() -> Result:
         checked = plan(system, source, output, ref, ref_file, adapter, options, pacing, settings)
         load_models(checked.settings)
+        if stop.is_set():
+            raise InputError("the measurement was cancelled before it began.")
         return carry_out(checked, observer, stop)
 
-    running = asyncio.get_running_loop().run_in_executor(None, work)
+    # A thread of its own: the loop's shared pool is small, and calls gathered together would take turns.
+    thread = ThreadPoolExecutor(1, "measure")
+    running = asyncio.wrap_future(thread.submit(work))
+    thread.shutdown(wait=False)
     try:
         return await asyncio.shield(running)
     except asyncio.CancelledError:
         stop.set()
-        await asyncio.wait([running])
+        await asyncio.gather(running, return_exceptions=True)
         raise
 
 

@@ -30,7 +30,7 @@ class WordCache:
                     self._entries[key] = recognised
 
     def key(self, piece: Piece) -> str:
-        layout = [(stretch.origin, stretch.sounds) for stretch in piece.stretches]
+        layout = [(stretch.origin, stretch.sounds, stretch.splices) for stretch in piece.stretches]
         return hashlib.sha256(repr((self._decoder, layout)).encode() + piece.audio.tobytes()).hexdigest()
 
     def get(self, key: str) -> Recognised | None:

@@ -19,6 +19,8 @@ class Packets:
     streams_silence: bool
     queued_silence_s: float
     """The most by which silence waiting in the player's queue delayed any speech."""
+    stalls: int
+    """How often playback ran dry in the middle of a sound."""
 
 
 @dataclass(frozen=True)

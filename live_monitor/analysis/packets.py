@@ -20,6 +20,7 @@ def describe_packets(listener: Listener, mode: PlayoutMode) -> Packets:
         backlog_max_s=(drain if mode == "drain" else queue).backlog_max_ns / 1e9,
         streams_silence=_streams_silence(listener),
         queued_silence_s=max(delays_ns, default=0) / 1e9,
+        stalls=listener.stalls,
     )
 
 

@@ -62,6 +62,11 @@ def _timing(evidence: Evidence) -> Iterator[str]:
 
 def _playback(evidence: Evidence) -> Iterator[str]:
     packets = evidence.packets
+    if packets.stalls and evidence.words:
+        yield (
+            f"Playback ran dry in the middle of a sound {'once' if packets.stalls == 1 else f'{packets.stalls} times'}. "
+            "A word that starts close to such a stall may be placed on the wrong side of it, and be out by its length."
+        )
     if not packets.streams_silence or not evidence.words:
         return
     span_s = packets.arrivals_s[-1] - packets.arrivals_s[0]

@@ -70,5 +70,5 @@ def _outer_edge(levels: Levels, voiced_end: int, threshold_db: float, noise_db: 
         edge = fallback = int(loud[-1]) + 1
     else:
         edge, fallback = max(0, voiced_end - reach // 2), voiced_end
-    dips = np.flatnonzero(near[edge:] <= threshold_db)
+    dips = np.flatnonzero(near[edge:] <= min(threshold_db, noise_db - 2 * ABOVE_NOISE_DB))
     return edge + int(dips[0]) if len(dips) else fallback

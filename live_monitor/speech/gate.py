@@ -25,6 +25,7 @@ class Stretch:
     origin: int
     audio: Samples
     sounds: tuple[Span, ...]
+    splices: tuple[int, ...] = ()
 
     @property
     def span(self) -> Span:

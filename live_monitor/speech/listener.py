@@ -1,5 +1,7 @@
 """Listen to a system's audio: play it out, gate it, and cut its speech into pieces. No clock is read."""
 
+from dataclasses import replace
+
 from live_monitor.audio import ASR_RATE, Samples, Span
 from live_monitor.speech.gate import Gate, Stretch
 from live_monitor.speech.pieces import Gatherer, Piece
@@ -16,18 +18,18 @@ class Listener:
         self.tape = Tape(rate)
         self.speech: list[Span] = []
         """Closed stretches of speech, in received samples."""
+        self.stalls = 0
+        """How often playback ran dry in the middle of a sound of that speech."""
         self._gate = Gate()
         self._gatherer = Gatherer()
 
     def receive(self, arrived_ns: int, pcm: bytes) -> list[Piece]:
-        closed = self.wait_until(arrived_ns)
+        gap_ns = self._dry_ns(arrived_ns)
         self.queue.add(arrived_ns, len(pcm) // 2)
-        return closed + self._hear(self.tape.add(pcm))
+        return self._hear(self.tape.add(pcm, gap_ns))
 
     def wait_until(self, now_ns: int) -> list[Piece]:
-        if not self.queue.played:
-            return []
-        return self._hear(self.tape.wait(now_ns - self.queue.played[-1].end_ns))
+        return self._hear(self.tape.wait(self._dry_ns(now_ns)))
 
     def finish(self) -> list[Piece]:
         return self._hear(self.tape.finish()) + self._gather(self._gate.finish()) + self._gatherer.close()
@@ -44,6 +46,9 @@ class Listener:
         pending = position < self.queue.end_samples and self.queue.at(position).arrived_ns <= time_ns
         return not pending and not self._gate.is_open
 
+    def _dry_ns(self, now_ns: int) -> int:
+        return now_ns - self.queue.played[-1].end_ns if self.queue.played else 0
+
     def _hear(self, samples: Samples) -> list[Piece]:
         if not len(samples):
             return []
@@ -55,7 +60,9 @@ class Listener:
         for stretch in stretches:
             self.speech.append(self.tape.span(stretch.span))
             self.drain.add_speech(self.queue, self.speech[-1])
-            closed += self._gatherer.add(stretch)
+            splices = self.tape.splices(stretch.span)
+            self.stalls += len(splices)
+            closed += self._gatherer.add(replace(stretch, splices=splices))
         return closed
 
 

@@ -36,6 +36,15 @@ class Piece:
         ]
 
     @property
+    def splices(self) -> list[int]:
+        """As positions in `audio`."""
+        return [
+            position - stretch.origin + offset
+            for stretch, offset in zip(self.stretches, self._starts, strict=True)
+            for position in stretch.splices
+        ]
+
+    @property
     def span(self) -> Span:
         """On the tape."""
         return self.stretches[0].span[0], self.stretches[-1].span[1]

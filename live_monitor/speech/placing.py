@@ -7,15 +7,23 @@ from live_monitor.audio import Span, asr_samples
 
 # A pause further than this from every boundary is inside a word: playback stalled there.
 FURTHEST_BOUNDARY = asr_samples(0.15)
+# About the error of a boundary. Any further, and the word really did start before the stall.
+NEAR_A_SPLICE = asr_samples(0.08)
 SHORTEST_WORD = asr_samples(0.02)
 
 
-def place_words(boundaries: Sequence[int], sounds: Sequence[Span]) -> list[Span]:
+def place_words(boundaries: Sequence[int], sounds: Sequence[Span], splices: Sequence[int] = ()) -> list[Span]:
     """Each word's span, from n + 1 estimated boundaries around n words.
 
     Words meet at their boundaries, except at a pause: there one ends as the sound stops, and the next
-    starts as it resumes. So no word starts or ends in silence.
+    starts as it resumes. So no word starts or ends in silence. `splices` are where playback stalled in
+    mid-sound; a boundary close to one is taken to be on it.
     """
+    boundaries = list(boundaries)
+    for splice in splices:
+        distance, nearest = min((abs(boundary - splice), index) for index, boundary in enumerate(boundaries))
+        if distance <= NEAR_A_SPLICE:
+            boundaries[nearest] = splice
     count = len(boundaries) - 1
     first, last = sounds[0][0], sounds[-1][1]
     # For each boundary: where the word before it ends, and where the word after it starts.

@@ -16,9 +16,10 @@ from live_monitor.speech.whisper import FULL_WINDOW_S, Decoded, Encoded, Whisper
 REVISION = 1
 
 # How long after a word's start attention settles on it. Fitted on one English voice by bench/words.py.
-ATTENTION_LAG_S = {"tiny": 0.208, "base": 0.067, "small": 0.068, "medium": 0.068}
+ATTENTION_LAG_S = {"tiny": 0.201, "base": 0.063, "small": 0.066, "medium": 0.160}
 UNFITTED_LAG_S = 0.07
 
+_BEAMS = 5
 _LEAD_IN = asr_samples(0.1)
 _LAST_LETTER = asr_samples(0.08)
 _SKIPPED_STRETCH = asr_samples(0.3)
@@ -64,10 +65,10 @@ class Recogniser:
         """Checked, and tried again in a costlier way if the check fails."""
         audio = _prepared(piece)
         encoded = self._whisper.encode(audio)
-        decoded = self._whisper.decode(encoded, self._language)
+        decoded = self._whisper.decode(encoded, self._language, beams=_BEAMS)
         if not self._plausible(piece, decoded):
             encoded = self._whisper.encode(audio, FULL_WINDOW_S)
-            decoded = self._whisper.decode(encoded, self._language, beams=5)
+            decoded = self._whisper.decode(encoded, self._language, beams=_BEAMS)
         if decoded.no_speech_probability > 0.6 and decoded.log_probability < -1:
             return Recognised(doubtful=True)  # Whisper's own rule for text made up out of noise
 
@@ -100,7 +101,7 @@ class Recogniser:
             return ()
         boundaries = [at - _LEAD_IN - self._lag for at in self._whisper.align(encoded, texts, self._language)]
         boundaries[-1] += _LAST_LETTER
-        spans = place_words(boundaries, piece.sounds)
+        spans = place_words(boundaries, piece.sounds, piece.splices)
         return tuple(TapeWord(text, *piece.to_tape(span)) for text, span in zip(texts, spans, strict=True))
 
 

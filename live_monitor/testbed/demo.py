@@ -22,7 +22,7 @@ SOURCE = _DATA / "demo.flac"
 SOURCE_TEXT = _DATA / "demo.es.txt"
 SOURCE_LANG = "es"
 REFERENCE = _DATA / "demo.en.txt"
-_PAUSE_S = 0.4
+_PAUSE_S = 0.5
 
 
 @contextmanager
@@ -51,7 +51,7 @@ def remake_source(target: Path = SOURCE) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         spoken = Path(scratch) / "sentence.wav"
         for sentence in SOURCE_TEXT.read_text(encoding="utf-8").splitlines():
-            subprocess.run(["espeak-ng", "-v", "es", "-s", "160", "-w", spoken, sentence], check=True)
+            subprocess.run(["espeak-ng", "-v", "es-419", "-s", "150", "-w", spoken, sentence], check=True)
             sentences.append(decode(spoken, ASR_RATE))
     pcm = bytes(2 * round(_PAUSE_S * ASR_RATE)).join(sentences)
     frame = av.AudioFrame.from_ndarray(np.frombuffer(pcm, "<i2")[np.newaxis], format="s16", layout="mono")

@@ -1,0 +1,55 @@
+"""Run the installed command, piped or on a terminal."""
+
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import struct
+import subprocess
+import sys
+import termios
+import threading
+from pathlib import Path
+
+LIVE_MONITOR = str(Path(sys.executable).parent / "live-monitor")
+
+
+def live_monitor(*arguments, timeout=300, **options):
+    command = [LIVE_MONITOR, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+
+
+def with_live_view(*arguments):
+    """Run with `--json` and the live view drawn on an 80 by 24 terminal. Returns the result and what was drawn."""
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    drawn = bytearray()
+
+    def read():
+        with contextlib.suppress(OSError):  # how Linux says that the other end has closed
+            while data := os.read(ours, 65536):
+                drawn.extend(data)
+
+    reader = threading.Thread(target=read)
+    reader.start()
+    command = [LIVE_MONITOR, *map(str, arguments), "--json"]
+    done = subprocess.run(
+        command, stdin=theirs, stdout=subprocess.PIPE, stderr=theirs, env=os.environ | {"TERM": "xterm-256color"}
+    )
+    os.close(theirs)
+    reader.join()
+    os.close(ours)
+    assert done.stdout, drawn.decode()
+    return json.loads(done.stdout), drawn.decode()
+
+
+@contextlib.contextmanager
+def served(*arguments):
+    """The URL of `live-monitor serve ...` on a free port."""
+    command = [LIVE_MONITOR, "serve", *map(str, arguments), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.kill()
