@@ -64,7 +64,7 @@ def _playback(evidence: Evidence) -> Iterator[str]:
     packets = evidence.packets
     if packets.stalls and evidence.words:
         yield (
-            f"Playback ran dry in the middle of a sound {'once' if packets.stalls == 1 else f'{packets.stalls} times'}. "
+            f"Playback ran dry in the middle of a sound (stalls: {packets.stalls}). "
             "A word that starts close to such a stall may be placed on the wrong side of it, and be out by its length."
         )
     if not packets.streams_silence or not evidence.words:

@@ -11,9 +11,9 @@ HOP = asr_samples(0.005)
 # How far outside the voice detector's verdict an edge can lie. The same length beyond that gives the noise.
 REACH = asr_samples(0.25)
 SHORTEST_PAUSE = asr_samples(0.15)
-# Below the level of the speech. A word starts more abruptly than it ends.
-START_DB = 25
-END_DB = 30
+# Below the level of the speech, fitted on one voice. A word starts more abruptly than it ends.
+START_DB = 20
+END_DB = 28
 ABOVE_NOISE_DB = 6
 
 

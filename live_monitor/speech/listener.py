@@ -41,9 +41,9 @@ class Listener:
         return self._gatherer.preview(self._gate.peek())
 
     def judged_until(self, time_ns: int) -> bool:
-        """Whether all speech that arrived by `time_ns` is among the closed stretches."""
+        """Whether all speech that plays by `time_ns` is among the closed stretches."""
         position = self.tape.position(self._gate.judged)
-        pending = position < self.queue.end_samples and self.queue.at(position).arrived_ns <= time_ns
+        pending = position < self.queue.end_samples and self.queue.start_ns(position) <= time_ns
         return not pending and not self._gate.is_open
 
     def _dry_ns(self, now_ns: int) -> int:

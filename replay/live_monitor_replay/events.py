@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
+Nanoseconds = Annotated[int, Field(gt=-(2**61), lt=2**61)]
 EndedBy = Literal["quiet", "system", "user", "deadline", "error", "interrupted"]
 
 
@@ -13,7 +14,7 @@ EndedBy = Literal["quiet", "system", "user", "deadline", "error", "interrupted"]
 class Start:
     """Time zero: when the first source sample would have been spoken."""
 
-    at_ns: int
+    at_ns: Nanoseconds
     type: Literal["start"] = "start"
 
 
@@ -21,9 +22,9 @@ class Start:
 class Sent:
     """A source frame was due at `due_ns`. Its send ran from `began_ns` to `at_ns`."""
 
-    at_ns: int
-    due_ns: int
-    began_ns: int
+    at_ns: Nanoseconds
+    due_ns: Nanoseconds
+    began_ns: Nanoseconds
     offset_samples: NonNegativeInt
     samples: PositiveInt
     type: Literal["sent"] = "sent"
@@ -33,7 +34,7 @@ class Sent:
 class Audio:
     """A chunk of the system's audio arrived."""
 
-    at_ns: int
+    at_ns: Nanoseconds
     offset_samples: NonNegativeInt
     samples: PositiveInt
     type: Literal["audio"] = "audio"
@@ -43,7 +44,7 @@ class Audio:
 class Text:
     """More of the system's translated text arrived. Fragments join with nothing between them."""
 
-    at_ns: int
+    at_ns: Nanoseconds
     text: str
     type: Literal["text"] = "text"
 
@@ -52,8 +53,8 @@ class Text:
 class Tick:
     """The probe is alive, and its timer woke this late each time since the last tick."""
 
-    at_ns: int
-    lags_ns: tuple[NonNegativeInt, ...] = ()
+    at_ns: Nanoseconds
+    lags_ns: tuple[Annotated[Nanoseconds, Field(ge=0)], ...] = ()
     type: Literal["tick"] = "tick"
 
 
@@ -61,7 +62,7 @@ class Tick:
 class Note:
     """Anything else worth keeping, such as a message that the adapter does not know."""
 
-    at_ns: int
+    at_ns: Nanoseconds
     kind: str
     detail: str = ""
     type: Literal["note"] = "note"
@@ -69,7 +70,7 @@ class Note:
 
 @dataclass(frozen=True)
 class End:
-    at_ns: int
+    at_ns: Nanoseconds
     ended_by: EndedBy
     reason: str = ""
     type: Literal["end"] = "end"

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.speech import sentences
+
+
+@pytest.fixture(scope="session")
+def third_party_data():
+    """Other people's recordings, which the repository may not hold."""
+    if not (folder := os.environ.get("LIVE_MONITOR_TEST_DATA")):
+        pytest.skip("LIVE_MONITOR_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def source():
+    """One sentence, 1.6 s long."""
+    return sentences("ljspeech")[8]
+
+
+@pytest.fixture(scope="session")
+def source_file(source, tmp_path_factory):
+    return source.save(tmp_path_factory.mktemp("source") / "talk.wav")
+
+
+@pytest.fixture(scope="session")
+def reply():
+    """One sentence in the voice that nothing was fitted on."""
+    return sentences("john")[1]
