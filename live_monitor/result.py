@@ -79,6 +79,14 @@ class Instrument(_Record):
     trusted: bool
 
 
+class Network(_Record):
+    """What came back over a transport that can lose packets. One too late to be played counts as lost."""
+
+    packets: int
+    lost: int
+    jitter_ms: float
+
+
 class Item(_Record):
     id: str
     ended_by: EndedBy
@@ -92,6 +100,7 @@ class Item(_Record):
     words: list[Word]
     segments: list[Segment] = []
     instrument: Instrument
+    network: Network | None = None
     warnings: list[str]
 
     @property

@@ -126,7 +126,7 @@ def test_an_http_refusal_gives_the_service_s_words(measure):
         return connection.respond(http.HTTPStatus.UNAUTHORIZED, "key expired")
 
     with serving(Scripted(Script()), process_request=refuse) as url:
-        assert "HTTP 401 (key expired)" in measure(url).items[0].end_reason
+        assert "HTTP 401: key expired)" in measure(url).items[0].end_reason
 
 
 def test_proxy_variables_do_not_capture_loopback(measure, monkeypatch):

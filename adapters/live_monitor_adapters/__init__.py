@@ -1,7 +1,29 @@
 """Transports and wire protocols: how live-monitor reaches a system under test."""
 
-from live_monitor_adapters.base import Adapter, AdapterError, Link, Options
-from live_monitor_adapters.events import Audio, Note, Received, Text
+from live_monitor_adapters.base import Adapter, AdapterError, Languages, Link, NetworkOptions, Options
+from live_monitor_adapters.events import Audio, Finished, Network, Note, Problem, Ready, Received, Reply, Text
 from live_monitor_adapters.registry import choose
+from live_monitor_adapters.websocket import WebSocketAdapter
+from live_monitor_adapters.wire import JsonWire, Wire
 
-__all__ = ["Adapter", "AdapterError", "Audio", "Link", "Note", "Options", "Received", "Text", "choose"]
+__all__ = [
+    "Adapter",
+    "AdapterError",
+    "Audio",
+    "Finished",
+    "JsonWire",
+    "Languages",
+    "Link",
+    "Network",
+    "NetworkOptions",
+    "Note",
+    "Options",
+    "Problem",
+    "Ready",
+    "Received",
+    "Reply",
+    "Text",
+    "WebSocketAdapter",
+    "Wire",
+    "choose",
+]

@@ -1,8 +1,11 @@
 """What every adapter provides."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Annotated, ClassVar, Protocol
+from dataclasses import dataclass
+from string import Template
+from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -13,7 +16,7 @@ Emit = Callable[[int, Received], None]
 """Takes the arrival time, in nanoseconds on `time.monotonic_ns`, and what arrived."""
 
 SampleRate = Annotated[int, Field(ge=8000, le=192_000)]
-HeaderName = Annotated[str, Field(pattern=r"^[\w-]+$")]
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
 
 
@@ -21,57 +24,135 @@ class AdapterError(Exception):
     """An adapter was set up wrongly, or its link to the system failed."""
 
 
+@dataclass(frozen=True)
+class Languages:
+    """As the user wrote them, such as `de` or `pt-BR`."""
+
+    target: str = "en"
+    source: str | None = None
+
+
 class Options(BaseModel):
-    """The options that `--set` gives to any adapter."""
+    """What `--set` gives to an adapter. A field with `repr=False` may hold a secret, and is never recorded."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
-    headers: dict[HeaderName, HeaderValue] = Field(
-        default={}, description="HTTP headers, as headers.NAME=VALUE. They are never recorded"
-    )
     ready_timeout_s: float = Field(default=15, gt=0, description="How long the system has to become ready")
 
 
-class Link(Protocol):
+class NetworkOptions(Options):
+    headers: dict[HeaderName, HeaderValue] = Field(
+        default={}, repr=False, description="HTTP headers, as headers.NAME=VALUE. ${key} stands for the key"
+    )
+    key_variable: str | None = Field(default=None, description="The environment variable that holds the key")
+
+
+class Link(ABC):
     """One connection to a system. Every failure is an AdapterError."""
 
+    lead_ns: int = 0
+    """How long our own side takes to pass audio on. Frames of a file are sent that much earlier."""
+
+    @abstractmethod
     async def open(self, emit: Emit) -> None:
-        """Connect, and return when the system is ready for audio."""
+        """Connect, and return when the system is ready. From now on, stamp and emit all that arrives."""
 
-    async def send(self, pcm: bytes) -> None:
-        """Send one frame of mono PCM16 at the adapter's input rate."""
+    def begin(self, zero_ns: int) -> None:  # noqa: B027
+        """Told when the first source sample is spoken."""
 
-    async def receive(self, emit: Emit) -> None:
-        """Stamp and emit what arrives. Returns when the system closes cleanly."""
+    @abstractmethod
+    async def send(self, pcm: bytes, last: bool) -> None:
+        """Send one frame of mono PCM16 at the adapter's input rate. `last` marks the end of the source."""
 
+    @abstractmethod
+    async def receive(self) -> None:
+        """Keep receiving. Returns when the system closes cleanly or says that it has finished."""
+
+    @property
+    def working(self) -> bool:
+        """Whether the system is known to be at work on the source still. The call is then not quiet."""
+        return False
+
+    async def say_farewell(self) -> bool:
+        """Send the protocol's end message, and say whether it has one."""
+        return False
+
+    @abstractmethod
     async def close(self) -> None:
         """Hang up, within a second or two, in whatever state the link is."""
 
 
 class Adapter(ABC):
-    """A wire protocol, configured for one system."""
+    """A wire protocol, configured for one system. The first line of its docstring is shown to users."""
 
-    name: ClassVar[str]
-    schemes: ClassVar[tuple[str, ...]]
-    options_type: ClassVar[type[Options]] = Options
+    schemes: ClassVar[tuple[str, ...]] = ()
+    default_url: ClassVar[str | None] = None
+    default_path: ClassVar[str] = ""
+    options_type: ClassVar[type[Options]] = NetworkOptions
+    key_variables: ClassVar[tuple[str, ...]] = ()
     frame_ms: float = 20
+    packet_ms: ClassVar[float | None] = None
+    """If set, a frame must be a whole number of these, so that no packet waits for the next frame."""
     input_rate: int = 16_000
     output_rate: int = 16_000
+    sends_silence: ClassVar[bool] = True
+    """Whether silence follows the source. Otherwise the last frame is cut short and nothing follows it."""
+    takes_microphone: ClassVar[bool] = True
+    system_name: str | None = None
+    """The name from a profile."""
 
-    def __init__(self, url: str, options: Options) -> None:
+    def __init__(self, name: str, url: str, options: Options, languages: Languages) -> None:
+        self.name = name
         self.url = url
         self.options = options
+        self.languages = languages
+        self.configure()
+        self.key = self._read_key()
+
+    def configure(self) -> None:  # noqa: B027
+        """Check the options, and set whatever follows from them, such as the rates. Nothing is contacted."""
 
     @abstractmethod
     def link(self) -> Link:
         """A new connection, not yet open."""
 
+    def key_headers(self) -> dict[str, str]:
+        """The headers that carry `self.key`."""
+        return {}
+
+    def key_names(self) -> tuple[str, ...]:
+        """The environment variables that the key may be in, in order."""
+        chosen = getattr(self.options, "key_variable", None)
+        return (chosen,) if chosen else self.key_variables
+
+    def headers(self) -> dict[str, str]:
+        """The key's headers, then the user's, which replace any of the same name."""
+        given = {name: self.fill(value) for name, value in getattr(self.options, "headers", {}).items()}
+        names = {name.lower() for name in given}
+        return {name: value for name, value in self.key_headers().items() if name.lower() not in names} | given
+
+    def fill(self, text: str) -> str:
+        """`text` with ${key}, ${lang} and ${source_lang} filled in."""
+        values = {"key": self.key, "lang": self.languages.target, "source_lang": self.languages.source or ""}
+        return Template(text).safe_substitute(values) if "${" in text else text
+
     def secrets(self) -> list[str]:
         """Text that must reach neither a recording nor a message, even if the system repeats it."""
-        values = list(self.options.headers.values())
+        values = list(self.headers().values())
         tokens = [value.rpartition(" ")[2] for value in values]  # "Bearer KEY" may come back as "KEY"
-        return [*values, *tokens, *credentials_in(self.url)]
+        return [self.key, *values, *tokens, *credentials_in(self.url)]
 
     def public_options(self) -> dict[str, JsonValue]:
-        """The options as a recording keeps them: headers by name alone."""
-        return self.options.model_dump(mode="json") | {"headers": list(self.options.headers)}
+        """The options as a recording keeps them."""
+        public = {name for name, field in type(self.options).model_fields.items() if field.repr}
+        return self.options.model_dump(mode="json", include=public)
+
+    def _read_key(self) -> str:
+        if not (names := self.key_names()):
+            return ""
+        for name in names:
+            if key := os.environ.get(name, "").strip():
+                if not (key.isascii() and key.isprintable()):
+                    raise AdapterError(f"{name} has characters that no key has. Set it again, to the key alone.")
+                return key
+        raise AdapterError(f"the {self.name} adapter needs a key. Set {' or '.join(names)} in the environment.")

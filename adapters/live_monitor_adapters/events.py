@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+Message = bytes | str
+
 
 @dataclass(frozen=True)
 class Audio:
-    """Whole samples of mono PCM16, at the adapter's output rate."""
+    """Mono PCM16, at the adapter's output rate unless the system stated a `rate`. A sample may be split."""
 
     pcm: bytes
+    rate: int | None = None
 
 
 @dataclass(frozen=True)
@@ -25,4 +28,40 @@ class Note:
     detail: str = ""
 
 
-Received = Audio | Text | Note
+@dataclass(frozen=True)
+class Problem:
+    """An error in the system's own words. It ends the call if nothing can come after it."""
+
+    words: str
+
+
+@dataclass(frozen=True)
+class Network:
+    """Totals so far, on a transport that can lose packets."""
+
+    packets: int
+    lost: int
+    jitter_ns: int
+
+
+Received = Audio | Text | Note | Problem | Network
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The system will now take audio."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A message to send back at once."""
+
+    message: Message
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The system has said that it will send nothing more."""
+
+
+Decoded = Received | Ready | Reply | Finished

@@ -1,27 +1,106 @@
-"""Choose and configure an adapter from what the user typed."""
+"""Choose and configure an adapter from what the user typed. Each is imported only when it is wanted."""
 
 from collections.abc import Mapping
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from live_monitor_adapters.base import Adapter, AdapterError, Options
-from live_monitor_adapters.pcm import Pcm
+from live_monitor_adapters.base import Adapter, AdapterError, Languages, Options
+from live_monitor_adapters.profiles import Profile, read_profile
 from live_monitor_adapters.urls import public_url
 
-ADAPTERS: dict[str, type[Adapter]] = {Pcm.name: Pcm}
+ENTRY_POINTS = "live_monitor.adapters"
+_BUILT_IN = {
+    "pcm": "pcm:Pcm",
+    "json": "generic_json:Json",
+    "hibiki": "hibiki:Hibiki",
+    "openai": "openai:OpenAI",
+    "gemini": "gemini:Gemini",
+    "qwen": "qwen:Qwen",
+    "palabra": "palabra:Palabra",
+    "webrtc": "rtc.signalling:WebRtc",
+    "fastrtc": "rtc.signalling:FastRtc",
+    "pipecat": "rtc.signalling:Pipecat",
+    "sdp": "rtc.signalling:RawSdp",
+    "openai-webrtc": "rtc.signalling:OpenAIRtc",
+    "simuleval": "simuleval:SimulEval",
+    "device": "device:Devices",
+}
+_BY_SCHEME = {"ws": "pcm", "wss": "pcm", "http": "webrtc", "https": "webrtc"}
 
 
-def choose(url: str, name: str | None = None, options: Mapping[str, object] | None = None) -> Adapter:
-    """The adapter for a system. Nothing is contacted; a wrong URL, name or option is an AdapterError."""
-    if name is not None and name not in ADAPTERS:
-        raise AdapterError(f"unknown adapter {name!r}. Use one of: {', '.join(ADAPTERS)}.")
-    kind = ADAPTERS[name or Pcm.name]
-    _check_url(url, kind)
-    return kind(url, _parse_options(kind, options or {}))
+def available() -> dict[str, EntryPoint]:
+    """Ours, then those that other packages add. They cannot replace ours."""
+    ours = {name: EntryPoint(name, f"{__package__}.{where}", ENTRY_POINTS) for name, where in _BUILT_IN.items()}
+    return ours | {entry.name: entry for entry in entry_points(group=ENTRY_POINTS) if entry.name not in ours}
 
 
-def _check_url(url: str, kind: type[Adapter]) -> None:
+def load(name: str) -> type[Adapter]:
+    entries = available()
+    if name not in entries:
+        raise AdapterError(f"unknown adapter {name!r}. Use one of: {', '.join(entries)}.")
+    try:
+        kind = entries[name].load()
+    except Exception as error:  # someone else's module may raise anything
+        raise AdapterError(f"the {name} adapter does not load: {error!r}. Reinstall its package.") from error
+    if not (isinstance(kind, type) and issubclass(kind, Adapter)):
+        raise AdapterError(f"the {name} adapter does not load: {entries[name].value} is no subclass of Adapter.")
+    return kind
+
+
+def choose(
+    system: str,
+    adapter: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    languages: Languages | None = None,
+) -> Adapter:
+    """The adapter for a URL, a TOML profile or an adapter's name. `adapter` and `options` win over a profile.
+
+    Nothing is contacted. A wrong URL, name or option, or a missing key, is an AdapterError.
+    """
+    profile = _profile(system, adapter)
+    name = adapter or profile.adapter or _BY_SCHEME.get((profile.url or "").partition(":")[0].lower(), "pcm")
+    kind = load(name)
+    checked = _parse_options(name, kind, _merged(profile.options, options or {}))
+    chosen = kind(name, _url(name, kind, profile.url), checked, languages or Languages())
+    chosen.system_name = profile.name
+    if profile.frame_ms is not None:
+        chosen.frame_ms = profile.frame_ms
+    return chosen
+
+
+def _profile(system: str, adapter: str | None) -> Profile:
+    if "://" in system:
+        return Profile(url=system)
+    if system in available():
+        if adapter not in (None, system):
+            raise AdapterError(
+                f"the system {system} and --adapter {adapter} are two adapters. Give a URL, or drop one."
+            )
+        return Profile(adapter=system)
+    if system.lower().endswith(".toml"):
+        return read_profile(Path(system))
+    raise AdapterError(
+        f"{public_url(system)!r} is not a URL like ws://HOST:PORT/PATH, a .toml profile or an adapter "
+        f"({', '.join(available())})."
+    )
+
+
+def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    tables = [key for key in over if isinstance(over[key], Mapping) and isinstance(base.get(key), Mapping)]
+    return {**base, **over} | {key: _merged(base[key], over[key]) for key in tables}
+
+
+def _url(name: str, kind: type[Adapter], url: str | None) -> str:
+    if not url:
+        if kind.default_url is None:
+            raise AdapterError(f"the {name} adapter has no default URL. Give the URL, with --adapter {name}.")
+        return kind.default_url
+    if not kind.schemes:
+        raise AdapterError(f"the {name} adapter takes no URL. Give its name as the system.")
     try:
         parts = urlsplit(url)
         usable = parts.scheme in kind.schemes and parts.hostname and parts.port != 0 and not parts.fragment
@@ -29,21 +108,22 @@ def _check_url(url: str, kind: type[Adapter]) -> None:
         usable = False
     if not usable or any(character.isspace() for character in url):
         raise AdapterError(
-            f"{public_url(url)!r} is not a URL that the {kind.name} adapter can use. "
+            f"{public_url(url)!r} is not a URL that the {name} adapter can use. "
             f"Give one like {kind.schemes[0]}://HOST:PORT/PATH."
         )
+    return parts._replace(path=parts.path or kind.default_path).geturl()
 
 
-def _parse_options(kind: type[Adapter], options: Mapping[str, object]) -> Options:
+def _parse_options(name: str, kind: type[Adapter], options: Mapping[str, Any]) -> Options:
     try:
         return kind.options_type.model_validate(options)
     except ValidationError as error:
         problem = error.errors()[0]
-        key = ".".join(str(part) for part in problem["loc"])
+        key = str(problem["loc"][0]) if problem["loc"] else ""
         if problem["type"] == "extra_forbidden":
             known = ", ".join(sorted(kind.options_type.model_fields))
-            message = f"the {kind.name} adapter has no option {key!r}. Its options are: {known}."
+            message = f"the {name} adapter has no option {key!r}. Its options are: {known}."
         else:
-            message = f"option {key} of the {kind.name} adapter: {problem['msg']}."
+            message = f"option {key} of the {name} adapter: {problem['msg']}."
         # Pydantic's own error repeats the value, which may be a key.
         raise AdapterError(message) from None

@@ -2,10 +2,11 @@
 
 import ipaddress
 from collections.abc import Iterable
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 # Anything shorter is a setting such as "en" or "16000". Hiding it would garble ordinary text.
 SHORTEST_SECRET = 6
+_PLAIN_PARAMETERS = ("model", "deployment", "api-version", "lang", "language")
 
 
 def public_url(url: str) -> str:
@@ -17,9 +18,17 @@ def public_url(url: str) -> str:
 
 def credentials_in(url: str) -> list[str]:
     parts = urlsplit(url)
-    values = [pair.partition("=")[2] or pair for pair in parts.query.split("&")]
+    pairs = [pair.partition("=") for pair in parts.query.split("&")]
+    values = [value or name for name, _, value in pairs if name not in _PLAIN_PARAMETERS]
     found = [value for value in (parts.username, parts.password, *values) if value]
     return found + [unquote(value) for value in found]
+
+
+def with_query(url: str, **defaults: str) -> str:
+    """The URL with those of these parameters that it lacks."""
+    parts = urlsplit(url)
+    missing = {name: value for name, value in defaults.items() if name not in parse_qs(parts.query)}
+    return parts._replace(query="&".join(filter(None, [parts.query, urlencode(missing)]))).geturl()
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -1,46 +1,94 @@
 """The WebSocket transport. It moves messages and stamps them; a `Wire` says what they mean."""
 
 import asyncio
-import os
+import contextlib
 import socket
 import time
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Protocol
 
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, ConnectionClosedOK, InvalidStatus, WebSocketException
 from websockets.proxy import get_proxy
 from websockets.uri import parse_uri
 
-from live_monitor_adapters.base import AdapterError, Emit
-from live_monitor_adapters.events import Note, Received
+from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link
+from live_monitor_adapters.events import Finished, Message, Note, Problem, Ready, Reply
+from live_monitor_adapters.refusals import refusal, refused, unreachable
 from live_monitor_adapters.urls import is_loopback, public_url
+from live_monitor_adapters.wire import Wire
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 # With the default buffer, sends succeed for over a minute after a system has stopped reading.
 SEND_BUFFER_BYTES = 64 * 2**10
 CLOSE_TIMEOUT_S = 1
 
-Message = bytes | str
+
+class WebSocketAdapter(Adapter):
+    schemes = ("ws", "wss")
+
+    @abstractmethod
+    def wire(self) -> Wire:
+        """The protocol's state for a new connection."""
+
+    def address(self) -> str:
+        """The URL to connect to, with any key or model that goes in it."""
+        return self.fill(self.url)
+
+    def link(self) -> Link:
+        return WebSocketLink(self.address(), self.headers(), self.wire())
 
 
-class Wire(Protocol):
-    """A wire protocol, free of I/O and clocks: messages in, events out."""
+class WebSocketLink(Link):
+    _emit: Emit
 
-    def encode(self, pcm: bytes) -> Iterable[Message]: ...
-
-    def decode(self, message: Message) -> Iterable[Received]: ...
-
-
-class WebSocketLink:
     def __init__(self, url: str, headers: Mapping[str, str], wire: Wire) -> None:
         self._url = url
         self._headers = headers
         self._wire = wire
         self._socket: ClientConnection | None = None
+        self._ready = not wire.waits_for_ready
+        self._finished = False
+        self.lead_ns = wire.lead_ns
 
     async def open(self, emit: Emit) -> None:
-        shown = public_url(self._url)
+        self._emit = emit
+        await self._connect()
+        await self._send_all(self._wire.greeting())
+        try:
+            while not self._ready:
+                await self._receive_one()
+        except ConnectionClosed as closed:
+            raise refused(self._url, f"it hung up before it was ready: {_describe(closed)}") from None
+
+    async def send(self, pcm: bytes, last: bool) -> None:
+        if not await self._send_all(self._wire.encode(pcm)):
+            # `receive` says how the link ended, once it has handed over all that arrived before.
+            await asyncio.Future()
+
+    async def receive(self) -> None:
+        try:
+            while not self._finished:
+                await self._receive_one()
+        except ConnectionClosedOK as closed:
+            if closed.rcvd and closed.rcvd.reason:
+                self._emit(time.monotonic_ns(), Note("close", closed.rcvd.reason))
+        except ConnectionClosed as closed:
+            raise refusal(_describe(closed)) or AdapterError(_describe(closed)) from None
+
+    async def say_farewell(self) -> bool:
+        messages = list(self._wire.farewell())
+        return bool(messages) and await self._send_all(messages)
+
+    async def close(self) -> None:
+        if self._socket is not None:
+            try:
+                async with asyncio.timeout(CLOSE_TIMEOUT_S):
+                    await self._socket.close()
+            except TimeoutError:
+                self._socket.transport.abort()
+
+    async def _connect(self) -> None:
         try:
             # Proxy variables would capture even 127.0.0.1.
             proxy = None if is_loopback(self._url) else get_proxy(parse_uri(self._url))
@@ -56,52 +104,41 @@ class WebSocketLink:
                 close_timeout=CLOSE_TIMEOUT_S,
             )
         except InvalidStatus as error:
-            words = bytes(error.response.body).decode(errors="replace").strip()
-            raise AdapterError(
-                f"{shown} refused the connection with HTTP {error.response.status_code} ({words or 'no reason'}). "
-                "Check the path and the credentials."
-            ) from None
+            response = error.response
+            raise refused(self._url, bytes(response.body).decode(errors="replace"), response.status_code) from None
         except (OSError, WebSocketException, ImportError) as error:
-            refused = isinstance(error, ConnectionError) and error.errno
-            cause = os.strerror(refused).lower() if refused else str(error)
-            raise AdapterError(
-                f"could not connect to {shown}: {cause}. Check the address, and that the system is running."
-            ) from None
+            raise unreachable(self._url, error) from None
         tcp = self._socket.transport.get_extra_info("socket")
-        tcp.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
+        with contextlib.suppress(OSError):  # the system has hung up already
+            tcp.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
         if proxy:
-            emit(time.monotonic_ns(), Note("proxy", public_url(proxy)))
+            self._emit(time.monotonic_ns(), Note("proxy", public_url(proxy)))
 
-    async def send(self, pcm: bytes) -> None:
+    async def _send_all(self, messages: Iterable[Message]) -> bool:
         assert self._socket is not None
         try:
-            for message in self._wire.encode(pcm):
+            for message in messages:
                 await self._socket.send(message)
         except ConnectionClosed:
-            # `receive` says how the link ended, once it has handed over all that arrived before.
-            await asyncio.Future()
+            return False
+        return True
 
-    async def receive(self, emit: Emit) -> None:
+    async def _receive_one(self) -> None:
         assert self._socket is not None
-        try:
-            while True:
-                message = await self._socket.recv()
-                arrived_ns = time.monotonic_ns()
-                for event in self._wire.decode(message):
-                    emit(arrived_ns, event)
-        except ConnectionClosedOK as closed:
-            if closed.rcvd and closed.rcvd.reason:
-                emit(time.monotonic_ns(), Note("close", closed.rcvd.reason))
-        except ConnectionClosed as closed:
-            raise AdapterError(_describe(closed)) from None
-
-    async def close(self) -> None:
-        if self._socket is not None:
-            try:
-                async with asyncio.timeout(CLOSE_TIMEOUT_S):
-                    await self._socket.close()
-            except TimeoutError:
-                self._socket.transport.abort()
+        message = await self._socket.recv()
+        arrived_ns = time.monotonic_ns()
+        for event in self._wire.decode(message):
+            match event:
+                case Ready():
+                    self._ready = True
+                case Finished():
+                    self._finished = True
+                case Reply():
+                    await self._send_all([event.message])
+                case Problem() if not self._ready:
+                    raise refused(self._url, event.words)
+                case _:
+                    self._emit(arrived_ns, event)
 
 
 def _describe(closed: ConnectionClosed) -> str:

@@ -1,12 +1,18 @@
 """All that is known about one item once its recording has been heard through. Seconds from time zero."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from live_monitor.result import CUT_SHORT, Instrument, Word
+from live_monitor.result import CUT_SHORT, Instrument, Network, Word
 from live_monitor.settings import Settings
 from live_monitor_replay import EndedBy, Pacing
 
 Interval = tuple[float, float]
+
+STEREO = "stereo file"
+"""Stands for the adapter in a recording that was made from one."""
+# Speech that ends this close to the user's stop was probably cut by it.
+_CUT_OFF_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Evidence:
     pacing: Pacing
     reference: str | None
 
+    source_kind: Literal["file", "microphone", "stereo"]
     source_duration_s: float
     source_sent_s: float
     source_speech: list[Interval]
@@ -52,14 +59,25 @@ class Evidence:
     """When each word of the system's own text arrived."""
 
     instrument: Instrument
-    proxy: str | None
+    network: Network | None
+    notes: dict[str, list[str]]
+    """The first few distinct details of each kind of note."""
+    farewell_s: float | None
+    """When the end message was sent."""
 
     @property
     def source_was_cut(self) -> bool:
         return self.ended_by in CUT_SHORT and self.source_sent_s < self.source_duration_s
 
     @property
+    def last_speech_s(self) -> float:
+        """In the source or from the system."""
+        return max((end for _, end in [*self.source_speech[-1:], *self.speech[-1:]]), default=0)
+
+    @property
     def tail_was_cut(self) -> bool:
         """Whether more speech could have come: the call ended before `quiet_s` of quiet."""
+        if self.ended_by == "user":
+            return self.ended_s < self.last_speech_s + _CUT_OFF_S
         last_sound_s = max(self.source_duration_s, self.speech[-1][1] if self.speech else 0)
         return self.ended_by in CUT_SHORT and (self.source_was_cut or self.ended_s < last_sound_s + self.pacing.quiet_s)

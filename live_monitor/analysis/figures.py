@@ -17,6 +17,9 @@ SOURCE_CUT = "the call ended before the source did"
 def item_metrics(evidence: Evidence) -> tuple[Metrics, dict[str, str]]:
     """The metrics, and a reason for each that is null."""
     figures = _lagging(evidence) | _offsets(evidence) | _packets(evidence) | _text(evidence)
+    if evidence.source_kind == "stereo":
+        by_arrival = ["arrival_laal_s", "backlog_max_s", "audio_end_offset_s", "atd_s", "gap_count", "gap_total_s"]
+        figures |= dict.fromkeys(by_arrival, "a stereo file does not show when packets arrived")
     if evidence.words:
         normalise = normaliser(evidence.settings.language)
         reference = evidence.reference and normalise(evidence.reference)

@@ -2,20 +2,23 @@
 
 from typing import Self
 
-from live_monitor import metrics
-from live_monitor.analysis.evidence import Evidence
+from live_monitor import metrics, result
+from live_monitor.analysis.evidence import STEREO, Evidence
 from live_monitor.analysis.figures import lagging_lengths
 from live_monitor.analysis.heard import Heard
 from live_monitor.analysis.instrument import TimingLog
 from live_monitor.analysis.packets import describe_packets
 from live_monitor.analysis.passes import FinalPass, LivePass
 from live_monitor.analysis.snapshot import Phase, Snapshot, unanswered_s
+from live_monitor.analysis.source import FileSource, MicrophoneSource
 from live_monitor.analysis.text_stream import TextStream
 from live_monitor.languages import join_units
 from live_monitor.settings import Settings
-from live_monitor.speech.listener import Listener, find_speech
+from live_monitor.speech.listener import Listener
 from live_monitor.speech.pieces import Piece
-from live_monitor_replay import Audio, End, Event, Note, Reader, Sent, Start, Text, Tick
+from live_monitor_replay import Audio, End, Event, Format, Network, Note, Reader, Sent, Start, Text, Tick
+
+NOTES_OF_A_KIND = 3
 
 
 class Follower:
@@ -38,18 +41,18 @@ class Follower:
         self._reference = reference
         self._final = final
         self._live = live
-        self._source_duration_s = header.source.samples / header.source.sample_rate
-        self._source_speech = find_speech(reader.source_pcm(), header.source.sample_rate)
+        self._endless = header.source.samples is None
+        self._source = MicrophoneSource(reader) if self._endless else FileSource(reader)
 
-        self._listener = Listener(header.output.sample_rate)
-        self._heard = Heard(self._listener, settings)
+        self._listen_at(header.output.sample_rate)
         self._text = TextStream()
         self._timing = TimingLog()
         self._zero_ns: int | None = None
         self._now_ns = 0
-        self._sent_s = 0.0
         self._last_text_s = 0.0
-        self._proxy: str | None = None
+        self._network: result.Network | None = None
+        self._notes: dict[str, list[str]] = {}
+        self._farewell_s: float | None = None
         self._end: End | None = None
         self._stopped = False
 
@@ -61,44 +64,50 @@ class Follower:
             if each:
                 each.close()
 
-    @property
-    def ended(self) -> bool:
-        return self._end is not None
-
     def feed(self, event: Event) -> None:
         if isinstance(event, Start):
             self._zero_ns = event.at_ns
-        if self._zero_ns is not None:
-            self._now_ns = event.at_ns - self._zero_ns
+        at_ns = 0 if self._zero_ns is None else event.at_ns - self._zero_ns
+        self._now_ns = max(self._now_ns, at_ns)
         match event:
             case Audio():
-                self._submit(self._listener.receive(self._now_ns, self._reader.output_pcm(event)))
+                self._submit(self._listener.receive(at_ns, self._reader.output_pcm(event)))
             case Sent():
-                self._sent_s = (event.offset_samples + event.samples) / self._header.source.sample_rate
+                self._source.add(event, event.at_ns - at_ns)
                 self._timing.add_sent(event)
             case Tick():
                 self._timing.add_tick(event)
-                self._submit(self._listener.wait_until(self._now_ns))
+                self._submit(self._listener.wait_until(at_ns))
             case Text():
-                self._last_text_s = self._now_ns / 1e9
+                self._last_text_s = at_ns / 1e9
                 self._text.add(self._last_text_s, event.text)
-            case Note(kind="proxy"):
-                self._proxy = event.detail
+            case Format():
+                self._listen_at(event.sample_rate)
+            case Network():
+                jitter_ms = round(event.jitter_ns / 1e6, 3)
+                self._network = result.Network(packets=event.packets, lost=event.lost, jitter_ms=jitter_ms)
+            case Note(kind="farewell"):
+                self._farewell_s = at_ns / 1e9
+            case Note():
+                details = self._notes.setdefault(event.kind, [])
+                if len(details) < NOTES_OF_A_KIND and event.detail not in details:
+                    details.append(event.detail)
             case End():
                 self._end = event
 
     def is_quiet(self) -> bool:
         """Whether `quiet_s` has passed since the source, the last speech played and the last text all ended."""
         speech = self._heard.speech()
-        last_s = max(self._source_duration_s, self._last_text_s, speech[-1][1] if speech else 0)
+        last_s = max(self._source.duration_s, self._last_text_s, speech[-1][1] if speech else 0)
         quiet_ns = round((last_s + self._header.pacing.quiet_s) * 1e9)
-        source_sent = self._sent_s >= self._source_duration_s
+        source_sent = not self._endless and self._source.sent_s >= self._source.duration_s
         return source_sent and self._now_ns >= quiet_ns and self._listener.judged_until(quiet_ns)
 
     def stop(self) -> None:
         """There are no more events. A recording with no end was interrupted."""
         self._end = self._end or End(0, "interrupted", "the recording has no end event")
         self._stopped = True
+        self._source.finish()
         self._submit(self._listener.finish())
 
     def collect(self, *, patient: bool = False) -> None:
@@ -133,23 +142,25 @@ class Follower:
             last_heard_s = speech[-1][1] if speech else 0
         else:
             delays_s, last_heard_s = self._text.arrivals_s(language, anchor), self._last_text_s
-        lengths = lagging_lengths(self._source_duration_s, self._sent_s, self._reference, language)
+        reference = None if self._endless else self._reference  # which is for the whole, of unknown length
+        lengths = lagging_lengths(self._source.duration_s, self._source.sent_s, reference, language)
+        system = self._header.system
         return Snapshot(
             id=self._header.id,
-            system=self._header.system.url or "",
+            system=system.name or system.url or system.adapter or "",
             language=language,
             phase=self._phase(),
             now_s=now_s,
-            source_duration_s=self._source_duration_s,
-            source_speech=self._source_speech,
+            source_duration_s=None if self._endless else self._source.duration_s,
+            source_speech=self._source.speech(),
             heard_speech=speech,
             final_words=final,
             provisional_words=provisional,
             system_text=self._text.text,
             laal_s=metrics.laal(delays_s, *lengths),
             backlog_s=self._heard.backlog_s(now_s),
-            silent_s=unanswered_s(self._source_speech, last_heard_s, now_s),
-            instrument=self._timing.report(),
+            silent_s=unanswered_s(self._source.speech(), last_heard_s, now_s),
+            instrument=self._instrument(),
         )
 
     def evidence(self) -> Evidence:
@@ -160,9 +171,14 @@ class Follower:
             settings=settings,
             pacing=self._header.pacing,
             reference=self._reference,
-            source_duration_s=self._source_duration_s,
-            source_sent_s=self._sent_s,
-            source_speech=self._source_speech,
+            source_kind="microphone"
+            if self._endless
+            else "stereo"
+            if self._header.system.adapter == STEREO
+            else "file",
+            source_duration_s=self._source.duration_s,
+            source_sent_s=self._source.sent_s,
+            source_speech=self._source.speech(),
             ended_by=self._end.ended_by,
             end_reason=self._end.reason or None,
             ended_s=self._now_ns / 1e9,
@@ -175,9 +191,21 @@ class Follower:
             other_languages=sorted(heard.other_languages),
             system_text=" ".join(self._text.text.split()),
             text_arrivals_s=self._text.arrivals_s(settings.language, settings.anchor),
-            instrument=self._timing.report(),
-            proxy=self._proxy,
+            instrument=self._instrument(),
+            network=self._network,
+            notes=self._notes,
+            farewell_s=self._farewell_s,
         )
+
+    def _listen_at(self, rate: int) -> None:
+        self._listener = Listener(rate)
+        self._heard = Heard(self._listener, self._settings)
+
+    def _instrument(self) -> result.Instrument:
+        report = self._timing.report()
+        if self._header.system.adapter == STEREO:  # both channels are on one clock, and ours plays no part
+            return report.model_copy(update={"trusted": True})
+        return report.model_copy(update={"trusted": False}) if "dropout" in self._notes else report
 
     def _submit(self, pieces: list[Piece]) -> None:
         if self._final:
@@ -189,4 +217,6 @@ class Follower:
             return "finishing"
         if self._zero_ns is None:
             return "connecting"
-        return "playing" if self._sent_s < self._source_duration_s else "waiting for quiet"
+        if self._endless:
+            return "listening"
+        return "playing" if self._source.sent_s < self._source.duration_s else "waiting for quiet"

@@ -1,6 +1,7 @@
 """The instrument measures itself: how late it sent, and how late it could have stamped."""
 
 from array import array
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -32,16 +33,16 @@ class TimingLog:
 
     def report(self) -> Instrument:
         """With no sends to judge by, the instrument is not trusted."""
-        lateness, loop_lag = _spread(self._lateness_ns), _spread(self._loop_lags_ns)
+        lateness, loop_lag = spread_of(self._lateness_ns), spread_of(self._loop_lags_ns)
         return Instrument(
             send_lateness_ms=lateness,
             loop_lag_ms=loop_lag,
-            send_blocked_ms=_spread(self._blocked_ns),
+            send_blocked_ms=spread_of(self._blocked_ns),
             trusted=bool(self._lateness_ns) and _within_limits(lateness) and _within_limits(loop_lag),
         )
 
 
-def _spread(values_ns: "array[int]") -> Spread:
+def spread_of(values_ns: Sequence[int]) -> Spread:
     if not values_ns:
         return Spread()
     p50, p99, most = (round(float(value) / 1e6, 3) for value in np.percentile(values_ns, [50, 99, 100]))

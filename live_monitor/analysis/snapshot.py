@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from live_monitor.analysis.evidence import Interval
 from live_monitor.result import Instrument, Item, Word
 
-Phase = Literal["connecting", "playing", "waiting for quiet", "finishing"]
+Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "finishing"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,8 @@ class Snapshot:
     language: str
     phase: Phase
     now_s: float
-    source_duration_s: float
+    source_duration_s: float | None
+    """None for a microphone."""
     source_speech: Sequence[Interval]
     heard_speech: Sequence[Interval]
     final_words: Sequence[Word]

@@ -37,6 +37,7 @@ def score_item(evidence: Evidence) -> Scored:
         not_measured=not_measured,
         words=evidence.words,
         instrument=evidence.instrument,
+        network=evidence.network,
         warnings=item_warnings(evidence),
     )
     return Scored(item, evidence.settings.language, _signature(evidence))

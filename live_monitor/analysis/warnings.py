@@ -7,11 +7,12 @@ from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS
 from live_monitor.speech.recogniser import is_fitted
 
 NOTABLE_DELAY_S = 0.1
+NOTABLE_LOSS = 0.01
 TOO_FAST = 1.25
 
 
 def item_warnings(evidence: Evidence) -> list[str]:
-    return [*_ending(evidence), *_timing(evidence), *_playback(evidence), *_words(evidence)]
+    return [*_ending(evidence), *_service(evidence), *_timing(evidence), *_playback(evidence), *_words(evidence)]
 
 
 def _ending(evidence: Evidence) -> Iterator[str]:
@@ -39,11 +40,27 @@ def _ending(evidence: Evidence) -> Iterator[str]:
         yield "No speech was heard: the system sent no audio. Check its URL, the adapter and --quiet-s."
 
 
+def _service(evidence: Evidence) -> Iterator[str]:
+    for words in evidence.notes.get("error", []):
+        if words not in (evidence.end_reason or ""):
+            yield f"The system reported an error, and the call went on: {words}"
+    for words in evidence.notes.get("warning", []):
+        yield f"The system gave a warning: {words}"
+    for start in evidence.notes.get("unreadable", [])[:1]:
+        yield f"The system sent a message that is not JSON, and whatever it held was lost. It began: {start[:80]}"
+    arrivals_s = evidence.arrivals_s if evidence.words else evidence.text_arrivals_s
+    if evidence.farewell_s is not None and arrivals_s and arrivals_s[-1] > evidence.farewell_s:
+        yield (
+            f"The last words came only after the end message, sent at {evidence.farewell_s:.1f} s. Live, the system "
+            "might have held them longer, and here their time depends on --quiet-s."
+        )
+
+
 def _timing(evidence: Evidence) -> Iterator[str]:
     instrument = evidence.instrument
     lateness, loop_lag = instrument.send_lateness_ms, instrument.loop_lag_ms
     if lateness.max is None:
-        if evidence.words:
+        if evidence.words and evidence.source_kind != "stereo":
             yield "The recording holds no times of sends, so its timing error is unknown."
     elif not instrument.trusted:
         yield (
@@ -56,8 +73,19 @@ def _timing(evidence: Evidence) -> Iterator[str]:
             f"A send was blocked for {blocked_ms:.0f} ms, so the source reached the system late. "
             "That is the system's or the network's doing, and counts as its lag."
         )
-    if evidence.proxy:
-        yield f"The call went through the proxy {evidence.proxy}, whose delay counts as the system's."
+    if "dropout" in evidence.notes:
+        yield (
+            f"Not trusted: the sound device lost audio while {' and '.join(evidence.notes['dropout'])}, which can "
+            "move later times. Free the machine, or use --live-asr none."
+        )
+    for proxy in evidence.notes.get("proxy", []):
+        yield f"The call went through the proxy {proxy}, whose delay counts as the system's."
+    network = evidence.network
+    if network and network.lost > NOTABLE_LOSS * (total := network.packets + network.lost):
+        yield (
+            f"{network.lost} of the system's {total} packets were lost. Silence stands in for them, so times hold, "
+            "but the quality scores suffer."
+        )
 
 
 def _playback(evidence: Evidence) -> Iterator[str]:
@@ -86,6 +114,11 @@ def _words(evidence: Evidence) -> Iterator[str]:
     settings = evidence.settings
     if evidence.reference is None and (evidence.words or evidence.text_arrivals_s):
         yield "No reference was given, so LAAL takes its length from the output. Give --ref or --ref-file."
+    if evidence.source_kind == "microphone" and evidence.words:
+        yield (
+            "LAAL takes the whole call as the microphone's utterance, silence included, so it depends on when you "
+            "began and stopped. End Offset does not, if you waited for the system to finish."
+        )
     if evidence.doubtful:
         places = ", ".join(f"{start:.1f}-{end:.1f}" for start, end in evidence.doubtful[:5])
         more = " and more" if len(evidence.doubtful) > 5 else ""

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from live_monitor.cli import measure, offline, serve
+from live_monitor.cli import measure, offline, serve, tools
 from live_monitor.errors import LiveMonitorError
 from live_monitor.views.text import printable
 
@@ -21,7 +21,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (measure.demo, measure.run, offline.replay, offline.score):
+for command in (
+    measure.demo,
+    measure.run,
+    offline.replay,
+    offline.score,
+    tools.calibrate,
+    tools.adapters,
+    tools.devices,
+):
     app.command()(command)
 app.add_typer(serve.app, name="serve")
 

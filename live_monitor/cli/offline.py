@@ -11,7 +11,7 @@ Run = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run, o
 
 
 def score(
-    path: Run,
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A run, a recording, or a stereo file (source left).")],
     as_json: o.Json = False,
     ref: o.Ref = None,
     ref_file: o.RefFile = None,
@@ -32,6 +32,8 @@ def replay(
     path: Run,
     speed: Annotated[float, typer.Option(metavar="X", help="How many times real time.")] = 1,
     as_json: o.Json = False,
+    listen: o.Listen = False,
+    listen_device: o.ListenDevice = None,
     ref: o.Ref = None,
     ref_file: o.RefFile = None,
     lang: o.Lang = None,
@@ -44,7 +46,15 @@ def replay(
     playout: o.Playout = None,
 ) -> None:
     """Show the live view again from a recording. Options default to those the run was made with."""
-    _score(path, as_json, speed=speed, ref=ref, ref_file=ref_file, **o.picked(locals(), o.SETTINGS))
+    _score(
+        path,
+        as_json,
+        speed=speed,
+        listen=listen_device or listen,
+        ref=ref,
+        ref_file=ref_file,
+        **o.picked(locals(), o.SETTINGS),
+    )
 
 
 def _score(path: Path, as_json: bool, **arguments: Any) -> None:

@@ -1,5 +1,6 @@
 """The options that several commands share. None means that an option was not given."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -23,9 +24,11 @@ RefFile = Annotated[Path | None, _option("Languages and references", "The same, 
 Lang = Annotated[str | None, _option("Languages and references", "Target language (default: en).", "CODE")]
 SourceLang = Annotated[str | None, _option("Languages and references", "Source language.", "CODE")]
 
-AdapterName = Annotated[str | None, _option("The call", "Wire protocol (default for ws://: pcm).", "NAME")]
+AdapterName = Annotated[
+    str | None, _option("The call", "Wire protocol (default: pcm for ws://, webrtc for http://).", "NAME")
+]
 Set = Annotated[list[str] | None, _option("The call", "An option of the adapter. Repeats.", "KEY=VALUE", "--set")]
-FrameMs = Annotated[float | None, _option("The call", "Length of a source frame (default for pcm: 20).", "MS")]
+FrameMs = Annotated[float | None, _option("The call", "Length of a source frame (default: the adapter's).", "MS")]
 QuietS = Annotated[float | None, _option("The call", "End after this much quiet (default: 8).", "S")]
 MaxTailS = Annotated[float | None, _option("The call", "End this long after the source at most (default: 60).", "S")]
 
@@ -38,6 +41,17 @@ Playout = Annotated[
     Literal["queue", "drain"] | None,
     _option("Analysis", "The player; drain skips queued silence (default: queue)."),
 ]
+
+
+Listen = Annotated[
+    bool, _option("Output", "Play the source in the left ear and the translation in the right.", None, "--listen")
+]
+ListenDevice = Annotated[str | None, _option("Output", "Listen on this sound device.", "DEVICE")]
+
+
+def check_finite(what: str, value: float) -> None:
+    if not math.isfinite(value):
+        raise InputError(f"{what} cannot be {value}. Give a number.")
 
 
 def adapter_options(assignments: list[str] | None) -> dict[str, Any]:

@@ -1,37 +1,42 @@
 """The serve command: systems to measure."""
 
 import contextlib
-import math
-import os
-import sys
-import threading
+from collections.abc import Coroutine
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
-from live_monitor.errors import InputError
+from live_monitor.children import exit_with_parent
+from live_monitor.cli.options import check_finite
 
-if TYPE_CHECKING:
-    from live_monitor.testbed.server import Handler
-
-app = typer.Typer(help="Run a system to measure. Both speak the pcm protocol over WebSocket.")
+app = typer.Typer(help="Run a system to measure.")
 
 Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Address to listen on.")]
 Port = Annotated[int, typer.Option("--port", min=0, max=65535, metavar="PORT", help="0 takes any free port.")]
+UntilStdinCloses = Annotated[bool, typer.Option(hidden=True)]
 
 
 @app.command()
 def echo(
     delay_s: Annotated[float, typer.Option(min=0, metavar="S", help="How long each message is held.")] = 1,
+    transport: Annotated[Literal["websocket", "webrtc"], typer.Option(help="How clients connect.")] = "websocket",
     host: Host = "127.0.0.1",
     port: Port = 8765,
+    until_stdin_closes: UntilStdinCloses = False,
 ) -> None:
     """Send all audio back after a known delay."""
-    from live_monitor.testbed.echo import echo
+    if until_stdin_closes:
+        exit_with_parent()
+    check_finite("--delay-s", delay_s)
+    if transport == "webrtc":
+        from live_monitor.testbed import rtc_echo
 
-    _check_finite("--delay-s", delay_s)
-    _serve(partial(echo, delay_s=delay_s), host, port)
+        _serve(rtc_echo.serve_forever(delay_s, host, port, _announce))
+    else:
+        from live_monitor.testbed import echo, server
+
+        _serve(server.serve_forever(partial(echo.echo, delay_s=delay_s), host, port, _announce))
 
 
 @app.command()
@@ -41,32 +46,25 @@ def interpreter(
     step_s: Annotated[float, typer.Option(min=0.1, metavar="S", help="Source heard between translations.")] = 1,
     host: Host = "127.0.0.1",
     port: Port = 8765,
-    until_stdin_closes: Annotated[bool, typer.Option(hidden=True)] = False,
+    until_stdin_closes: UntilStdinCloses = False,
 ) -> None:
     """Translate speech into spoken English as it comes, with Whisper and Piper."""
     if until_stdin_closes:
-        threading.Thread(target=_exit_when_stdin_closes, daemon=True).start()
-    from live_monitor.testbed.interpreter import Interpreter
+        exit_with_parent()
+    from live_monitor.testbed import interpreter, server
 
-    _check_finite("--step-s", step_s)
-    _serve(Interpreter(model, source_lang, step_s).handle, host, port)
-
-
-def _check_finite(option: str, value: float) -> None:
-    if not math.isfinite(value):
-        raise InputError(f"{option} cannot be {value}. Give a number of seconds.")
+    check_finite("--step-s", step_s)
+    _serve(server.serve_forever(interpreter.Interpreter(model, source_lang, step_s).handle, host, port, _announce))
 
 
-def _serve(handler: "Handler", host: str, port: int) -> None:
+def _announce(url: str) -> None:
+    print(f"Listening on {url}", flush=True)
+
+
+def _serve(server: Coroutine[Any, Any, None]) -> None:
     import asyncio
 
-    from live_monitor.testbed.server import serve_forever
+    from live_monitor.probe.pacing import punctual_loop
 
-    with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(serve_forever(handler, host, port, lambda url: print(f"Listening on {url}", flush=True)))
-
-
-def _exit_when_stdin_closes() -> None:
-    while os.read(sys.stdin.fileno(), 1024):
-        pass
-    os._exit(0)
+    with contextlib.suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=punctual_loop) as runner:
+        runner.run(server)

@@ -1,31 +1,35 @@
 """One call to a system, from connecting to hanging up, with the rules that end it."""
 
 import asyncio
+import contextlib
 from collections.abc import Coroutine
 from typing import Any
 
 import live_monitor_adapters as adapters
-from live_monitor.probe.pacing import Clock, frames, pace, watch_loop
-from live_monitor_adapters.urls import public_url, redact
-from live_monitor_replay import End, EndedBy, Event, Header, Note, Sent, Start, Text, Writer
+from live_monitor.probe.feeds import Feed
+from live_monitor.probe.inbox import Inbox
+from live_monitor.probe.pacing import Clock, watch_loop
+from live_monitor_adapters.urls import public_url
+from live_monitor_replay import End, EndedBy, Event, Header, Note, Start, Writer
 
 SEND_TIMEOUT_S = 15
-LONGEST_NOTE = 2000
+FAREWELL_TIMEOUT_S = 5
 
 
 class Call:
-    def __init__(self, adapter: adapters.Adapter, header: Header, source_pcm: bytes, writer: Writer) -> None:
+    def __init__(self, adapter: adapters.Adapter, header: Header, feed: Feed, writer: Writer, clock: Clock) -> None:
         self._adapter = adapter
         self._link = adapter.link()
-        self._secrets = adapter.secrets()
         self._header = header
-        self._source_pcm = source_pcm
+        self._feed = feed
         self._writer = writer
-        self._clock = Clock()
+        self._clock = clock
+        self._inbox = Inbox(adapter, writer)
         self._tasks: list[asyncio.Task[None]] = []
+        self._playing: list[asyncio.Task[None]] = []
         self._ended = asyncio.Event()
         self._sent_samples = 0
-        self._close_reason = ""
+        self._fell_quiet = False
 
     async def run(self) -> None:
         """Returns once the end is recorded and the link closed."""
@@ -34,61 +38,93 @@ class Call:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._playing and not self._fell_quiet:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._link.say_farewell(), 0.5)
         await self._link.close()
 
+    def fall_quiet(self) -> None:
+        """The gate has called the quiet. It calls it again if the link knows better and the quiet lasts."""
+        if not (self._fell_quiet or self._link.working or self._ended.is_set()):
+            self._fell_quiet = True
+            for task in self._playing:
+                task.cancel()
+            self._spawn(self._say_farewell())
+
     def end(self, ended_by: EndedBy, reason: str = "") -> None:
-        """The first reason to end is the one recorded."""
-        self._record(End(self._clock.now_ns(), ended_by, self._clean(reason)))
+        """The first reason to end is the one recorded. After the quiet, no other counts."""
+        if self._fell_quiet:
+            ended_by, reason = "quiet", ""
+        self._record(End(self._clock.now_ns(), ended_by, self._inbox.clean(reason)))
         self._ended.set()
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         task.add_done_callback(self._end_if_failed)
         self._tasks.append(task)
+        return task
 
     def _end_if_failed(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and (error := task.exception()):
-            expected = isinstance(error, adapters.AdapterError)
-            self.end("error", str(error) if expected else f"the probe failed: {error!r}")
+        if task.cancelled() or not (error := task.exception()):
+            return
+        if isinstance(error, adapters.AdapterError):
+            self.end("error", self._with_last_words(str(error)))
+        else:
+            self.end("error", f"the probe failed: {error!r}")
 
     async def _converse(self) -> None:
         await self._open()
-        zero_ns = self._clock.now_ns()
+        zero_ns = await self._feed.start(self._link.lead_ns)
+        self._link.begin(zero_ns)
         self._record(Start(zero_ns))
-        rate = self._header.source.sample_rate
-        source = frames(self._source_pcm, round(self._header.pacing.frame_ms * rate / 1000))
-        self._spawn(pace(source, rate, zero_ns, self._send, self._record_sent, self._clock))
+        self._inbox.start()
         self._spawn(watch_loop(self._record, self._clock))
-        self._spawn(self._keep_deadline(zero_ns + self._header.source.samples * 10**9 // rate))
+        self._playing = [self._spawn(self._feed.play(self._send, self._record))]
+        samples = self._header.source.samples
+        if samples is not None:
+            source_end_ns = zero_ns + samples * 10**9 // self._header.source.sample_rate
+            self._playing.append(self._spawn(self._keep_deadline(source_end_ns)))
 
-        await self._link.receive(self._record_received)
-        if self._sent_samples >= self._header.source.samples:
-            self.end("system", self._close_reason)
+        await self._link.receive()
+        if samples is not None and self._sent_samples >= samples:
+            self.end("system", self._inbox.last_words)
         else:
-            words = f" ({self._close_reason})" if self._close_reason else ""
-            self.end("error", f"the system closed the connection before the source ended{words}")
+            self.end("error", self._with_last_words("the system closed the connection before the source ended"))
 
     async def _open(self) -> None:
         limit_s = self._adapter.options.ready_timeout_s
         try:
             async with asyncio.timeout(limit_s):
-                await self._link.open(self._record_received)
+                await self._link.open(self._receive)
         except TimeoutError:
             raise adapters.AdapterError(
-                f"{public_url(self._adapter.url)} was not ready within {limit_s:g} s. It may be busy with "
-                "another client; to wait longer, use --set ready_timeout_s=SECONDS."
+                f"{public_url(self._adapter.url) or 'the system'} was not ready within {limit_s:g} s. It may be busy "
+                "with another client; to wait longer, use --set ready_timeout_s=SECONDS."
             ) from None
 
     async def _send(self, pcm: bytes) -> None:
+        after = self._sent_samples + len(pcm) // 2
+        last = self._sent_samples < (self._header.source.samples or 0) <= after
         try:
             async with asyncio.timeout(SEND_TIMEOUT_S):
-                await self._link.send(pcm)
+                await self._link.send(pcm, last)
         except TimeoutError:
             raise adapters.AdapterError(f"the system has read no audio for {SEND_TIMEOUT_S} s") from None
+        self._sent_samples = after
 
     async def _keep_deadline(self, source_end_ns: int) -> None:
         await self._clock.sleep_until(source_end_ns + round(self._header.pacing.max_tail_s * 1e9))
         self.end("deadline")
+
+    async def _say_farewell(self) -> None:
+        """Only now, since a flush can release the tail sooner than a listener would get it."""
+        said_ns = self._clock.now_ns()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(FAREWELL_TIMEOUT_S):
+                if await self._link.say_farewell():
+                    self._record(Note(said_ns, "farewell"))
+                    await self._ended.wait()
+        self.end("quiet")
 
     def _record(self, event: Event) -> None:
         if self._writer.failure:
@@ -96,20 +132,13 @@ class Call:
         if not self._ended.is_set():
             self._writer.add(event)
 
-    def _record_sent(self, event: Sent) -> None:
-        self._sent_samples = event.offset_samples + event.samples
-        self._record(event)
+    def _receive(self, arrived_ns: int, event: adapters.Received) -> None:
+        try:
+            if not self._ended.is_set():
+                self._inbox.take(arrived_ns, event)
+        except adapters.AdapterError as error:
+            self.end("error", str(error))
 
-    def _record_received(self, arrived_ns: int, event: adapters.Received) -> None:
-        match event:
-            case adapters.Audio(pcm) if not self._ended.is_set():
-                self._writer.add_audio(arrived_ns, pcm)
-            case adapters.Text(text):
-                self._record(Text(arrived_ns, text))
-            case adapters.Note(kind, detail):
-                if kind == "close":
-                    self._close_reason = detail
-                self._record(Note(arrived_ns, kind, self._clean(detail)))
-
-    def _clean(self, text: str) -> str:
-        return redact(text, self._secrets)[:LONGEST_NOTE]
+    def _with_last_words(self, reason: str) -> str:
+        words = self._inbox.last_words
+        return f"{reason.rstrip('.')} ({words})" if words and words not in reason else reason

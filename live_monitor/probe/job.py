@@ -12,3 +12,6 @@ class Job(BaseModel):
     url: str
     adapter: str
     options: dict[str, JsonValue]
+    lang: str
+    source_lang: str | None
+    microphone: str | None

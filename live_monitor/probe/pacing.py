@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import selectors
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NoReturn
@@ -10,6 +11,11 @@ from live_monitor_replay import Event, Sent, Tick
 
 WAKE_INTERVAL_NS = 10_000_000
 WAKES_PER_TICK = 10
+
+
+def punctual_loop() -> asyncio.AbstractEventLoop:
+    """A loop on select(), which takes its timeout in microseconds. With epoll, every timer is up to 1 ms late."""
+    return asyncio.SelectorEventLoop(selectors.SelectSelector())
 
 
 class Clock:
@@ -25,11 +31,14 @@ class Clock:
             await asyncio.sleep(wait_ns / 1e9)
 
 
-def frames(source_pcm: bytes, frame_samples: int) -> Iterator[tuple[int, bytes]]:
-    """Each frame's offset in samples and its PCM16: the source once, then silence without end."""
+def frames(source_pcm: bytes, frame_samples: int, then_silence: bool = True) -> Iterator[tuple[int, bytes]]:
+    """Each frame's offset in samples and its PCM16: the source once, then perhaps silence without end."""
     size = 2 * frame_samples
     for offset in itertools.count(0, frame_samples):
-        yield offset, source_pcm[2 * offset : 2 * offset + size].ljust(size, b"\0")
+        pcm = source_pcm[2 * offset : 2 * offset + size]
+        if not (pcm or then_silence):
+            return
+        yield offset, pcm.ljust(size, b"\0") if then_silence else pcm
 
 
 async def pace(

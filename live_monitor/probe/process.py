@@ -44,7 +44,10 @@ class Probe:
     def running(self) -> bool:
         return self._process.poll() is None
 
-    def end(self, ended_by: Literal["quiet", "interrupted"]) -> None:
+    def call_quiet(self) -> None:
+        self._tell("quiet")
+
+    def end(self, ended_by: Literal["user", "interrupted"]) -> None:
         if not self._ending:
             self._ending = True
             self._tell(ended_by)

@@ -8,6 +8,9 @@ from live_monitor.speech.pieces import Gatherer, Piece
 from live_monitor.speech.playout import DrainingPlayout, Playout
 from live_monitor.speech.tape import Tape
 
+# Audio can be recorded this long after its stamp: it waited for an earlier packet, or in a sound device.
+LATEST_STAMP_NS = 300_000_000
+
 
 class Listener:
     """Methods take nanoseconds from time zero, in order, and return the pieces that they close."""
@@ -29,7 +32,7 @@ class Listener:
         return self._hear(self.tape.add(pcm, gap_ns))
 
     def wait_until(self, now_ns: int) -> list[Piece]:
-        return self._hear(self.tape.wait(self._dry_ns(now_ns)))
+        return self._hear(self.tape.wait(self._dry_ns(now_ns - LATEST_STAMP_NS)))
 
     def finish(self) -> list[Piece]:
         return self._hear(self.tape.finish()) + self._gather(self._gate.finish()) + self._gatherer.close()

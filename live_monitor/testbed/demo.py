@@ -1,13 +1,10 @@
-"""The demo's source, and the interpreter as a child process.
+"""The demo's source.
 
 `python -m live_monitor.testbed.demo` speaks the Spanish text again with espeak-ng, and rewrites the audio.
 """
 
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import av
@@ -15,7 +12,6 @@ import numpy as np
 
 from live_monitor.audio import ASR_RATE
 from live_monitor.corpora.media import decode
-from live_monitor.errors import ModelError
 
 _DATA = Path(__file__).parent / "data"
 SOURCE = _DATA / "demo.flac"
@@ -23,27 +19,6 @@ SOURCE_TEXT = _DATA / "demo.es.txt"
 SOURCE_LANG = "es"
 REFERENCE = _DATA / "demo.en.txt"
 _PAUSE_S = 0.5
-
-
-@contextmanager
-def running_interpreter(model: str, source_lang: str | None) -> Iterator[str]:
-    """Start `serve interpreter` on a free port of 127.0.0.1, and give its URL once it is ready."""
-    command = [sys.executable, "-P", "-m", "live_monitor.cli", "serve", "interpreter", "--port", "0"]
-    command += [
-        "--model",
-        model,
-        "--until-stdin-closes",
-        *(["--source-lang", source_lang] if source_lang else []),
-    ]
-    # Its stdin is a pipe from this process, so it stops even if this process is killed.
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0) as child:
-        try:
-            assert child.stdout is not None
-            if not (announcement := child.stdout.readline()):
-                raise ModelError("the interpreter did not start. Its own message, above, says why.")
-            yield announcement.split()[-1]
-        finally:
-            child.kill()
 
 
 def remake_source(target: Path = SOURCE) -> None:

@@ -1,4 +1,4 @@
-"""The WebSocket server that both test systems run on."""
+"""The WebSocket server that the test systems run on."""
 
 import asyncio
 import contextlib
@@ -23,12 +23,19 @@ async def serve_forever(handler: Handler, host: str, port: int, announce: Callab
     try:
         server = await serve(handle, host, port, compression=None, ping_interval=None, max_size=2**24, close_timeout=1)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise InputError(f"cannot listen on {host} port {port}: {cause}. Choose another --host or --port.") from error
+        raise cannot_listen(host, port, error) from error
     async with server:
-        bound = next(iter(server.sockets)).getsockname()[1]
-        announce(f"ws://[{host}]:{bound}" if ":" in host else f"ws://{host}:{bound}")
+        announce(url_of("ws", host, next(iter(server.sockets)).getsockname()[1]))
         await server.serve_forever()
+
+
+def url_of(scheme: str, host: str, port: int) -> str:
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
+
+
+def cannot_listen(host: str, port: int, error: OSError) -> InputError:
+    cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+    return InputError(f"cannot listen on {host} port {port}: {cause}. Choose another --host or --port.")
 
 
 async def until_first_ends(*work: Awaitable[None]) -> None:

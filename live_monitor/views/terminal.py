@@ -88,6 +88,8 @@ def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> Ren
 
 def _progress(snapshot: Snapshot, width: int) -> RenderableType:
     total_s = snapshot.source_duration_s
+    if total_s is None:
+        return Text(f"{snapshot.now_s:.1f} s from the microphone, {snapshot.phase}. Ctrl-C finishes")
     played_s = min(snapshot.now_s, total_s)
     label = f" {played_s:{len(f'{total_s:.1f}')}.1f} / {total_s:.1f} s  {snapshot.phase:<17}"
     row = Table.grid()

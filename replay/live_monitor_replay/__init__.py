@@ -1,7 +1,7 @@
 """The recording format of live-monitor, as specified in docs/recording-format.md."""
 
 from live_monitor_replay.errors import RecordingError
-from live_monitor_replay.events import Audio, End, EndedBy, Event, Note, Sent, Start, Text, Tick
+from live_monitor_replay.events import Audio, End, EndedBy, Event, Format, Network, Note, Sent, Start, Text, Tick
 from live_monitor_replay.header import FORMAT, Header, Output, Pacing, Source, System
 from live_monitor_replay.player import play
 from live_monitor_replay.reader import Reader, find_recordings
@@ -13,7 +13,9 @@ __all__ = [
     "End",
     "EndedBy",
     "Event",
+    "Format",
     "Header",
+    "Network",
     "Note",
     "Output",
     "Pacing",

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
+from live_monitor_replay.header import SampleRate
+
 Nanoseconds = Annotated[int, Field(gt=-(2**61), lt=2**61)]
 EndedBy = Literal["quiet", "system", "user", "deadline", "error", "interrupted"]
 
@@ -38,6 +40,26 @@ class Audio:
     offset_samples: NonNegativeInt
     samples: PositiveInt
     type: Literal["audio"] = "audio"
+
+
+@dataclass(frozen=True)
+class Format:
+    """The system stated its sample rate, which replaces the header's. It comes before any audio."""
+
+    at_ns: Nanoseconds
+    sample_rate: SampleRate
+    type: Literal["format"] = "format"
+
+
+@dataclass(frozen=True)
+class Network:
+    """Totals so far, on a transport that can lose packets."""
+
+    at_ns: Nanoseconds
+    packets: NonNegativeInt
+    lost: NonNegativeInt
+    jitter_ns: Nanoseconds
+    type: Literal["network"] = "network"
 
 
 @dataclass(frozen=True)
@@ -76,7 +98,7 @@ class End:
     type: Literal["end"] = "end"
 
 
-Event = Start | Sent | Audio | Text | Tick | Note | End
+Event = Start | Sent | Audio | Format | Network | Text | Tick | Note | End
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 
 

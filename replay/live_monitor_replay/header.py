@@ -23,7 +23,8 @@ class _Record(BaseModel):
 
 class Source(_Record):
     sample_rate: SampleRate
-    samples: int = Field(gt=0)
+    samples: int | None = Field(gt=0)
+    """None for a microphone, whose source.pcm grows with the call."""
     name: str | None = None
 
 
@@ -34,6 +35,7 @@ class Output(_Record):
 class System(_Record):
     """For the reader's information. Whoever fills this in leaves credentials out."""
 
+    name: str | None = None
     url: str | None = None
     adapter: str | None = None
     options: dict[str, JsonValue] = {}

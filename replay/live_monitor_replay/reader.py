@@ -4,12 +4,12 @@ import codecs
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 from pydantic import ValidationError
 
 from live_monitor_replay.errors import RecordingError, first_problem
-from live_monitor_replay.events import Audio, End, Event, Sent, Start, Text, parse_line
+from live_monitor_replay.events import Audio, End, Event, Format, Sent, Start, Text, Tick, parse_line
 from live_monitor_replay.header import (
     EVENTS_FILE,
     HEADER_FILE,
@@ -18,6 +18,8 @@ from live_monitor_replay.header import (
     SOURCE_FILE,
     read_header,
 )
+
+_IN_ORDER = (Sent.type, Audio.type, Text.type, Tick.type)
 
 
 def find_recordings(path: Path) -> list[Path]:
@@ -49,8 +51,7 @@ class Reader:
             ) from error
         self._line_number = 0
         self._unfinished_line = b""
-        self._previous: Event | None = None
-        self._started = False
+        self._latest_ns: dict[str, int] = {}
         self._samples = 0
 
     def __enter__(self) -> Self:
@@ -60,8 +61,8 @@ class Reader:
         self._files.close()
 
     def source_pcm(self) -> bytes:
-        expected = self.header.source.samples
-        found = (self.folder / SOURCE_FILE).stat().st_size // SAMPLE_BYTES
+        found = self._source.seek(0, 2) // SAMPLE_BYTES
+        expected = self.header.source.samples or found
         if found != expected:
             raise RecordingError(
                 f"{self.folder / SOURCE_FILE} holds {found} samples, and the header says {expected}. "
@@ -69,6 +70,11 @@ class Reader:
             )
         self._source.seek(0)
         return self._source.read(expected * SAMPLE_BYTES)
+
+    def sent_pcm(self, event: Sent) -> bytes:
+        """The part of a frame that was source, and not the silence after it."""
+        self._source.seek(event.offset_samples * SAMPLE_BYTES)
+        return self._source.read(event.samples * SAMPLE_BYTES)
 
     def output_pcm(self, event: Audio) -> bytes:
         self._output.seek(event.offset_samples * SAMPLE_BYTES)
@@ -94,23 +100,29 @@ class Reader:
                 yield event
 
     def _check(self, event: Event) -> None:
-        if isinstance(self._previous, End):
+        if End.type in self._latest_ns:
             raise self._damaged("an event follows the end")
-        if self._previous is not None and event.at_ns < self._previous.at_ns:
-            raise self._damaged("at_ns is earlier than on the line before")
+        if event.type in _IN_ORDER and event.at_ns < self._latest_ns.get(event.type, event.at_ns):
+            raise self._damaged(f"at_ns is earlier than that of the {event.type} event before")
         if isinstance(event, Start):
-            if self._started:
+            if Start.type in self._latest_ns:
                 raise self._damaged("a second start")
-            self._started = True
-        elif isinstance(event, Sent | Audio | Text) and not self._started:
+        elif isinstance(event, Sent | Audio | Text) and Start.type not in self._latest_ns:
             raise self._damaged(f"{event.type} comes before the start")
+        if isinstance(event, Format) and self._samples:
+            raise self._damaged("format comes after audio")
+        if isinstance(event, Sent) and self.header.source.samples is None:
+            self._check_within(event.offset_samples + event.samples, self._source, SOURCE_FILE)
         if isinstance(event, Audio):
             if event.offset_samples != self._samples:
                 raise self._damaged(f"offset_samples is {event.offset_samples}, where {self._samples} is next")
             self._samples += event.samples
-            if self._samples * SAMPLE_BYTES > self._output.seek(0, 2):
-                raise self._damaged(f"it points past the end of {OUTPUT_FILE}")
-        self._previous = event
+            self._check_within(self._samples, self._output, OUTPUT_FILE)
+        self._latest_ns[event.type] = event.at_ns
+
+    def _check_within(self, samples: int, file: BinaryIO, name: str) -> None:
+        if samples * SAMPLE_BYTES > file.seek(0, 2):
+            raise self._damaged(f"it points past the end of {name}")
 
     def _damaged(self, problem: str) -> RecordingError:
         return RecordingError(

@@ -43,7 +43,9 @@ class Writer:
         self.failure: str | None = None
         self._folder = folder
         self._waiting: deque[tuple[Event, bytes]] = deque()
+        self._waiting_source: deque[bytes] = deque()
         self._samples = 0
+        self._audio_ns: int | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
         self._thread.start()
@@ -54,8 +56,14 @@ class Writer:
     def add_audio(self, at_ns: int, pcm: bytes) -> None:
         """Add whole PCM16 samples that arrived at `at_ns`."""
         if samples := len(pcm) // SAMPLE_BYTES:
+            # A time worked out from a device's clock can step back a little. The chunks are in order all the same.
+            self._audio_ns = at_ns = at_ns if self._audio_ns is None else max(at_ns, self._audio_ns)
             self._waiting.append((Audio(at_ns, self._samples, samples), pcm))
             self._samples += samples
+
+    def add_source(self, pcm: bytes) -> None:
+        """Add more of a live source, before the event that says it was sent."""
+        self._waiting_source.append(pcm)
 
     def close(self) -> None:
         """Wait until everything added has been written."""
@@ -65,6 +73,7 @@ class Writer:
     def _run(self) -> None:
         try:
             with (
+                (self._folder / SOURCE_FILE).open("ab") as source,
                 (self._folder / OUTPUT_FILE).open("ab") as audio,
                 (self._folder / EVENTS_FILE).open("ab") as lines,
             ):
@@ -73,6 +82,8 @@ class Writer:
                     closing = self._closing.wait(FLUSH_INTERVAL_S)
                     batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
                     # Audio goes first, so that no event ever points at samples that are not there.
+                    source.writelines([self._waiting_source.popleft() for _ in range(len(self._waiting_source))])
+                    source.flush()
                     audio.writelines(pcm for _, pcm in batch)
                     audio.flush()
                     lines.writelines(format_line(event) for event, _ in batch)

@@ -8,6 +8,22 @@ import threading
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
+from live_monitor.probe.pacing import punctual_loop
+
+
+@contextlib.contextmanager
+def background_loop():
+    """Gives a function that runs a coroutine on a loop in another thread, and waits for its result."""
+    loop = punctual_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    try:
+        yield lambda work: asyncio.run_coroutine_threadsafe(work, loop).result(20)
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
 
 @contextlib.contextmanager
 def serving(handler, **options):
@@ -26,17 +42,12 @@ def serving(handler, **options):
             task.cancel()
         await server.wait_closed()
 
-    loop = asyncio.new_event_loop()
-    thread = threading.Thread(target=loop.run_forever, daemon=True)
-    thread.start()
-    server = asyncio.run_coroutine_threadsafe(start(), loop).result()
-    try:
-        yield f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-    finally:
-        asyncio.run_coroutine_threadsafe(stop(), loop).result(10)
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
+    with background_loop() as run:
+        server = run(start())
+        try:
+            yield f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        finally:
+            run(stop())
 
 
 class Scripted:

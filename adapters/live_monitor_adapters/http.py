@@ -1,0 +1,79 @@
+"""HTTP requests, for signalling and for SimulEval's service."""
+
+import json
+import time
+import urllib.request
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+import aiohttp
+
+from live_monitor_adapters.base import AdapterError
+from live_monitor_adapters.refusals import refused, unreachable
+from live_monitor_adapters.urls import is_loopback, public_url
+from live_monitor_adapters.wire import words_of
+
+
+@dataclass(frozen=True)
+class Response:
+    url: str
+    arrived_ns: int
+    body: bytes
+    location: str | None
+
+    @property
+    def text(self) -> str:
+        return self.body.decode(errors="replace")
+
+    def json(self) -> dict[str, Any]:
+        try:
+            parsed = json.loads(self.body)
+        except ValueError:
+            parsed = None
+        if not isinstance(parsed, dict):
+            raise AdapterError(
+                f"{public_url(self.url)} did not answer with a JSON object. Check the URL and the adapter."
+            )
+        return parsed
+
+
+def proxy_for(url: str) -> str | None:
+    parts = urlsplit(url)
+    if is_loopback(url) or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    return urllib.request.getproxies().get(parts.scheme)
+
+
+class Client:
+    """Make it inside a running loop. It has no timeouts: the call has its own deadlines."""
+
+    def __init__(self, headers: Mapping[str, str]) -> None:
+        self._session = aiohttp.ClientSession(headers=dict(headers), timeout=aiohttp.ClientTimeout())
+
+    async def request(self, method: str, url: str, **arguments: Any) -> Response:
+        try:
+            async with self._session.request(method, url, proxy=proxy_for(url), **arguments) as answer:
+                body = await answer.read()
+                arrived_ns = time.monotonic_ns()
+        except aiohttp.ClientResponseError as error:  # its own text has the whole URL in it
+            raise unreachable(url, Exception(error.message or type(error).__name__)) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise unreachable(url, error) from None
+        location = answer.headers.get("Location")
+        response = Response(url, arrived_ns, body, location and urljoin(str(answer.url), location))
+        if answer.status >= 400:
+            raise refused(url, _error_words(response), answer.status)
+        return response
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+def _error_words(response: Response) -> str:
+    try:
+        body = response.json()
+    except AdapterError:
+        return response.text
+    return words_of(body.get("error") or body.get("detail") or body)

@@ -1,0 +1,94 @@
+"""Palabra's speech-to-speech API over WebSocket."""
+
+import contextlib
+import json
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import Field
+
+from live_monitor_adapters.base import Languages, NetworkOptions
+from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note, Problem, Ready, Text
+from live_monitor_adapters.urls import with_query
+from live_monitor_adapters.websocket import WebSocketAdapter
+from live_monitor_adapters.wire import JsonWire, Wire, from_base64, text_at, to_base64, words_of
+
+PATH = "/streaming-api/RANDOM/v1/speech-to-speech/stream"
+RATE = 24_000
+
+
+class PalabraOptions(NetworkOptions):
+    ready_timeout_s: float = Field(default=30, gt=0, description="How long the system has to become ready")
+    voice: str | None = Field(default=None, description="The voice's id")
+
+
+class PalabraWire(JsonWire):
+    waits_for_ready = True
+
+    def __init__(self, voice: str | None, languages: Languages) -> None:
+        self._voice = voice
+        self._languages = languages
+
+    def greeting(self) -> Iterable[Message]:
+        source = {"type": "ws", "format": "pcm_s16le", "sample_rate": RATE, "channels": 1}
+        speech = {"voice_id": self._voice} if self._voice else {}
+        task = {
+            "input_stream": {"content_type": "audio", "source": source},
+            "output_stream": {"content_type": "audio", "target": {"type": "ws", "format": "pcm_s16le"}},
+            "pipeline": {
+                "transcription": {"source_language": self._languages.source or "auto"},
+                "translations": [{"target_language": self._languages.target, "speech_generation": speech}],
+            },
+        }
+        return [_message("set_task", task)]
+
+    def encode(self, pcm: bytes) -> Iterable[Message]:
+        return [_message("input_audio_data", {"data": to_base64(pcm)})]
+
+    def handle(self, event: dict[str, Any]) -> Iterable[Decoded] | None:
+        data = event.get("data")
+        if isinstance(data, str):  # sometimes it is encoded twice
+            with contextlib.suppress(ValueError):
+                data = json.loads(data)
+        match event.get("message_type"):
+            case "task_status" if (text_at(data, "command"), text_at(data, "task_status")) == ("set_task", "running"):
+                return [Ready()] if text_at(data, "event") in ("started", "updated", "unchanged", "resumed") else None
+            case "output_audio_data":
+                return [Audio(from_base64(text_at(data, "data") if isinstance(data, dict) else None))]
+            case "translated_transcription":
+                return [Text(text_at(data, "transcription.text") + " ")]
+            case "validated_transcription":
+                return [Note("source_text", text_at(data, "transcription.text"))]
+            case "warning":
+                return [Note("warning", words_of(data))]
+            case "error":
+                return [Problem(words_of(data))]
+            case "end_of_stream":
+                return [Finished()]
+        return None
+
+    def farewell(self) -> Iterable[Message]:
+        return [_message("end_task", {})]
+
+
+def _message(kind: str, data: object) -> str:
+    return json.dumps({"message_type": kind, "data": data})
+
+
+class Palabra(WebSocketAdapter):
+    """Palabra's speech-to-speech translation."""
+
+    default_url = f"wss://streaming.palabra.ai{PATH}"
+    default_path = PATH
+    options_type = PalabraOptions
+    options: PalabraOptions
+    key_variables = ("PALABRA_API_KEY",)
+    frame_ms = 320
+    input_rate = output_rate = RATE
+
+    def address(self) -> str:
+        return with_query(super().address().replace("/RANDOM/", f"/{uuid.uuid4().hex}/"), token=self.key)
+
+    def wire(self) -> Wire:
+        return PalabraWire(self.options.voice, self.languages)

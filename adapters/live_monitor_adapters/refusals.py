@@ -1,0 +1,44 @@
+"""Turn a service's refusal into a message that names the cause and keeps the service's own words."""
+
+import errno
+import os
+import re
+
+from live_monitor_adapters.base import AdapterError
+from live_monitor_adapters.urls import public_url
+
+_KEY = re.compile(
+    r"api[ _-]?key|unauthori[sz]ed|unauthenticated|authentication|invalid[ _](access[ _])?token|permission[ _]denied",
+    re.I,
+)
+_LIMIT = re.compile(r"rate[ _.-]?limit|quota|too many|throttl|resource[ _]exhausted|concurrency[ _]limit", re.I)
+
+
+def refusal(words: str, status: int | None = None) -> AdapterError | None:
+    """The error for a rejected key or a rate limit, after which nothing will come. Otherwise None."""
+    said = _quote(words, status)
+    if status == 429 or (status not in (401, 403) and _LIMIT.search(words)):
+        return AdapterError(f"the service has hit a rate limit or quota ({said}). Try later, or raise the limit.")
+    if status in (401, 403) or _KEY.search(words):
+        return AdapterError(f"the service rejected the key ({said}). Check the key, and what it has access to.")
+    return None
+
+
+def refused(url: str, words: str, status: int | None = None) -> AdapterError:
+    """The error for a service that answered, but would not start a call."""
+    remedy = "It is busy or failing: try later" if status and status >= 500 else "Check the URL and the options"
+    other = AdapterError(f"{public_url(url)} refused the call ({_quote(words, status)}). {remedy}.")
+    return refusal(words, status) or other
+
+
+def unreachable(url: str, error: Exception) -> AdapterError:
+    number = getattr(error, "errno", None)
+    plain = number in (errno.ECONNREFUSED, errno.ECONNRESET, errno.ENETUNREACH, errno.EHOSTUNREACH)
+    cause = os.strerror(number).lower() if number and plain else str(error).replace(url, public_url(url))
+    return AdapterError(
+        f"could not connect to {public_url(url)}: {cause}. Check the address, and that the system is running."
+    )
+
+
+def _quote(words: str, status: int | None) -> str:
+    return ": ".join(filter(None, [f"HTTP {status}" if status else "", " ".join(words.split())])) or "no reason given"

@@ -1,0 +1,1 @@
+"""WebRTC: one media engine over aiortc, and the ways of signalling to it."""

@@ -1,0 +1,69 @@
+"""All that reaches past aiortc's public interface. Its version is bounded, and the tests exercise each hook."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import aioice.ice
+import av
+from aiortc import MediaStreamTrack, RTCPeerConnection, RTCRtpReceiver, RTCRtpSender
+from aiortc.rtp import RtpPacket
+
+from live_monitor_adapters import opus
+
+_every_address = aioice.ice.get_host_addresses
+
+
+def limit_candidates(address: str | None) -> None:
+    """Gather candidates on this address alone, throughout the process. aioice never offers 127.0.0.1 itself."""
+    aioice.ice.get_host_addresses = (lambda use_ipv4, use_ipv6: [address]) if address else _every_address
+
+
+def on_rtp(receiver: RTCRtpReceiver, handle: Callable[[int, RtpPacket], None]) -> None:
+    """Give `handle` each packet and its arrival time, in place of aiortc's jitter buffer and decoder.
+
+    That buffer holds four packets and has no timer. It would add 80 ms, and lose the end of the last phrase.
+    """
+
+    async def stamp(packet: RtpPacket, arrival_time_ms: int) -> None:
+        handle(time.monotonic_ns(), packet)
+
+    receiver._handle_rtp_packet = stamp  # type: ignore[method-assign]
+
+
+class PacketTrack(MediaStreamTrack):
+    """Opus packets that are encoded already. aiortc sends those at once, without a trip through its threads."""
+
+    kind = "audio"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._packets: asyncio.Queue[av.Packet[Any]] = asyncio.Queue()
+        self._sending = False
+
+    async def send(self, payload: bytes, timestamp: int) -> None:
+        """Returns once the packet has left."""
+        packet = av.Packet(payload)
+        packet.pts, packet.time_base = timestamp, Fraction(1, opus.RATE)
+        self._packets.put_nowait(packet)
+        await self._packets.join()
+
+    async def recv(self) -> "av.Packet[Any]":
+        if self._sending:  # aiortc asks for a packet when it has sent the last
+            self._packets.task_done()
+        self._sending = False
+        packet = await self._packets.get()
+        self._sending = True
+        return packet
+
+
+def add_opus_track(connection: RTCPeerConnection) -> tuple[PacketTrack, RTCRtpReceiver]:
+    """A two-way audio transceiver that negotiates nothing but Opus."""
+    track = PacketTrack()
+    connection.addTrack(track)
+    [transceiver] = connection.getTransceivers()
+    codecs = RTCRtpSender.getCapabilities("audio").codecs
+    transceiver.setCodecPreferences([codec for codec in codecs if codec.mimeType == "audio/opus"])
+    return track, transceiver.receiver

@@ -1,0 +1,130 @@
+"""An agent behind SimulEval's own HTTP service, driven in wall-clock time.
+
+As in SimulEval's evaluator, each source segment is pushed and the agent is then run once. Frames wait in
+a queue while it works, so an agent slower than real time falls behind as it would live.
+"""
+
+import asyncio
+import time
+from typing import Any
+
+from pydantic import Field
+
+from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link, NetworkOptions, SampleRate
+from live_monitor_adapters.events import Audio, Note, Text
+from live_monitor_adapters.http import Client, proxy_for
+from live_monitor_adapters.pcm import from_floats, to_floats
+from live_monitor_adapters.urls import public_url
+
+IDLE_POLL_S = 0.02
+# Longer than it takes the gate to see new output, so that a verdict of quiet from before it is not obeyed.
+SETTLE_NS = 10**9
+
+
+class SimulEvalOptions(NetworkOptions):
+    rate: SampleRate = Field(default=16_000, description="Sample rate of the source segments, in Hz")
+    tgt_lang: str | None = Field(default=None, description="The agent's own code for the target, if not --lang")
+    poll: bool = Field(default=False, description="After each segment, run the agent until it asks for more")
+
+
+class SimulEvalLink(Link):
+    _emit: Emit
+    _client: Client
+
+    def __init__(self, adapter: "SimulEval") -> None:
+        self._adapter = adapter
+        self._url = adapter.url.rstrip("/")
+        self._frames: asyncio.Queue[tuple[bytes, bool]] = asyncio.Queue()
+        self._idle_since_ns: int | None = None
+        self._sent_samples = 0
+
+    async def open(self, emit: Emit) -> None:
+        self._emit = emit
+        self._client = Client(self._adapter.headers())
+        await self._client.request("POST", f"{self._url}/reset")
+        if proxy := proxy_for(self._url):
+            emit(time.monotonic_ns(), Note("proxy", public_url(proxy)))
+
+    async def send(self, pcm: bytes, last: bool) -> None:
+        self._frames.put_nowait((pcm, last))
+
+    async def receive(self) -> None:
+        while True:
+            pcm, last = await self._frames.get()
+            await self._push(pcm, last)
+            if last:
+                break
+            wrote, finished = await self._pop()
+            while self._adapter.options.poll and wrote and not finished:
+                wrote, finished = await self._pop()
+            if finished:  # with one utterance. It starts afresh on the rest of the source
+                await self._client.request("POST", f"{self._url}/reset")
+
+        while True:
+            wrote, finished = await self._pop()
+            if finished:
+                return
+            if wrote:
+                self._idle_since_ns = None
+            else:
+                self._idle_since_ns = self._idle_since_ns or time.monotonic_ns()
+                await asyncio.sleep(IDLE_POLL_S)
+
+    @property
+    def working(self) -> bool:
+        return self._idle_since_ns is None or time.monotonic_ns() - self._idle_since_ns < SETTLE_NS
+
+    async def close(self) -> None:
+        if hasattr(self, "_client"):
+            await self._client.close()
+
+    async def _push(self, pcm: bytes, last: bool) -> None:
+        options = self._adapter.options
+        self._sent_samples += len(pcm) // 2
+        segment = {
+            "index": self._sent_samples * 1000 // options.rate,
+            "content": to_floats(pcm).tolist(),
+            "sample_rate": options.rate,
+            "finished": last,
+            "is_empty": False,
+            "data_type": "speech",
+            "tgt_lang": options.tgt_lang or self._adapter.languages.target,
+        }
+        await self._client.request("PUT", f"{self._url}/input", json=segment)
+
+    async def _pop(self) -> tuple[bool, bool]:
+        """Run the agent once. Returns whether it wrote anything, and whether it has finished."""
+        response = await self._client.request("GET", f"{self._url}/output")
+        segment = response.json()
+        wrote = bool(segment.get("content")) and not segment.get("is_empty")
+        if wrote:
+            self._emit(response.arrived_ns, _output(segment))
+        return wrote, bool(segment.get("finished"))
+
+
+def _output(segment: dict[str, Any]) -> Audio | Text:
+    if isinstance(segment["content"], str):
+        return Text(segment["content"] + " ")  # SimulEval puts a space between writes
+    try:
+        pcm = from_floats(segment["content"])
+    except (TypeError, ValueError):
+        raise AdapterError("the agent wrote a segment that is neither text nor a list of samples") from None
+    rate = segment.get("sample_rate")
+    return Audio(pcm, None if rate == -1 else rate)  # -1 is SimulEval's mark for not given
+
+
+class SimulEval(Adapter):
+    """A SimulEval agent, served with `simuleval --standalone`."""
+
+    schemes = ("http", "https")
+    default_url = "http://127.0.0.1:12321"
+    options_type = SimulEvalOptions
+    options: SimulEvalOptions
+    frame_ms = 320
+    sends_silence = False
+
+    def configure(self) -> None:
+        self.input_rate = self.output_rate = self.options.rate
+
+    def link(self) -> Link:
+        return SimulEvalLink(self)

@@ -1,0 +1,95 @@
+"""A wire protocol, free of I/O and clocks: messages in, events out."""
+
+import base64
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+from live_monitor_adapters.base import AdapterError
+from live_monitor_adapters.events import Decoded, Message, Note
+
+
+class Wire(ABC):
+    """One connection's side of a protocol."""
+
+    waits_for_ready: bool = False
+    """If true, the clock starts only when `decode` has given `Ready`."""
+    lead_ns: int = 0
+    """The delay of our own encoder."""
+
+    def greeting(self) -> Iterable[Message]:
+        """Sent as soon as the connection opens."""
+        return ()
+
+    @abstractmethod
+    def encode(self, pcm: bytes) -> Iterable[Message]:
+        """The messages for one frame of mono PCM16. Nothing may be held back for the next frame."""
+
+    @abstractmethod
+    def decode(self, message: Message) -> Iterable[Decoded]:
+        """Raises AdapterError if audio was lost, since every later time would be wrong."""
+
+    def farewell(self) -> Iterable[Message]:
+        """Sent once the call has fallen quiet."""
+        return ()
+
+
+class JsonWire(Wire):
+    """A protocol whose messages are JSON objects, in text or binary frames."""
+
+    @abstractmethod
+    def handle(self, event: dict[str, Any]) -> Iterable[Decoded] | None:
+        """What an event means, or None if it is unknown. Unknown events are recorded and passed over."""
+
+    def decode(self, message: Message) -> Iterable[Decoded]:
+        try:
+            event = json.loads(message)
+        except (ValueError, RecursionError):
+            return [Note("unreadable", as_text(message))]
+        decoded = self.handle(event) if isinstance(event, dict) else None
+        return [Note("message", as_text(message))] if decoded is None else decoded
+
+
+def as_text(message: Message) -> str:
+    return message if isinstance(message, str) else message.decode(errors="replace")
+
+
+def find(value: Any, path: str) -> list[Any]:
+    """The values at a dotted path. A list on the way stands for each of its items, unless a number picks one."""
+    step, _, rest = path.partition(".")
+    if isinstance(value, list):
+        if step.isdecimal():
+            return [found for item in value[int(step) : int(step) + 1] for found in find(item, rest)]
+        return [found for item in value for found in find(item, path)]
+    if not path:
+        return [] if value is None else [value]
+    return find(value.get(step), rest) if isinstance(value, dict) else []
+
+
+def text_at(value: Any, path: str) -> str:
+    return "".join(found for found in find(value, path) if isinstance(found, str))
+
+
+def words_of(error: Any) -> str:
+    """An error's code and message, from whichever of the usual fields it has."""
+    if isinstance(error, dict):
+        parts = [error.get("code") or error.get("type"), error.get("message") or error.get("desc")]
+        if parts[1]:
+            return ": ".join(str(part) for part in parts if part)
+    return error if isinstance(error, str) else json.dumps(error, ensure_ascii=False)
+
+
+def to_base64(pcm: bytes) -> str:
+    return base64.b64encode(pcm).decode()
+
+
+def from_base64(data: object) -> bytes:
+    """Either alphabet, padded or not."""
+    if isinstance(data, str):
+        bare = "".join(data.split()).rstrip("=")
+        try:
+            return base64.b64decode(bare + "=" * (-len(bare) % 4), b"-_", validate=True)
+        except ValueError:
+            pass
+    raise AdapterError("the system sent audio that is not base64")

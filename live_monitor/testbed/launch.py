@@ -1,0 +1,17 @@
+"""Run one of the built-in systems as a child process."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from live_monitor.children import child
+from live_monitor.errors import LiveMonitorError
+
+
+@contextmanager
+def running(system: str, *options: str) -> Iterator[str]:
+    """Start `serve SYSTEM` on a free port of 127.0.0.1, and give its URL once it is ready."""
+    with child("live_monitor.cli", ["serve", system, *options, "--port", "0", "--until-stdin-closes"]) as process:
+        assert process.stdout is not None
+        if not (announcement := process.stdout.readline()):
+            raise LiveMonitorError(f"the {system} did not start. Its own message, above, says why.")
+        yield announcement.split()[-1]
