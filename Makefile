@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test check bench demo-source
+.PHONY: demo test check peers bench demo-source
 
 demo: $(VENV)/.demo
 	$(BIN)/live-monitor demo
@@ -17,11 +17,24 @@ check: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Other people's servers and clients, each in an environment of its own.
+PEERS := $(patsubst tests/peers/requirements/%.txt,.peers/%/.installed,$(wildcard tests/peers/requirements/*.txt))
+
+peers: $(VENV)/.dev $(PEERS)
+	$(BIN)/pytest tests/peers -rP --show-capture=stdout
+
+.peers/%/.installed: tests/peers/requirements/%.txt
+	$(PYTHON) -m venv .peers/$*
+	.peers/$*/bin/python -m pip install -r $<
+	touch $@
+
 # One at a time, on an idle machine.
 bench: $(VENV)/.dev
 	$(BIN)/python -m bench.words
 	$(BIN)/python -m bench.live
 	$(BIN)/python -m bench.clock
+	$(BIN)/python -m bench.adapters
+	$(BIN)/live-monitor calibrate
 
 # Needs espeak-ng.
 demo-source: $(VENV)/.demo

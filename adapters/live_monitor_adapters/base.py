@@ -85,6 +85,8 @@ class Link(ABC):
 class Adapter(ABC):
     """A wire protocol, configured for one system. The first line of its docstring is shown to users."""
 
+    hint: ClassVar[str | None] = None
+    """One more line for `live-monitor adapters`."""
     schemes: ClassVar[tuple[str, ...]] = ()
     default_url: ClassVar[str | None] = None
     default_path: ClassVar[str] = ""

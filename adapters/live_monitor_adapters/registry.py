@@ -111,7 +111,9 @@ def _url(name: str, kind: type[Adapter], url: str | None) -> str:
             f"{public_url(url)!r} is not a URL that the {name} adapter can use. "
             f"Give one like {kind.schemes[0]}://HOST:PORT/PATH."
         )
-    return parts._replace(path=parts.path or kind.default_path).geturl()
+    return parts._replace(
+        path=kind.default_path if parts.path in ("", "/") and kind.default_path else parts.path
+    ).geturl()
 
 
 def _parse_options(name: str, kind: type[Adapter], options: Mapping[str, Any]) -> Options:

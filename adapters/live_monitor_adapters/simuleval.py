@@ -6,6 +6,7 @@ a queue while it works, so an agent slower than real time falls behind as it wou
 
 import asyncio
 import time
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -94,7 +95,15 @@ class SimulEvalLink(Link):
 
     async def _pop(self) -> tuple[bool, bool]:
         """Run the agent once. Returns whether it wrote anything, and whether it has finished."""
-        response = await self._client.request("GET", f"{self._url}/output")
+        try:
+            response = await self._client.request("GET", f"{self._url}/output")
+        except AdapterError as error:
+            if "HTTP 500" not in str(error):
+                raise
+            raise AdapterError(
+                "the agent's service failed (HTTP 500), and its own log says why. If that is 'not JSON serializable', "
+                "serve the agent with the script that `live-monitor adapters simuleval` names."
+            ) from None
         segment = response.json()
         wrote = bool(segment.get("content")) and not segment.get("is_empty")
         if wrote:
@@ -114,8 +123,9 @@ def _output(segment: dict[str, Any]) -> Audio | Text:
 
 
 class SimulEval(Adapter):
-    """A SimulEval agent, served with `simuleval --standalone`."""
+    """A SimulEval agent, behind SimulEval's own HTTP service."""
 
+    hint = f"serve it with: python {Path(__file__).parent / 'scripts' / 'serve_simuleval.py'} --agent AGENT.py"
     schemes = ("http", "https")
     default_url = "http://127.0.0.1:12321"
     options_type = SimulEvalOptions

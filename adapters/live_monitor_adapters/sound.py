@@ -11,7 +11,7 @@ from live_monitor_adapters.base import AdapterError
 
 Direction = Literal["input", "output"]
 
-BLOCK_S = 0.01
+BLOCK_S = 0.005
 # A stream's first reports of its own latency are wild.
 WARM_UP_S = 0.7
 
@@ -107,4 +107,4 @@ def capture(device: Device, deliver: Callable[[int, bytes, bool], None]) -> Any:
         if clock.samples > WARM_UP_S * device.rate:
             deliver(clock.time_ns(clock.samples - samples), bytes(data), status.input_overflow)
 
-    return open_stream(device, "input", blocksize=round(BLOCK_S * device.rate), latency=0.05, callback=on_block)
+    return open_stream(device, "input", blocksize=round(BLOCK_S * device.rate), latency=0.03, callback=on_block)

@@ -38,7 +38,7 @@ class TimingLog:
             send_lateness_ms=lateness,
             loop_lag_ms=loop_lag,
             send_blocked_ms=spread_of(self._blocked_ns),
-            trusted=bool(self._lateness_ns) and _within_limits(lateness) and _within_limits(loop_lag),
+            trusted=bool(self._lateness_ns) and within_limits(lateness) and within_limits(loop_lag),
         )
 
 
@@ -49,5 +49,5 @@ def spread_of(values_ns: Sequence[int]) -> Spread:
     return Spread(p50=p50, p99=p99, max=most)
 
 
-def _within_limits(spread: Spread) -> bool:
+def within_limits(spread: Spread) -> bool:
     return (spread.p99 or 0) <= P99_LIMIT_MS and (spread.max or 0) <= MAX_LIMIT_MS

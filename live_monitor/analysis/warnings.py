@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from live_monitor.analysis.evidence import Evidence
-from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS
+from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS, within_limits
 from live_monitor.speech.recogniser import is_fitted
 
 NOTABLE_DELAY_S = 0.1
@@ -62,7 +62,12 @@ def _timing(evidence: Evidence) -> Iterator[str]:
     if lateness.max is None:
         if evidence.words and evidence.source_kind != "stereo":
             yield "The recording holds no times of sends, so its timing error is unknown."
-    elif not instrument.trusted:
+    elif not within_limits(lateness) and within_limits(loop_lag) and evidence.source_kind == "microphone":
+        yield (
+            f"Not trusted: the microphone handed over its audio up to {lateness.max:.0f} ms after hearing it "
+            f"(p99 {lateness.p99:.0f} ms), and every lag is longer by as much. Use a quicker device, or a file."
+        )
+    elif not (within_limits(lateness) and within_limits(loop_lag)):
         yield (
             f"Not trusted: this machine ran the probe up to {max(lateness.max, loop_lag.max or 0):.0f} ms late "
             f"(p99 {max(lateness.p99 or 0, loop_lag.p99 or 0):.0f} ms; the limits are {MAX_LIMIT_MS} and "

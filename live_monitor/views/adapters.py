@@ -6,6 +6,8 @@ from live_monitor_adapters import Adapter
 def describe(name: str, kind: type[Adapter]) -> list[str]:
     summary = (kind.__doc__ or "").strip().partition("\n")[0]
     lines = [f"{name}: {summary}"]
+    if kind.hint:
+        lines.append(f"  {kind.hint}")
     if kind.default_url:
         lines.append(f"  default URL: {kind.default_url}")
     if kind.key_variables:

@@ -1,0 +1,126 @@
+"""Each vendor's own client, against the URL of a mock.
+
+vendor_clients.py VENDOR URL KEY [CERTIFICATE]    sends 200 ms of audio, and prints what came back
+vendor_clients.py check-VENDOR                    checks the JSON messages on stdin against the vendor's schema
+"""
+
+import asyncio
+import base64
+import json
+import ssl
+import sys
+import threading
+
+PCM = bytes(range(256)) * 25
+
+
+async def openai(url, key):
+    from openai import AsyncOpenAI
+    from openai.types.realtime import RealtimeTranslationServerEvent
+    from pydantic import TypeAdapter
+
+    client = AsyncOpenAI(api_key=key, base_url=f"{url.replace('ws:', 'http:')}/v1", websocket_base_url=f"{url}/v1")
+    audio, text = b"", ""
+    async with client.realtime.translations.connect(model="gpt-realtime-translate") as connection:
+        async for event in connection:
+            TypeAdapter(RealtimeTranslationServerEvent).validate_python(event.model_dump(exclude_unset=True))
+            if event.type == "session.created":
+                await connection.session.update(session={"audio": {"output": {"language": "de"}}})
+            elif event.type == "session.updated":
+                await connection.session.input_audio_buffer.append(audio=base64.b64encode(PCM).decode())
+            elif event.type == "session.output_audio.delta":
+                audio += base64.b64decode(event.delta)
+            elif event.type == "session.output_transcript.delta":
+                text += event.delta
+                await connection.session.close()
+            elif event.type == "session.closed":
+                return audio, text
+
+
+async def openai_secret(url, key):
+    from openai import AsyncOpenAI
+
+    session = {"model": "gpt-realtime-translate", "audio": {"output": {"language": "de"}}}
+    client = AsyncOpenAI(api_key=key, base_url=f"{url}/v1")
+    return b"", (await client.realtime.translations.client_secrets.create(session=session)).value
+
+
+async def gemini(url, key, certificate):
+    from google import genai
+    from google.genai import types
+
+    trust = {"ssl": ssl.create_default_context(cafile=certificate)}
+    options = types.HttpOptions(base_url=url.replace("ws:", "https:"), api_version="v1beta", async_client_args=trust)
+    config = types.LiveConnectConfig(
+        response_modalities=["AUDIO"], translation_config=types.TranslationConfig(target_language_code="de")
+    )
+    client, audio = genai.Client(api_key=key, http_options=options), b""
+    async with client.aio.live.connect(model="gemini-3.5-live-translate-preview", config=config) as session:
+        await session.send_realtime_input(audio=types.Blob(data=PCM, mime_type="audio/pcm;rate=16000"))
+        async for message in session.receive():
+            audio += message.data or b""
+            if message.server_content.output_transcription:
+                return audio, message.server_content.output_transcription.text
+
+
+async def qwen(url, key):
+    from dashscope.audio.qwen_omni import omni_realtime as omni
+
+    events, spoken = [], threading.Event()
+
+    class Listener(omni.OmniRealtimeCallback):
+        def on_event(self, event):
+            events.append(event)
+            if event["type"] == "response.audio_transcript.delta":
+                spoken.set()
+
+    model = "qwen3.8-livetranslate-flash-realtime"
+    conversation = omni.OmniRealtimeConversation(model, Listener(), url=f"{url}/api-ws/v1/realtime", api_key=key)
+    conversation.connect()
+    modalities = [omni.MultiModality.TEXT, omni.MultiModality.AUDIO]
+    conversation.update_session(modalities, translation_params=omni.TranslationParams(language="de"))
+    conversation.append_audio(base64.b64encode(PCM).decode())
+    spoken.wait(20)
+    conversation.end_session()
+    conversation.close()
+    audio = b"".join(base64.b64decode(e["delta"]) for e in events if e["type"] == "response.audio.delta")
+    return audio, "".join(e["delta"] for e in events if e["type"] == "response.audio_transcript.delta")
+
+
+async def palabra(url, key):
+    from palabra_ai import client, events, task
+
+    audio, text = b"", ""
+    endpoint = url + "/streaming-api/{random_hash}/v1/speech-to-speech/stream"
+    async with client.TranslationSession(task.build_task("auto", "de"), endpoint, key) as session:
+        await session.send_audio(PCM)
+        async for event in session:
+            if isinstance(event, events.Audio):
+                audio += event.pcm
+            elif isinstance(event, events.Transcript):
+                text += event.text
+                await session.end()
+            elif isinstance(event, events.StreamEnd):
+                return audio, text
+
+
+def check_openai(message):
+    from openai.types.realtime import RealtimeTranslationClientEvent
+    from pydantic import TypeAdapter
+
+    TypeAdapter(RealtimeTranslationClientEvent).validate_python(message)
+
+
+def check_gemini(message):
+    from google.genai import types
+
+    types.LiveClientMessage.model_validate(message)
+
+
+if __name__ == "__main__":
+    chosen = globals()[sys.argv[1].replace("-", "_")]
+    if sys.argv[1].startswith("check-"):
+        print(len([chosen(message) for message in json.load(sys.stdin)]))
+    else:
+        audio, text = asyncio.run(chosen(*sys.argv[2:]))
+        print(json.dumps({"sent": PCM.hex(), "audio": audio.hex(), "text": text}))
