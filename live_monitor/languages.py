@@ -12,6 +12,8 @@ KNOWN = frozenset(
     ro ru sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh""".split()  # noqa: SIM905
 )
 UNSPACED = frozenset({"zh", "yue", "ja", "th", "lo", "my"})
+# Unicode categories: letters, numbers, marks, and the signs of mathematics and currency.
+_SPOKEN = ("L", "N", "M", "Sm", "Sc")
 
 
 def language_of(code: str) -> str:
@@ -30,12 +32,12 @@ def unit_spans(text: str, language: str) -> list[tuple[int, int]]:
     """Where each unit of latency starts and ends in `text`.
 
     A unit is a word between white space, or a character in a language written without spaces.
-    Punctuation on its own is never heard, so it is no unit.
+    Punctuation or an emoji on its own is never heard, so it is no unit.
     """
     return [
         match.span()
         for match in re.finditer(r"\S" if language in UNSPACED else r"\S+", text)
-        if any(unicodedata.category(character)[0] in "LNMS" for character in match[0])
+        if any(unicodedata.category(character).startswith(_SPOKEN) for character in match[0])
     ]
 
 

@@ -107,6 +107,8 @@ def plan(
         if listen is not None:
             sound.find_device(listen, "output")
     paced = layered(PacingSettings, {"frame_ms": chosen.frame_ms}, pacing)
+    if pacing.get("max_tail_s") is None:  # a long --quiet-s alone must not run into the default deadline
+        paced = paced.model_copy(update={"max_tail_s": max(paced.max_tail_s, 2 * paced.quiet_s)})
     if chosen.packet_ms and paced.frame_ms % chosen.packet_ms:
         raise InputError(
             f"the {chosen.name} adapter sends {chosen.packet_ms:g} ms packets. Give --frame-ms a multiple."

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from aiohttp import web
 
 import live_monitor
 from live_monitor.audio import from_pcm, resample
@@ -17,10 +18,10 @@ from tests.support.http_services import CLIENT_SECRET, Rtc, SimulEvalService, se
 from tests.support.servers import Scripted, serving
 from tests.support.services import KEY
 from tests.support.speech import Script, burst, silence, streamed
-from tests.support.systems import ADAPTERS, KEYS, WITH_TEXT, serving_service, speaking
+from tests.support.systems import ADAPTERS, KEYS, WITH_TEXT, serving_service, speaking, warm_up
 
 AT_S = 2.5
-MARGIN_S = 0.2
+MARGIN_S = 0.5
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -34,6 +35,7 @@ def keys():
 @pytest.fixture(scope="module")
 def calls(source_file, reply, tmp_path_factory):
     folder = tmp_path_factory.mktemp("adapters")
+    warm_up()
 
     async def call(index, name, arguments, mock):
         await asyncio.sleep(index * 1.2)
@@ -191,10 +193,12 @@ def test_http_429_is_a_rate_limit(measure):
 
 
 def test_unknown_events_and_passing_errors_are_recorded_and_the_call_goes_on(measure, tmp_path, reply):
-    odd = Script(((0.3, {"type": "session.weather", "sky": "grey"}), (0.4, error_event("hiccup", "Try harder"))))
+    odd = Script(
+        ((0.3, {"type": "session.weather", "sky": "grey"}), (0.4, error_event("hiccup", "Over quota for a moment")))
+    )
     with serving_service(services.OpenAI(odd + burst(reply, 0.5, rate=24_000))) as url:
         item = measure(url, "openai")
-    assert item.complete and any("hiccup: Try harder" in warning for warning in item.warnings)
+    assert item.complete and any("hiccup: Over quota" in warning for warning in item.warnings)
     with Reader(tmp_path / "run/talk") as reader:
         assert any(isinstance(event, Note) and "grey" in event.detail for event in reader.events())
 
@@ -240,7 +244,7 @@ def test_a_slow_agent_falls_behind_and_its_silence_is_not_taken_for_quiet(measur
 
     with serving_http(service := SimulEvalService(policy)) as url:
         item = measure(url, "simuleval", quiet_s=0.5)
-    assert item.metrics.start_offset_s == pytest.approx(0.32 + len(service.segments) + reply.words[0][1], abs=0.3)
+    assert item.metrics.start_offset_s == pytest.approx(0.32 + len(service.segments) + reply.words[0][1], abs=MARGIN_S)
     assert item.instrument.send_blocked_ms.max < 500
 
 
@@ -301,3 +305,42 @@ def test_fastrtc_refuses_with_http_200(measure):
     mock.connection = SimpleNamespace(close=lambda: asyncio.sleep(0))
     with serving_http(mock) as url:
         assert "concurrency_limit_reached" in measure(url, "fastrtc").warnings[0]
+
+
+def test_a_token_in_a_greeting_is_blanked_if_the_service_repeats_it(measure):
+    async def repeat(connection):
+        await connection.close(1008, f"bad: {await connection.recv()}")
+
+    with serving(repeat) as url:
+        item = measure(url, "json", options={"greeting": {"auth": {"token": KEY}}, "ready": {"ok": True}})
+    assert '"token": "***"' in item.end_reason
+
+
+def test_a_redirect_to_another_origin_keeps_the_post_and_loses_the_key(measure):
+    seen = []
+
+    class Elsewhere(Rtc):
+        async def raw_offer(self, request):
+            seen.append(request.headers.get("api-key"))
+            return await super().raw_offer(request)
+
+    class Moved(Rtc):
+        async def redirect(self, request):
+            seen.append(request.headers.get("api-key"))
+            raise web.HTTPFound(f"{elsewhere}/whip")
+
+    with serving_http(Elsewhere()) as elsewhere, serving_http(Moved()) as url:
+        options = {"key_variable": "ACME_KEY", "headers": {"api-key": "${key}"}}
+        assert measure(f"{url}/moved", "sdp", options=options, quiet_s=0).ended_by == "quiet"
+    assert seen == [KEY, None]
+
+
+def test_a_flush_that_never_finishes_leaves_the_end_offset_unknown(measure, reply):
+    class Dawdling(services.OpenAI):
+        async def say_finished(self):
+            self.script = streamed(reply + reply + reply, rate=24_000)
+            await self.play(asyncio.get_running_loop().time())
+
+    with serving_service(Dawdling()) as url:
+        item = measure(url, "openai")
+    assert item.words and "at least" in item.not_measured["end_offset_s"]

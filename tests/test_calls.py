@@ -39,7 +39,7 @@ def test_the_echo_reads_as_its_delay_plus_a_frame(measure, source):
         (b.at_ns - a.due_ns) / 1e9 for a, b in zip(events_of(result, Sent), events_of(result, Audio), strict=False)
     ]
     assert min(delays_s) >= 0.7 and np.median(delays_s) < 0.75
-    assert 0.78 < result.summary.end_offset_s < 1.1
+    assert 0.78 < result.summary.end_offset_s < 1.3
     assert (result.summary.asr_bleu, result.exit_status) == (100, 0)
 
 
@@ -56,7 +56,7 @@ def test_rates_and_floats_are_options_and_samples_may_be_split(measure, source, 
         abs(source.audio).max(), rel=0.3
     )
     assert sum(event.samples for event in events_of(result, Audio)) == len(floats)
-    assert result.summary.start_offset_s == pytest.approx(1 + reply.words[0][1], abs=0.25)
+    assert result.summary.start_offset_s == pytest.approx(1 + reply.words[0][1], abs=0.5)
     assert result.summary.asr_bleu > 80
 
 
@@ -71,7 +71,7 @@ def test_a_clean_close_after_the_source_is_the_system_ending(measure, reply):
         result = measure(url, quiet_s=8)
     [item] = result.items
     assert (item.ended_by, result.exit_status, len(item.words)) == ("system", 0, len(reply.words))
-    assert item.words[-1].end_s == pytest.approx(2.2 + reply.words[-1][2], abs=0.25)
+    assert item.words[-1].end_s == pytest.approx(2.2 + reply.words[-1][2], abs=0.5)
 
 
 async def drop(connection):

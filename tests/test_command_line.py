@@ -56,6 +56,9 @@ QUICK = ["--asr", "tiny", "--live-asr", "tiny"]
         ("run URL talk.wav --adapter hibiki --frame-ms 30", "multiple"),
         ("run URL talk.wav --adapter openai --set key_variable=NO_SUCH_KEY", "NO_SUCH_KEY"),
         ("run hibiki talk.wav --adapter pcm", "two adapters"),
+        ("run ws://me:SECRET/x@127.0.0.1 talk.wav", "percent-encoded"),
+        ("run URL talk.wav --set Authorization:SECRET==", "no option of that name"),
+        ("run URL talk.wav --set headers.A=${key}", "key_variable"),
         ("run missing.toml talk.wav", "missing.toml"),
         ("replay full --listen --speed 2", "--speed 1"),
         ("score talk.wav", "not stereo"),
@@ -237,3 +240,11 @@ def test_killing_the_demo_stops_its_interpreter(tmp_path):
         started = children(process.pid)
         process.kill()
     assert len(started) == 2 and gone(started)
+
+
+def test_a_reader_that_leaves_does_not_end_the_call(tmp_path, source_file, reply):
+    with serving(Scripted(burst(reply, 0.5))) as url:
+        command = [LIVE_MONITOR, "run", url, source_file, "-o", tmp_path, "--quiet-s", "1", *QUICK]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            process.stdout.close()
+    assert process.returncode == 0 and json.loads((tmp_path / "result.json").read_text())["summary"]["scored"] == 1

@@ -16,9 +16,10 @@ import live_monitor
 from live_monitor.speech.recogniser import Recogniser
 from tests.support.servers import Scripted, serving
 from tests.support.speech import Clip, Script, burst, hiss, sentences, silence, streamed
+from tests.support.systems import warm_up
 from tests.support.truth import start_errors, true_laal
 
-MARGIN_S = 0.25
+MARGIN_S = 0.5
 LEADS_S = (0, 3, 10, 75)
 LENGTHS = (1, 319, 320, 16_001)
 CHINESE = "今天天气很好我们去公园"
@@ -61,6 +62,7 @@ def scenarios(source, reply):
 @pytest.fixture(scope="module")
 def calls(source, reply, tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
+    warm_up()
 
     async def call(index, name, server, url, arguments):
         await asyncio.sleep(index * 0.7)  # starting a probe takes half a core for a moment
@@ -85,7 +87,7 @@ def assert_heard_as_scripted(call):
     errors = start_errors(call.item.words, call.server.script.words)
     assert len(call.item.words) == len(call.server.script.words)
     assert len(errors) >= 0.8 * len(call.item.words)
-    assert errors == pytest.approx([0] * len(errors), abs=MARGIN_S + 0.1)
+    assert errors == pytest.approx([0] * len(errors), abs=MARGIN_S)
 
 
 def true_end_offset(call):

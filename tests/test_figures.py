@@ -7,7 +7,7 @@ import live_monitor
 from live_monitor import metrics
 from live_monitor.metrics.normalise import normaliser
 from tests.support.recordings import write_recording
-from tests.support.speech import Script, burst, hiss, silence, streamed
+from tests.support.speech import Script, burst, hiss, sentences, silence, streamed
 
 
 def item_of(folder, source, script, **recording):
@@ -105,3 +105,32 @@ def test_normalisers(language, text, normalised):
 def test_bleu_is_undefined_where_a_perfect_answer_would_score_zero():
     assert metrics.bleu(["good morning"], ["good morning"]) is None
     assert metrics.chrf(["good morning"], ["good morning"]) == 100
+
+
+def warned(item, words):
+    return any(words in warning for warning in item.warnings)
+
+
+def test_a_system_that_speaks_first_or_stops_early_is_pointed_out(tmp_path, source, reply):
+    item = item_of(tmp_path, silence(2) + source + source + source + source, burst(reply, 0))
+    assert warned(item, "before the source began") and warned(item, "stopped early")
+
+
+def test_audio_that_stops_in_mid_word_is_pointed_out(tmp_path, source, reply):
+    _, start, end = reply.words[3]
+    assert warned(
+        item_of(tmp_path, source, burst(reply.cut(0, (start + end) / 2), 1), ended_by="system"), "tail was cut"
+    )
+    assert not item_of(tmp_path / "whole", source, burst(reply, 1), ended_by="system", reference=reply.text).warnings
+
+
+@pytest.mark.parametrize(("true", "assumed", "warning"), [(24_000, 16_000, "slow"), (16_000, 24_000, "fast")])
+def test_a_wrong_rate_shows_in_the_pace_of_speech(tmp_path, source, true, assumed, warning):
+    script = burst(sentences("john")[0], 1, rate=true)
+    item = item_of(tmp_path, source, script, rate=assumed, system={"options": {"output_rate": None}})
+    assert warned(item, f"unusually {warning}")
+
+
+def test_latency_by_text_is_marked(tmp_path, source):
+    assert warned(item_of(tmp_path, source, Script(((1, "Hello"),))), "by the arrival of the system's text")
+    assert "|output:text|" in live_monitor.score(tmp_path).signature

@@ -132,7 +132,7 @@ def test_only_the_counting_of_references_differs_from_the_peers(case):
         ("a  b  c", "en", 3),
         (" a b c ", "en", 3),
         ("a\tb\u00a0c d", "en", 4),
-        ("a , b — c .", "en", 3),
+        ("a , b — c . ✅", "en", 3),
         ("a well-known 3.5 m rope", "en", 5),
         ("今天天气很好。", "zh", 6),
         ("我用 BERT 模型 ", "zh", 8),

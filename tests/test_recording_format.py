@@ -98,6 +98,14 @@ def test_unknown_types_and_fields_are_passed_over(folder):
     assert read(folder) == EVENTS
 
 
+def test_an_unknown_type_is_pointed_out_and_bare_carriage_returns_are_no_torn_line(folder):
+    edit_lines(folder, lambda lines: lines.insert(1, '{"type": "Audio", "at_ns": 11}'))
+    assert any("from line 2" in warning for warning in live_monitor.score(folder).items[0].warnings)
+    (folder / "events.jsonl").write_bytes((folder / "events.jsonl").read_bytes().replace(b"\n", b"\r"))
+    with pytest.raises(RecordingError, match="line 1"):
+        read(folder)
+
+
 def test_an_editor_may_add_a_byte_order_mark_crlf_and_blank_lines(folder):
     for path in (folder / "events.jsonl", folder / "header.json"):
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))

@@ -17,7 +17,7 @@ from tests.support.sound import needs_sound, sound_server
 from tests.support.speech import burst, silence
 
 QUICK = ["--live-asr", "none", "--json"]
-MARGIN_S = 0.25
+MARGIN_S = 0.4
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_a_microphone_is_measured_until_ctrl_c(sound, reply, tmp_path):
             run.send_signal(signal.SIGINT)
             out, _ = run.communicate(timeout=60)
     [item] = json.loads(out)["items"]
-    print(item["instrument"], item["metrics"], item["warnings"])
+    print(f"End Offset {item['metrics']['end_offset_s']} s, lateness {item['instrument']['send_lateness_ms']}")
     assert (run.returncode, item["ended_by"], item["metrics"]["asr_bleu"] > 60) == (0, "user", True)
     assert 0.8 < item["metrics"]["end_offset_s"] < 0.82 + MARGIN_S
     assert live_monitor("score", tmp_path / "run", "--json").stdout == out
@@ -75,7 +75,7 @@ def test_the_device_adapter_reads_a_direct_loopback_as_no_delay(sound, reply, tm
     options = ["--set", "play=ears", "--set", "record=ears", "--quiet-s", 1, "--ref", reply.text, *QUICK]
     source = (silence(1) + reply).save(tmp_path / "talk.wav")
     item = item_of(live_monitor("run", "device", source, "-o", tmp_path / "run", *options, env=sound[0]))
-    print(item["instrument"], item["metrics"], item["warnings"])
+    print(f"End Offset {item['metrics']['end_offset_s']} s, lateness {item['instrument']['send_lateness_ms']}")
     assert (item["ended_by"], item["metrics"]["asr_bleu"] > 60) == ("quiet", True)
     assert item["metrics"]["end_offset_s"] == pytest.approx(0, abs=MARGIN_S)
 

@@ -9,7 +9,7 @@ import pytest
 import live_monitor
 from live_monitor.audio import resample, to_pcm
 from tests.support.command import live_monitor as command
-from tests.support.speech import silence
+from tests.support.speech import Clip, silence
 from tests.support.truth import true_laal
 
 
@@ -49,3 +49,11 @@ def test_calibrate_finds_no_hidden_buffer_on_either_transport():
     assert [(each["transport"], each["delay_s"]) for each in readings] == [("websocket", 0.3), ("webrtc", 0.3)]
     assert all(each["frames"] >= 95 and 0 <= each["error_ms"]["p50"] < 40 for each in readings)
     assert "The floor" in command("calibrate", "--seconds", 1, "--delay-s", 0, "--transport", "websocket").stdout
+
+
+@pytest.mark.parametrize("db", [-30, -60])
+def test_crosstalk_is_not_taken_for_the_translation(tmp_path, source, reply, db):
+    right = Clip(source.audio * np.float32(10 ** (db / 20))) + silence(1) + reply
+    result = live_monitor.score(save_stereo(tmp_path / "call.wav", source, right))
+    assert result.summary.start_offset_s == pytest.approx(right.words[0][1], abs=0.06)
+    assert "|source:stereo|" in result.signature and "|frame:none|" in result.signature

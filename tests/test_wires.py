@@ -20,7 +20,7 @@ MS = 1_000_000
 
 
 def reassembled(*packets, until_ms=10_000):
-    """Packets are (arrival in ms, number, timestamp in packets). Gives (ms, its number or 0 for silence, length in ms)."""
+    """Packets are (arrival in ms, number, timestamp in packets). Gives (ms, number or 0 for silence, length in ms)."""
     stream = Reassembler(lambda payload: payload * 1920)
     audio = []
     for at_ms, number, stamp in packets:

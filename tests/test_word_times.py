@@ -114,3 +114,17 @@ def test_the_cache_changes_no_figure_and_spares_the_model(tmp_path, source, repl
     shutil.rmtree(folder / "analysis")
     (folder / "analysis").touch()  # so that nothing can be cached
     assert live_monitor.score(folder).to_json() == fresh
+
+
+@pytest.mark.parametrize(("first_db", "second_db"), [(0, -26), (-15, 0)])
+@pytest.mark.parametrize("model", ["tiny", "small"])
+def test_a_soft_phrase_is_not_dropped_or_repeated_unnoticed(score, source, model, first_db, second_db):
+    first, second = (
+        Clip(clip.audio * np.float32(10 ** (db / 20)), clip.words)
+        for clip, db in zip(sentences("ljspeech"), (first_db, second_db), strict=False)
+    )
+    script = burst(first + second, 1)
+    item = score(source, script, asr=model)
+    unsure = any("unsure" in warning for warning in item.warnings)
+    assert len(item.words) == pytest.approx(len(script.words), abs=3 if unsure else 1)
+    assert item.words[-1].end_s == pytest.approx(script.words[-1][2], abs=0.1)

@@ -1,11 +1,13 @@
 """What every adapter provides."""
 
 import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from string import Template
 from typing import Annotated, ClassVar
+from urllib.parse import quote, quote_plus, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -110,6 +112,10 @@ class Adapter(ABC):
         self.languages = languages
         self.configure()
         self.key = self._read_key()
+        if self._places_key() and not self.key:
+            raise AdapterError("${key} has no value. Name its environment variable with --set key_variable=NAME.")
+        if urlsplit(url).username and "authorization" in map(str.lower, self.headers()):
+            raise AdapterError("the URL has a user in it, and there is a key as well. Give one of them.")
 
     def configure(self) -> None:  # noqa: B027
         """Check the options, and set whatever follows from them, such as the rates. Nothing is contacted."""
@@ -119,8 +125,8 @@ class Adapter(ABC):
         """A new connection, not yet open."""
 
     def key_headers(self) -> dict[str, str]:
-        """The headers that carry `self.key`."""
-        return {}
+        """The headers that carry `self.key`: a bearer token, unless the user gave it a place with ${key}."""
+        return {"Authorization": f"Bearer {self.key}"} if self.key and not self._places_key() else {}
 
     def key_names(self) -> tuple[str, ...]:
         """The environment variables that the key may be in, in order."""
@@ -138,16 +144,27 @@ class Adapter(ABC):
         values = {"key": self.key, "lang": self.languages.target, "source_lang": self.languages.source or ""}
         return Template(text).safe_substitute(values) if "${" in text else text
 
+    def filled(self, value: JsonValue) -> JsonValue:
+        """The same, for every string in a JSON value."""
+        if isinstance(value, dict):
+            return {key: self.filled(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.filled(item) for item in value]
+        return self.fill(value) if isinstance(value, str) else value
+
     def secrets(self) -> list[str]:
         """Text that must reach neither a recording nor a message, even if the system repeats it."""
-        values = list(self.headers().values())
+        values = [*self.headers().values(), *_named_like_secrets(self.options.model_dump(mode="json"))]
         tokens = [value.rpartition(" ")[2] for value in values]  # "Bearer KEY" may come back as "KEY"
-        return [self.key, *values, *tokens, *credentials_in(self.url)]
+        return [self.key, quote(self.key), quote_plus(self.key), *values, *tokens, *credentials_in(self.url)]
 
     def public_options(self) -> dict[str, JsonValue]:
         """The options as a recording keeps them."""
         public = {name for name, field in type(self.options).model_fields.items() if field.repr}
         return self.options.model_dump(mode="json", include=public)
+
+    def _places_key(self) -> bool:
+        return "${key}" in self.url + self.options.model_dump_json()
 
     def _read_key(self) -> str:
         if not (names := self.key_names()):
@@ -158,3 +175,12 @@ class Adapter(ABC):
                     raise AdapterError(f"{name} has characters that no key has. Set it again, to the key alone.")
                 return key
         raise AdapterError(f"the {self.name} adapter needs a key. Set {' or '.join(names)} in the environment.")
+
+
+def _named_like_secrets(value: JsonValue, name: str = "") -> Iterator[str]:
+    """Strings anywhere in the options, such as a token in a greeting."""
+    if isinstance(value, dict | list):
+        for inner, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _named_like_secrets(item, f"{name}.{inner}")
+    elif isinstance(value, str) and re.search(r"key(?!_variable)|token|secret|auth|passw|credential", name, re.I):
+        yield value

@@ -44,9 +44,9 @@ def matches(value: Any, pattern: JsonValue) -> bool:
 
 
 class DescribedWire(JsonWire):
-    def __init__(self, options: JsonOptions, fill: Callable[[str], str]) -> None:
+    def __init__(self, options: JsonOptions, filled: Callable[[JsonValue], JsonValue]) -> None:
         self._options = options
-        self._fill = fill
+        self._filled = filled
         self._format = SampleFormat(options)
         self._send = options.send and json.dumps(self._filled(options.send))
         self.waits_for_ready = options.ready is not None
@@ -85,13 +85,6 @@ class DescribedWire(JsonWire):
     def _messages(self, template: JsonValue) -> list[Message]:
         return [] if template is None else [json.dumps(self._filled(template))]
 
-    def _filled(self, value: JsonValue) -> JsonValue:
-        if isinstance(value, dict):
-            return {key: self._filled(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._filled(item) for item in value]
-        return self._fill(value) if isinstance(value, str) else value
-
 
 class Json(WebSocketAdapter):
     """JSON over WebSocket, fitted to a service by a profile."""
@@ -105,4 +98,4 @@ class Json(WebSocketAdapter):
             raise AdapterError(f'option send of the json adapter has no place for audio. Give one field "{AUDIO}".')
 
     def wire(self) -> Wire:
-        return DescribedWire(self.options, self.fill)
+        return DescribedWire(self.options, self.filled)

@@ -12,8 +12,10 @@ import aiohttp
 
 from live_monitor_adapters.base import AdapterError
 from live_monitor_adapters.refusals import refused, unreachable
-from live_monitor_adapters.urls import is_loopback, public_url
+from live_monitor_adapters.urls import is_loopback, public_url, same_origin
 from live_monitor_adapters.wire import words_of
+
+MOST_REDIRECTS = 5
 
 
 @dataclass(frozen=True)
@@ -49,26 +51,39 @@ def proxy_for(url: str) -> str | None:
 class Client:
     """Make it inside a running loop. It has no timeouts: the call has its own deadlines."""
 
-    def __init__(self, headers: Mapping[str, str]) -> None:
-        self._session = aiohttp.ClientSession(headers=dict(headers), timeout=aiohttp.ClientTimeout())
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        self._home = url
+        self._headers = dict(headers)
+        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout())
 
-    async def request(self, method: str, url: str, **arguments: Any) -> Response:
+    async def request(self, method: str, url: str, headers: Mapping[str, str] | None = None, **body: Any) -> Response:
+        """A redirect keeps its method and body. Keys go only to the origin that the user named."""
+        wanted = self._headers | dict(headers or {})
+        plain = {name: value for name, value in wanted.items() if name == "Content-Type"}
+        for _ in range(MOST_REDIRECTS):
+            status, response = await self._once(method, url, wanted if same_origin(url, self._home) else plain, body)
+            if not (300 <= status < 400 and response.location):
+                break
+            url = response.location
+        if status >= 300:
+            raise refused(url, _error_words(response), status)
+        return response
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _once(self, method: str, url: str, headers: dict[str, str], body: dict[str, Any]) -> tuple[int, Response]:
         try:
-            async with self._session.request(method, url, proxy=proxy_for(url), **arguments) as answer:
-                body = await answer.read()
-                arrived_ns = time.monotonic_ns()
+            answer = await self._session.request(
+                method, url, headers=headers, proxy=proxy_for(url), allow_redirects=False, **body
+            )
+            content = await answer.read()
         except aiohttp.ClientResponseError as error:  # its own text has the whole URL in it
             raise unreachable(url, Exception(error.message or type(error).__name__)) from None
         except (aiohttp.ClientError, OSError) as error:
             raise unreachable(url, error) from None
         location = answer.headers.get("Location")
-        response = Response(url, arrived_ns, body, location and urljoin(str(answer.url), location))
-        if answer.status >= 400:
-            raise refused(url, _error_words(response), answer.status)
-        return response
-
-    async def close(self) -> None:
-        await self._session.close()
+        return answer.status, Response(url, time.monotonic_ns(), content, location and urljoin(url, location))
 
 
 def _error_words(response: Response) -> str:

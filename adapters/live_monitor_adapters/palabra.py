@@ -87,6 +87,9 @@ class Palabra(WebSocketAdapter):
     frame_ms = 320
     input_rate = output_rate = RATE
 
+    def key_headers(self) -> dict[str, str]:
+        return {}
+
     def address(self) -> str:
         return with_query(super().address().replace("/RANDOM/", f"/{uuid.uuid4().hex}/"), token=self.key)
 

@@ -71,7 +71,7 @@ class QwenWire(JsonWire):
             case "conversation.item.input_audio_transcription.completed":
                 return [Note("source_text", text_at(event, "transcript"))]
             case "response.done" if text_at(event, "response.status") not in ("", "completed"):
-                return [Problem(f"a response ended badly: {words_of(event['response'])}")]
+                return [Problem(f"a response ended as {text_at(event, 'response.status')}")]
             case "session.finished":
                 return [Finished()]
             case "error":
@@ -101,9 +101,6 @@ class Qwen(WebSocketAdapter):
     key_variables = ("DASHSCOPE_API_KEY",)
     frame_ms = 100
     output_rate = 24_000
-
-    def key_headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.key}"}
 
     def address(self) -> str:
         return with_query(super().address(), model=self.options.model)

@@ -11,7 +11,11 @@ _KEY = re.compile(
     r"api[ _-]?key|unauthori[sz]ed|unauthenticated|authentication|invalid[ _](access[ _])?token|permission[ _]denied",
     re.I,
 )
-_LIMIT = re.compile(r"rate[ _.-]?limit|quota|too many|throttl|resource[ _]exhausted|concurrency[ _]limit", re.I)
+_LIMIT = re.compile(
+    r"rate[ _.-]?limit|quota|too many (requests|conn|sessions|clients)|throttl|"
+    r"resource[ _]exhausted|concurrency[ _]limit",
+    re.I,
+)
 
 
 def refusal(words: str, status: int | None = None) -> AdapterError | None:
@@ -19,7 +23,9 @@ def refusal(words: str, status: int | None = None) -> AdapterError | None:
     said = _quote(words, status)
     if status == 429 or (status not in (401, 403) and _LIMIT.search(words)):
         return AdapterError(f"the service has hit a rate limit or quota ({said}). Try later, or raise the limit.")
-    if status in (401, 403) or _KEY.search(words):
+    if status == 403 and not _KEY.search(words):  # some servers say this of a wrong path too
+        return AdapterError(f"the service denied access ({said}). Check the key, if it needs one, and the URL's path.")
+    if status == 401 or _KEY.search(words):
         return AdapterError(f"the service rejected the key ({said}). Check the key, and what it has access to.")
     return None
 

@@ -1,5 +1,6 @@
 """Choose and configure an adapter from what the user typed. Each is imported only when it is wanted."""
 
+import re
 from collections.abc import Mapping
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -84,8 +85,17 @@ def _profile(system: str, adapter: str | None) -> Profile:
     if system.lower().endswith(".toml"):
         return read_profile(Path(system))
     raise AdapterError(
-        f"{public_url(system)!r} is not a URL like ws://HOST:PORT/PATH, a .toml profile or an adapter "
+        f"{_quoted(system)} is not a URL like ws://HOST:PORT/PATH, a .toml profile or an adapter "
         f"({', '.join(available())})."
+    )
+
+
+def _quoted(malformed: str) -> str:
+    """Where a password ends cannot be told in a malformed URL, so such a one is not repeated."""
+    return (
+        "the system (are @, / and # in its password percent-encoded?)"
+        if "@" in malformed
+        else repr(public_url(malformed))
     )
 
 
@@ -108,7 +118,7 @@ def _url(name: str, kind: type[Adapter], url: str | None) -> str:
         usable = False
     if not usable or any(character.isspace() for character in url):
         raise AdapterError(
-            f"{public_url(url)!r} is not a URL that the {name} adapter can use. "
+            f"{_quoted(url)} is not a URL that the {name} adapter can use. "
             f"Give one like {kind.schemes[0]}://HOST:PORT/PATH."
         )
     return parts._replace(
@@ -123,8 +133,9 @@ def _parse_options(name: str, kind: type[Adapter], options: Mapping[str, Any]) -
         problem = error.errors()[0]
         key = str(problem["loc"][0]) if problem["loc"] else ""
         if problem["type"] == "extra_forbidden":
+            shown = repr(key) if re.fullmatch(r"[\w-]{1,30}", key) else "of that name"  # it may be a mistyped header
             known = ", ".join(sorted(kind.options_type.model_fields))
-            message = f"the {name} adapter has no option {key!r}. Its options are: {known}."
+            message = f"the {name} adapter has no option {shown}. Its options are: {known}."
         else:
             message = f"option {key} of the {name} adapter: {problem['msg']}."
         # Pydantic's own error repeats the value, which may be a key.

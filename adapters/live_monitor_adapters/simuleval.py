@@ -15,7 +15,7 @@ from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link, Networ
 from live_monitor_adapters.events import Audio, Note, Text
 from live_monitor_adapters.http import Client, proxy_for
 from live_monitor_adapters.pcm import from_floats, to_floats
-from live_monitor_adapters.urls import public_url
+from live_monitor_adapters.urls import below, public_url
 
 IDLE_POLL_S = 0.02
 # Longer than it takes the gate to see new output, so that a verdict of quiet from before it is not obeyed.
@@ -34,15 +34,15 @@ class SimulEvalLink(Link):
 
     def __init__(self, adapter: "SimulEval") -> None:
         self._adapter = adapter
-        self._url = adapter.url.rstrip("/")
+        self._url = adapter.fill(adapter.url)
         self._frames: asyncio.Queue[tuple[bytes, bool]] = asyncio.Queue()
         self._idle_since_ns: int | None = None
         self._sent_samples = 0
 
     async def open(self, emit: Emit) -> None:
         self._emit = emit
-        self._client = Client(self._adapter.headers())
-        await self._client.request("POST", f"{self._url}/reset")
+        self._client = Client(self._url, self._adapter.headers())
+        await self._client.request("POST", below(self._url, "reset"))
         if proxy := proxy_for(self._url):
             emit(time.monotonic_ns(), Note("proxy", public_url(proxy)))
 
@@ -59,7 +59,7 @@ class SimulEvalLink(Link):
             while self._adapter.options.poll and wrote and not finished:
                 wrote, finished = await self._pop()
             if finished:  # with one utterance. It starts afresh on the rest of the source
-                await self._client.request("POST", f"{self._url}/reset")
+                await self._client.request("POST", below(self._url, "reset"))
 
         while True:
             wrote, finished = await self._pop()
@@ -91,12 +91,12 @@ class SimulEvalLink(Link):
             "data_type": "speech",
             "tgt_lang": options.tgt_lang or self._adapter.languages.target,
         }
-        await self._client.request("PUT", f"{self._url}/input", json=segment)
+        await self._client.request("PUT", below(self._url, "input"), json=segment)
 
     async def _pop(self) -> tuple[bool, bool]:
         """Run the agent once. Returns whether it wrote anything, and whether it has finished."""
         try:
-            response = await self._client.request("GET", f"{self._url}/output")
+            response = await self._client.request("GET", below(self._url, "output"))
         except AdapterError as error:
             if "HTTP 500" not in str(error):
                 raise

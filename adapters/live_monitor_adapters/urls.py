@@ -24,6 +24,16 @@ def credentials_in(url: str) -> list[str]:
     return found + [unquote(value) for value in found]
 
 
+def below(url: str, name: str) -> str:
+    """The URL with `name` added to its path."""
+    parts = urlsplit(url)
+    return parts._replace(path=f"{parts.path.rstrip('/')}/{name}").geturl()
+
+
+def same_origin(url: str, other: str) -> bool:
+    return urlsplit(public_url(url))[:2] == urlsplit(public_url(other))[:2]
+
+
 def with_query(url: str, **defaults: str) -> str:
     """The URL with those of these parameters that it lacks."""
     parts = urlsplit(url)

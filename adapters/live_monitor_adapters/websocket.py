@@ -15,13 +15,22 @@ from websockets.uri import parse_uri
 from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link
 from live_monitor_adapters.events import Finished, Message, Note, Problem, Ready, Reply
 from live_monitor_adapters.refusals import refusal, refused, unreachable
-from live_monitor_adapters.urls import is_loopback, public_url
+from live_monitor_adapters.urls import is_loopback, public_url, same_origin
 from live_monitor_adapters.wire import Wire
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 # With the default buffer, sends succeed for over a minute after a system has stopped reading.
 SEND_BUFFER_BYTES = 64 * 2**10
 CLOSE_TIMEOUT_S = 1
+
+
+class _Connect(connect):
+    def process_redirect(self, exc: Exception) -> Exception | str:
+        """The library keeps headers such as api-key when it follows a redirect to another origin."""
+        target = super().process_redirect(exc)
+        if isinstance(target, str) and not same_origin(target, self.uri):
+            self.additional_headers = None
+        return target
 
 
 class WebSocketAdapter(Adapter):
@@ -92,7 +101,7 @@ class WebSocketLink(Link):
         try:
             # Proxy variables would capture even 127.0.0.1.
             proxy = None if is_loopback(self._url) else get_proxy(parse_uri(self._url))
-            self._socket = await connect(
+            self._socket = await _Connect(
                 self._url,
                 additional_headers=self._headers,
                 proxy=proxy,

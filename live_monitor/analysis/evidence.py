@@ -25,6 +25,8 @@ class Packets:
     streams_silence: bool
     queued_silence_s: float
     """The most by which silence waiting in the player's queue delayed any speech."""
+    stops_mid_speech: bool
+    """The last chunk ends in the middle of a sound of speech."""
     stalls: int
     """How often playback ran dry in the middle of a sound."""
 
@@ -45,6 +47,8 @@ class Evidence:
     end_reason: str | None
     ended_s: float
 
+    assumed_rate: int | None
+    """The output's sample rate, if it is only what the user or a default said."""
     packets: Packets
     speech: list[Interval]
     transcript: str
@@ -62,8 +66,13 @@ class Evidence:
     network: Network | None
     notes: dict[str, list[str]]
     """The first few distinct details of each kind of note."""
+    unknown_lines: list[int]
     farewell_s: float | None
     """When the end message was sent."""
+
+    @property
+    def text_only(self) -> bool:
+        return bool(self.text_arrivals_s) and not self.packets.arrivals_s
 
     @property
     def source_was_cut(self) -> bool:
@@ -77,6 +86,8 @@ class Evidence:
     @property
     def tail_was_cut(self) -> bool:
         """Whether more speech could have come: the call ended before `quiet_s` of quiet."""
+        if self.ended_by == "quiet" and self.end_reason and self.packets.arrivals_s:  # the flush was given up on
+            return self.packets.stops_mid_speech or (bool(self.arrivals_s) and self.arrivals_s[-1] > self.ended_s - 1)
         if self.ended_by == "user":
             return self.ended_s < self.last_speech_s + _CUT_OFF_S
         last_sound_s = max(self.source_duration_s, self.speech[-1][1] if self.speech else 0)

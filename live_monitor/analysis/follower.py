@@ -45,6 +45,7 @@ class Follower:
         self._source = MicrophoneSource(reader) if self._endless else FileSource(reader)
 
         self._listen_at(header.output.sample_rate)
+        self._assumed_rate = header.output.sample_rate if "output_rate" in header.system.options else None
         self._text = TextStream()
         self._timing = TimingLog()
         self._zero_ns: int | None = None
@@ -79,10 +80,12 @@ class Follower:
                 self._timing.add_tick(event)
                 self._submit(self._listener.wait_until(at_ns))
             case Text():
-                self._last_text_s = at_ns / 1e9
-                self._text.add(self._last_text_s, event.text)
+                self._text.add(at_ns / 1e9, event.text)
+                if event.text.strip():
+                    self._last_text_s = at_ns / 1e9
             case Format():
                 self._listen_at(event.sample_rate)
+                self._assumed_rate = None
             case Network():
                 jitter_ms = round(event.jitter_ns / 1e6, 3)
                 self._network = result.Network(packets=event.packets, lost=event.lost, jitter_ms=jitter_ms)
@@ -182,6 +185,7 @@ class Follower:
             ended_by=self._end.ended_by,
             end_reason=self._end.reason or None,
             ended_s=self._now_ns / 1e9,
+            assumed_rate=self._assumed_rate,
             packets=describe_packets(self._listener, settings.playout),
             speech=heard.speech(),
             transcript=join_units(heard.texts, settings.language),
@@ -194,6 +198,7 @@ class Follower:
             instrument=self._instrument(),
             network=self._network,
             notes=self._notes,
+            unknown_lines=self._reader.unknown_lines,
             farewell_s=self._farewell_s,
         )
 

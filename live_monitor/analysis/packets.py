@@ -20,6 +20,8 @@ def describe_packets(listener: Listener, mode: PlayoutMode) -> Packets:
         backlog_max_s=(drain if mode == "drain" else queue).backlog_max_ns / 1e9,
         streams_silence=_streams_silence(listener),
         queued_silence_s=max(delays_ns, default=0) / 1e9,
+        stops_mid_speech=listener.tape.stops_mid_sound
+        and any(queue.end_samples - end < queue.rate // 50 for _, end in listener.speech[-1:]),
         stalls=listener.stalls,
     )
 

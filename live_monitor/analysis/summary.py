@@ -81,19 +81,22 @@ def _corpus(kind: str, output: Callable[[Item], str], scored: Sequence[Scored]) 
 
 def _signature(evidence: Evidence) -> dict[str, str]:
     settings, pacing = evidence.settings, evidence.pacing
+    paced = evidence.source_kind != "stereo"
     return {
         "live-monitor": version("live-monitor"),
         "lang": settings.language,
         "unit": unit_name(settings.language),
+        "source": evidence.source_kind,
+        "output": "text" if evidence.text_only else "speech",
         "ref": "none" if evidence.reference is None else "given",
         "asr": settings.asr,
         "device": f"{settings.device}-int8",
         "align": f"{settings.align}-{REVISION}",
         "anchor": settings.anchor,
         "playout": settings.playout,
-        "frame": f"{pacing.frame_ms:g}ms",
-        "quiet": f"{pacing.quiet_s:g}s",
-        "tail": f"{pacing.max_tail_s:g}s",
+        "frame": f"{pacing.frame_ms:g}ms" if paced else "none",
+        "quiet": f"{pacing.quiet_s:g}s" if paced else "none",
+        "tail": f"{pacing.max_tail_s:g}s" if paced else "none",
         "norm": normaliser_name(settings.language),
         "tok": tokeniser_name(settings.language),
         "sacrebleu": version("sacrebleu"),

@@ -4,15 +4,27 @@ from collections.abc import Iterator
 
 from live_monitor.analysis.evidence import Evidence
 from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS, within_limits
+from live_monitor.analysis.snapshot import unanswered_s
+from live_monitor.result import CUT_SHORT
 from live_monitor.speech.recogniser import is_fitted
 
 NOTABLE_DELAY_S = 0.1
 NOTABLE_LOSS = 0.01
 TOO_FAST = 1.25
+UNANSWERED_S = 2
+# English voices give 13 to 16. Between 16 and 24 kHz, a wrong rate moves that by half.
+LETTERS_PER_S = (10.5, 20.5)
 
 
 def item_warnings(evidence: Evidence) -> list[str]:
-    return [*_ending(evidence), *_service(evidence), *_timing(evidence), *_playback(evidence), *_words(evidence)]
+    return [
+        *_ending(evidence),
+        *_coverage(evidence),
+        *_service(evidence),
+        *_timing(evidence),
+        *_playback(evidence),
+        *_words(evidence),
+    ]
 
 
 def _ending(evidence: Evidence) -> Iterator[str]:
@@ -30,6 +42,12 @@ def _ending(evidence: Evidence) -> Iterator[str]:
             f"tail may be cut.{partial} Raise --max-tail-s to wait longer."
         )
 
+    if lines := evidence.unknown_lines:
+        yield (
+            f"Events of an unknown type were passed over ({len(lines)}, from line {lines[0]} of events.jsonl). "
+            "Check their spelling, or upgrade live-monitor."
+        )
+
     received_s = sum(evidence.packets.durations_s)
     if received_s and not evidence.words:
         yield (
@@ -38,6 +56,32 @@ def _ending(evidence: Evidence) -> Iterator[str]:
         )
     elif not said and evidence.source_sent_s:
         yield "No speech was heard: the system sent no audio. Check its URL, the adapter and --quiet-s."
+
+
+def _coverage(evidence: Evidence) -> Iterator[str]:
+    """Output that is no translation of this source gives figures that look better than they are."""
+    if evidence.text_only:
+        yield "No audio came, so latency is by the arrival of the system's text. If it should speak, check the options."
+    if not evidence.words:
+        return
+    first, last = evidence.words[0], evidence.words[-1]
+    if not evidence.source_speech:
+        yield "No speech was found in the source, so what was heard cannot be its translation."
+    elif first.start_s < (spoke_s := evidence.source_speech[0][0]) - NOTABLE_DELAY_S:
+        yield (
+            f"Speech was heard at {first.start_s:.2f} s, before the source began to speak at {spoke_s:.2f} s. "
+            "A greeting or crosstalk counts as translation, and makes the lag look shorter."
+        )
+    if evidence.ended_by in CUT_SHORT:
+        return
+    if (left_s := unanswered_s(evidence.source_speech, last.end_s, evidence.source_duration_s)) > UNANSWERED_S:
+        yield (
+            f"The source spoke for {left_s:.1f} s more after the last word was heard, so the system seems to have "
+            "stopped early. The latency covers only what it said."
+        )
+    if evidence.packets.stops_mid_speech:
+        why = f" ({evidence.end_reason})" if evidence.end_reason else ""
+        yield f"The audio stops in the middle of a sound{why}. If the tail was cut, End Offset is too short."
 
 
 def _service(evidence: Evidence) -> Iterator[str]:
@@ -100,6 +144,15 @@ def _playback(evidence: Evidence) -> Iterator[str]:
             f"Playback ran dry in the middle of a sound (stalls: {packets.stalls}). "
             "A word that starts close to such a stall may be placed on the wrong side of it, and be out by its length."
         )
+    letters = sum(character.isalpha() for word in evidence.words for character in word.text)
+    if evidence.assumed_rate and evidence.settings.language == "en" and letters >= 40 and not packets.stalls:
+        pace = letters / sum(word.end_s - word.start_s for word in evidence.words if any(map(str.isalpha, word.text)))
+        if not LETTERS_PER_S[0] < pace < LETTERS_PER_S[1]:
+            yield (
+                f"The speech is unusually {'slow' if pace < LETTERS_PER_S[1] else 'fast'} at the assumed "
+                f"{evidence.assumed_rate} Hz. If that is not the system's sample rate, every figure is wrong: "
+                "give it with --set output_rate=HZ."
+            )
     if not packets.streams_silence or not evidence.words:
         return
     span_s = packets.arrivals_s[-1] - packets.arrivals_s[0]

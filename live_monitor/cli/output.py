@@ -12,7 +12,7 @@ from rich.console import Console
 
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.result import Result
-from live_monitor.views.plain import PlainView
+from live_monitor.views.plain import PlainView, discard
 from live_monitor.views.summary import print_summary, print_warnings
 from live_monitor.views.terminal import TerminalView
 
@@ -23,12 +23,18 @@ def show(work: Callable[[Observer], Result], as_json: bool) -> NoReturn:
     redraws = progress.is_terminal and not progress.is_dumb_terminal
     with TerminalView(progress) if redraws else PlainView(sys.stderr if as_json else sys.stdout) as view:
         result = work(view)
-    if as_json:
-        print(result.to_json(), flush=True)
-    else:
-        print_summary(result, progress)
+    try:
+        print(result.to_json() if as_json else _summary(result, progress), flush=True)
+    except BrokenPipeError:
+        discard(sys.stdout)
     print_warnings(result, Console(stderr=True))
     raise typer.Exit(result.exit_status)
+
+
+def _summary(result: Result, console: Console) -> str:
+    with console.capture() as captured:
+        print_summary(result, console)
+    return captured.get().rstrip("\n")
 
 
 @contextmanager

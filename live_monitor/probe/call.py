@@ -53,7 +53,7 @@ class Call:
 
     def end(self, ended_by: EndedBy, reason: str = "") -> None:
         """The first reason to end is the one recorded. After the quiet, no other counts."""
-        if self._fell_quiet:
+        if self._fell_quiet and ended_by != "quiet":
             ended_by, reason = "quiet", ""
         self._record(End(self._clock.now_ns(), ended_by, self._inbox.clean(reason)))
         self._ended.set()
@@ -119,11 +119,13 @@ class Call:
     async def _say_farewell(self) -> None:
         """Only now, since a flush can release the tail sooner than a listener would get it."""
         said_ns = self._clock.now_ns()
-        with contextlib.suppress(TimeoutError):
+        try:
             async with asyncio.timeout(FAREWELL_TIMEOUT_S):
                 if await self._link.say_farewell():
                     self._record(Note(said_ns, "farewell"))
                     await self._ended.wait()
+        except TimeoutError:
+            self.end("quiet", f"the system had not finished {FAREWELL_TIMEOUT_S} s after the end message")
         self.end("quiet")
 
     def _record(self, event: Event) -> None:

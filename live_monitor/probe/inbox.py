@@ -42,7 +42,9 @@ class Inbox:
                 self._writer.add(Note(arrived_ns, kind, self.clean(detail)))
             case adapters.Problem(words):
                 self.last_words = words
-                if fatal := refusal(words):
+                # Judged by its code alone, since a passing error's text may mention anything.
+                code = words.partition(": ")[0]
+                if " " not in code and refusal(code) and (fatal := refusal(words)):
                     raise fatal
                 self._writer.add(Note(arrived_ns, "error", self.clean(words)))
 

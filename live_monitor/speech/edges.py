@@ -11,6 +11,8 @@ HOP = asr_samples(0.005)
 # How far outside the voice detector's verdict an edge can lie. The same length beyond that gives the noise.
 REACH = asr_samples(0.25)
 SHORTEST_PAUSE = asr_samples(0.15)
+# Longer than any pause inside a stretch, so that there is always speech this near.
+NEIGHBOURHOOD = asr_samples(0.7)
 # Below the level of the speech, fitted on one voice. A word starts more abruptly than it ends.
 START_DB = 20
 END_DB = 28
@@ -25,12 +27,12 @@ def find_sounds(audio: Samples, voiced: Span) -> list[Span]:
     levels = _levels(audio)
     count = len(levels)
     on, off = voiced[0] // HOP, min(count, voiced[1] // HOP)
-    speech_db = float(np.percentile(levels[on:off], 90))
+    speech_db = _speech_levels(levels, on, off)
     noise_before, noise_after = _noise_db(levels[::-1], count - on), _noise_db(levels, off)
-    start = count - _outer_edge(levels[::-1], count - on, speech_db - START_DB, noise_before)
-    end = _outer_edge(levels, off, speech_db - END_DB, noise_after)
+    start = count - _outer_edge(levels[::-1], count - on, speech_db[on] - START_DB, noise_before)
+    end = _outer_edge(levels, off, speech_db[off - 1] - END_DB, noise_after)
 
-    pause_db = max(speech_db - END_DB, min(noise_before, noise_after))
+    pause_db = np.maximum(speech_db[start:end] - END_DB, min(noise_before, noise_after))
     loud = start + np.flatnonzero(levels[start:end] > pause_db)
     if not len(loud):
         return [voiced]  # speech no louder than the noise around it
@@ -51,6 +53,14 @@ def _levels(audio: Samples) -> Levels:
     """Decibels every 5 ms. The variance leaves out any offset and most hum."""
     frames = audio[: len(audio) // HOP * HOP].reshape(-1, HOP)
     return np.asarray(10 * np.log10(frames.var(axis=1, dtype=np.float64) + 1e-12))
+
+
+def _speech_levels(levels: Levels, on: int, off: int) -> Levels:
+    """The level of the speech at each frame: that of the whole stretch, or less where a phrase is softer."""
+    around = NEIGHBOURHOOD // HOP
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(levels[on:off], around, "edge"), 2 * around + 1)
+    voiced = np.minimum(windows.max(axis=1), np.percentile(levels[on:off], 90))
+    return np.pad(voiced, (on, len(levels) - off), "edge")
 
 
 def _noise_db(levels: Levels, voiced_end: int) -> float:

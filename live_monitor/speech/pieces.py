@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from live_monitor.audio import Samples, Span, asr_samples
-from live_monitor.speech.edges import REACH
+from live_monitor.speech.edges import REACH, SHORTEST_PAUSE
 from live_monitor.speech.gate import Stretch
 
 LONGEST_PIECE = asr_samples(12.5)
@@ -48,6 +48,17 @@ class Piece:
     def span(self) -> Span:
         """On the tape."""
         return self.stretches[0].span[0], self.stretches[-1].span[1]
+
+    def part(self, start: int, end: int) -> "Piece":
+        """The sounds between two tape positions, as a piece of their own."""
+        stretches = []
+        for stretch in self.stretches:
+            if sounds := tuple((max(a, start), min(b, end)) for a, b in stretch.sounds if a < end and b > start):
+                # Half of the shortest pause is margin enough, and never reaches the next sound.
+                first = max(stretch.origin, sounds[0][0] - SHORTEST_PAUSE // 2)
+                audio = stretch.audio[first - stretch.origin : sounds[-1][1] + SHORTEST_PAUSE // 2 - stretch.origin]
+                stretches.append(Stretch(first, audio, sounds, tuple(at for at in stretch.splices if start < at < end)))
+        return Piece(stretches)
 
     def to_tape(self, span: Span) -> Span:
         return self._position(span[0]), self._position(span[1] - 1) + 1

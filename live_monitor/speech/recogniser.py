@@ -9,8 +9,9 @@ from live_monitor.errors import ModelError
 from live_monitor.languages import UNSPACED, join_units, units
 from live_monitor.speech.models import size_of
 from live_monitor.speech.pieces import Piece
-from live_monitor.speech.placing import place_words
-from live_monitor.speech.whisper import FULL_WINDOW_S, Decoded, Encoded, Whisper
+from live_monitor.speech.placing import SHORTEST_WORD, place_words
+from live_monitor.speech.skipped import around_skipped_speech
+from live_monitor.speech.whisper import FULL_WINDOW_S, SHORT_WINDOW_S, Decoded, Encoded, Whisper
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
 REVISION = 1
@@ -22,7 +23,6 @@ UNFITTED_LAG_S = 0.07
 _BEAMS = 5
 _LEAD_IN = asr_samples(0.1)
 _LAST_LETTER = asr_samples(0.08)
-_SKIPPED_STRETCH = asr_samples(0.3)
 
 
 @dataclass(frozen=True)
@@ -64,36 +64,42 @@ class Recogniser:
     def carefully(self, piece: Piece) -> Recognised:
         """Checked, and tried again in a costlier way if the check fails."""
         audio = _prepared(piece)
-        encoded = self._whisper.encode(audio)
-        decoded = self._whisper.decode(encoded, self._language, beams=_BEAMS)
-        if not self._plausible(piece, decoded):
-            encoded = self._whisper.encode(audio, FULL_WINDOW_S)
+        for window_s in (SHORT_WINDOW_S, FULL_WINDOW_S):
+            encoded = self._whisper.encode(audio, window_s)
             decoded = self._whisper.decode(encoded, self._language, beams=_BEAMS)
+            words = self._words(piece, encoded, decoded)
+            if plausible := self._plausible(piece, decoded, words):
+                break
         if decoded.no_speech_probability > 0.6 and decoded.log_probability < -1:
             return Recognised(doubtful=True)  # Whisper's own rule for text made up out of noise
+        parts = around_skipped_speech(piece, [(word.text, (word.start, word.end)) for word in words])
+        if len(parts) > 1:
+            cut_in_a_sound = sum(len(part.sounds) for part in parts) > len(piece.sounds)
+            return self._joined([self.carefully(part) for part in parts], doubtful=cut_in_a_sound)
 
-        words = self._words(piece, encoded, decoded)
-        if len(piece.stretches) > 1 and _skips_a_stretch(piece, words):
-            return self._stretch_by_stretch(piece)
         language, probability = self._whisper.detect_language(encoded)
         # A word or two can sound like any language.
         foreign = language != self._language and probability > 0.8 and _sounding_s(piece) > 2
-        return Recognised(decoded.text, words, not self._plausible(piece, decoded), language if foreign else None)
+        return Recognised(decoded.text, words, not plausible, language if foreign else None)
 
-    def _stretch_by_stretch(self, piece: Piece) -> Recognised:
-        """Whisper sometimes leaves out a phrase, above all one that repeats the last."""
-        parts = [self.carefully(Piece([stretch])) for stretch in piece.stretches]
+    def _joined(self, parts: list[Recognised], doubtful: bool) -> Recognised:
         return Recognised(
             join_units([part.text for part in parts if part.text], self._language),
             tuple(word for part in parts for word in part.words),
-            any(part.doubtful for part in parts),
+            doubtful or any(part.doubtful for part in parts),
             next((part.other_language for part in parts if part.other_language), None),
         )
 
-    def _plausible(self, piece: Piece, decoded: Decoded) -> bool:
-        count, seconds = len(units(decoded.text, self._language)), _sounding_s(piece)
-        fastest = 25 if self._language in UNSPACED else 8
-        return decoded.finished and decoded.log_probability >= -1 and seconds / 2 <= count <= 2 + fastest * seconds
+    def _plausible(self, piece: Piece, decoded: Decoded, words: tuple[TapeWord, ...]) -> bool:
+        seconds, unspaced = _sounding_s(piece), self._language in UNSPACED
+        # Words that were never said have no sound to go to, and are squeezed together.
+        squeezed = "".join("x" if word.end - word.start <= SHORTEST_WORD else " " for word in words)
+        return (
+            decoded.finished
+            and decoded.log_probability >= -1
+            and seconds / 2 <= len(words) <= 2 + (25 if unspaced else 8) * seconds
+            and "x" * (6 if unspaced else 3) not in squeezed
+        )
 
     def _words(self, piece: Piece, encoded: Encoded, decoded: Decoded) -> tuple[TapeWord, ...]:
         texts = units(decoded.text, self._language)
@@ -113,10 +119,3 @@ def _prepared(piece: Piece) -> Samples:
 
 def _sounding_s(piece: Piece) -> float:
     return sum(end - start for start, end in piece.sounds) / ASR_RATE
-
-
-def _skips_a_stretch(piece: Piece, words: tuple[TapeWord, ...]) -> bool:
-    spans = [stretch.span for stretch in piece.stretches]
-    return any(
-        end - start >= _SKIPPED_STRETCH and not any(start <= word.start < end for word in words) for start, end in spans
-    )

@@ -71,6 +71,10 @@ class Tape:
     def finish(self) -> Samples:
         return np.concatenate([self.wait(round(LONGEST_GAP_S * 1e9)), self._resampler.flush()])
 
+    @property
+    def stops_mid_sound(self) -> bool:
+        return self._stopped_mid_sound
+
     def splices(self, tape_span: Span) -> tuple[int, ...]:
         """The tape positions inside a span where playback stalled in mid-sound."""
         start, end = (self._gap_index(position) for position in tape_span)

@@ -1,7 +1,8 @@
 """The live view as plain lines, for a pipe or a log."""
 
+import os
 from collections.abc import Sequence
-from typing import Self, TextIO
+from typing import IO, Self, TextIO
 
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.languages import join_units
@@ -10,6 +11,12 @@ from live_monitor.views.summary import HEADLINES, figure, trust
 from live_monitor.views.text import printable, seconds
 
 STATUS_INTERVAL_S = 2
+
+
+def discard(file: IO[str]) -> None:
+    """The reader has gone, as after `| head`. The call goes on, and its result is saved all the same."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), file.fileno())
 
 
 class PlainView:
@@ -49,4 +56,7 @@ class PlainView:
         self._printed_words, self._status_s = 0, 0.0
 
     def _print(self, line: str) -> None:
-        print(printable(line), file=self._file, flush=True)
+        try:
+            print(printable(line), file=self._file, flush=True)
+        except BrokenPipeError:
+            discard(self._file)

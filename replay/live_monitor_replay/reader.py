@@ -49,6 +49,8 @@ class Reader:
             raise RecordingError(
                 f"cannot read {error.filename}: {error.strerror}. Copy the recording's whole folder."
             ) from error
+        self.unknown_lines: list[int] = []
+        """The lines passed over so far, because their type is unknown."""
         self._line_number = 0
         self._unfinished_line = b""
         self._latest_ns: dict[str, int] = {}
@@ -92,12 +94,14 @@ class Reader:
             try:
                 event = parse_line(line.removeprefix(codecs.BOM_UTF8)) if line.strip() else None
             except ValidationError as error:
-                if not whole:
+                if not whole and b"\r{" not in line:
                     return  # torn by a crash
                 raise self._damaged(first_problem(error)) from error
             if event is not None:
                 self._check(event)
                 yield event
+            elif line.strip():
+                self.unknown_lines.append(self._line_number)
 
     def _check(self, event: Event) -> None:
         if End.type in self._latest_ns:

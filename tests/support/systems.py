@@ -5,6 +5,10 @@ import contextlib
 import re
 from pathlib import Path
 
+from live_monitor import metrics
+from live_monitor.measuring import load_models
+from live_monitor.settings import Settings
+from live_monitor_adapters import registry
 from tests.support import services
 from tests.support.http_services import Rtc, SimulEvalService, serving_http, speech_segment
 from tests.support.servers import Scripted, serving
@@ -31,6 +35,14 @@ def documented(language, containing):
     page = (Path(__file__).parent.parent.parent / "docs/systems.md").read_text()
     [block] = [block for block in re.findall(rf"```{language}\n(.*?)```", page, re.S) if containing in block]
     return block
+
+
+def warm_up():
+    """Loading holds the interpreter, which would make the mocks of calls that have already begun late."""
+    load_models(Settings(live_asr="none"))
+    for name in ADAPTERS:
+        registry.load(name)
+    metrics.bleu(["a"], ["a"])
 
 
 def serving_service(service):

@@ -70,9 +70,6 @@ class RtcAdapter(Adapter):
     def channel(self) -> Channel:
         return Channel()
 
-    def secrets(self) -> list[str]:
-        return [*super().secrets(), self.options.turn_password or ""]
-
     def link(self) -> Link:
         return RtcLink(self)
 
@@ -96,7 +93,7 @@ class RtcLink(Link):
     async def open(self, emit: Emit) -> None:
         self._emit = emit
         adapter = self._adapter
-        client = Client(adapter.headers())
+        client = Client(adapter.url, adapter.headers())
         self._closing.push_async_callback(client.close)
         self._connection = RTCPeerConnection(RTCConfiguration(iceServers=_ice_servers(adapter.options)))
         self._closing.push_async_callback(self._connection.close)

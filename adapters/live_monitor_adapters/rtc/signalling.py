@@ -13,6 +13,7 @@ from live_monitor_adapters.generic_json import Object
 from live_monitor_adapters.http import Client
 from live_monitor_adapters.refusals import refused
 from live_monitor_adapters.rtc.engine import Channel, RtcAdapter, RtcOptions
+from live_monitor_adapters.urls import below
 from live_monitor_adapters.wire import text_at, words_of
 
 SDP = {"Content-Type": "application/sdp"}
@@ -31,7 +32,7 @@ class WebRtc(RtcAdapter):
     channel_label = "chat"
 
     def offer_fields(self) -> dict[str, Any]:
-        return self.options.extra
+        return {name: self.filled(value) for name, value in self.options.extra.items()}
 
     async def signal(self, client: Client, offer: str) -> str:
         body = {"sdp": offer, "type": "offer"} | self.offer_fields()
@@ -111,9 +112,6 @@ class RawSdp(RtcAdapter):
 
     _session_url: str | None = None
 
-    def key_headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
-
     async def signal(self, client: Client, offer: str) -> str:
         response = await client.request("POST", self.fill(self.url), data=offer.encode(), headers=SDP)
         self._session_url = response.location
@@ -149,21 +147,18 @@ class OpenAIRtc(RtcAdapter):
     channel_label = "oai-events"
     _client_secret = ""
 
-    def key_headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.key}"}
-
     def secrets(self) -> list[str]:
         return [*super().secrets(), self._client_secret]
 
     async def signal(self, client: Client, offer: str) -> str:
-        base = self.url.rstrip("/").removesuffix("/calls")
+        base = self.fill(self.url).replace("/translations/calls", "/translations")
         session = {"model": self.options.model} | openai.output_language(self.languages.target)
-        granted = (await client.request("POST", f"{base}/client_secrets", json={"session": session})).json()
+        granted = (await client.request("POST", below(base, "client_secrets"), json={"session": session})).json()
         self._client_secret = text_at(granted, "value")
         if not self._client_secret:
             raise refused(self.url, "it gave no client secret")
         headers = SDP | {"Authorization": f"Bearer {self._client_secret}"}
-        return (await client.request("POST", f"{base}/calls", data=offer.encode(), headers=headers)).text
+        return (await client.request("POST", below(base, "calls"), data=offer.encode(), headers=headers)).text
 
     def channel(self) -> Channel:
         return OpenAIChannel()
