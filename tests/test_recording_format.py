@@ -117,7 +117,7 @@ def test_an_editor_may_add_a_byte_order_mark_crlf_and_blank_lines(folder):
     [
         ('{"type": "audio", "at_ns": 30, "offs', "Invalid JSON"),
         ('{"type": "audio", "at_ns": 30.5, "offset_samples": 0, "samples": 2}', "at_ns"),
-        ('{"type": "audio", "at_ns": 5, "offset_samples": 0, "samples": 2}', "earlier"),
+        ('{"type": "sent", "at_ns": 5, "due_ns": 5, "began_ns": 5, "offset_samples": 0, "samples": 2}', "earlier"),
         ('{"type": "audio", "at_ns": 30, "offset_samples": 1, "samples": 2}', "offset_samples is 1"),
         ('{"type": "audio", "at_ns": 30, "offset_samples": 0, "samples": 99}', "past the end"),
         ('{"type": "tick", "at_ns": 30, "lags_ns": [99999999999999999999999]}', "lags_ns"),

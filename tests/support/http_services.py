@@ -164,7 +164,7 @@ class Rtc:
 
 
 class SimulEvalService:
-    """`policy(service)` is awaited for each GET, and gives the fields of the output segment, or None to read."""
+    """`policy(service)` is awaited for each GET, and gives the output segment, as fields or as JSON, or None to read."""
 
     def __init__(self, policy):
         self.policy, self.segments, self.resets = policy, [], 0
@@ -182,6 +182,8 @@ class SimulEvalService:
 
     async def pop(self, _):
         written = await self.policy(self)
+        if isinstance(written, bytes):
+            return web.Response(body=written)
         return web.json_response({"content": [], "finished": False, "is_empty": written is None} | (written or {}))
 
     async def close(self):

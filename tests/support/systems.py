@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import re
 from pathlib import Path
 
@@ -71,7 +72,8 @@ def speaking(adapter, clip, at_s, folder):
         with serving_http(mock := Rtc(script(48_000))) as url:
             yield {"system": url + RTC_PATHS[adapter], "adapter": None if adapter == "webrtc" else adapter}, mock
     else:
-        segment, zero_s = speech_segment(clip.pcm, 16_000, finished=True), []
+        # Written out beforehand: that takes 50 ms, which would rightly be measured as the agent's lag.
+        segment, zero_s = json.dumps(speech_segment(clip.pcm, 16_000, finished=True)).encode(), []
 
         async def policy(service):
             now_s = asyncio.get_running_loop().time()
