@@ -1,5 +1,6 @@
 """Measure the latency and quality of simultaneous speech-to-speech translation, in wall-clock time."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     from live_monitor.scoring import score
 
 __all__ = ["InputError", "Item", "LiveMonitorError", "ModelError", "Result", "measure", "metrics", "score"]
+
+# ONNX Runtime, which runs the voice detector, reports to its maker unless told not to before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _HOMES = {"measure": "measuring", "score": "scoring", "Item": "result", "Result": "result"}
 

@@ -107,6 +107,15 @@ def test_a_port_in_use_is_one_line():
     assert done.returncode == 2 and "already in use" in done.stderr and done.stderr.count("\n") == 1
 
 
+def test_the_voice_detector_keeps_no_telemetry(tmp_path):
+    environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    environment |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    code = "import os, live_monitor; assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'; "
+    code += "from live_monitor.speech.voice import VoiceDetector; VoiceDetector()"
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))
+
+
 def test_help_imports_no_model_runtime():
     done = subprocess.run(
         [sys.executable, "-X", "importtime", LIVE_MONITOR, "run", "--help"], capture_output=True, text=True
