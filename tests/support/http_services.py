@@ -164,7 +164,7 @@ class Rtc:
 
 
 class SimulEvalService:
-    """`policy(service)` is awaited for each GET, and gives the output segment, as fields or as JSON, or None to read."""
+    """`policy(service)` is awaited for each GET, and gives the output segment as fields or JSON, or None to read."""
 
     def __init__(self, policy):
         self.policy, self.segments, self.resets = policy, [], 0
