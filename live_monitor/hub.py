@@ -1,6 +1,7 @@
 """Files from the Hugging Face hub. Once a file is on disk, the network is never asked about it again."""
 
 import os
+import re
 from pathlib import Path
 
 from live_monitor.errors import ModelError
@@ -21,7 +22,15 @@ def download(repository: str, name: str) -> Path:
         cached = try_to_load_from_cache(repository, name)
         return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(
-            f"could not get {name} of {repository!r} from the model hub ({cause}). Check the name and the network."
+            f"could not get {name} of {repository!r} from the model hub ({cause_of(error)}). "
+            "Check the name and the network."
         ) from error
+
+
+def cause_of(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")
+
+
+def is_id(name: str) -> bool:
+    return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) is not None

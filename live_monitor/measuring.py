@@ -15,13 +15,13 @@ from live_monitor.analysis import priority
 from live_monitor.analysis.follower import Follower
 from live_monitor.analysis.passes import FinalPass, LivePass, load_recogniser
 from live_monitor.analysis.snapshot import Observer
-from live_monitor.analysis.summary import Scored, summarise
+from live_monitor.analysis.summary import summarise
 from live_monitor.errors import InputError
 from live_monitor.listen.process import listening
 from live_monitor.metrics.normalise import normaliser
 from live_monitor.planning import Plan, plan
 from live_monitor.probe.process import Probe
-from live_monitor.result import Result
+from live_monitor.result import Result, Scored
 from live_monitor.scoring import UPDATE_INTERVAL_S, PathLike, as_input_errors, conclude, listen_device, score_recording
 from live_monitor.settings import NO_LIVE_ASR, Settings, SettingsArguments
 from live_monitor_replay import Reader

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from live_monitor_replay import EndedBy
 
@@ -17,6 +17,8 @@ class _Record(BaseModel):
 
 class Metrics(_Record):
     """Defined in docs/metrics.md. None means not measured, and `not_measured` says why."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
 
     laal_s: float | None = None
     end_offset_s: float | None = None
@@ -36,9 +38,21 @@ class Metrics(_Record):
     text_laal_s: float | None = None
     text_bleu: float | None = None
     text_chrf: float | None = None
+    long_yaal_s: float | None = None
+    stream_laal_s: float | None = None
+    lag_p50_s: float | None = None
+    lag_p90_s: float | None = None
+    drift_s_per_min: float | None = None
+    coverage: float | None = None
+    invented_share: float | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The metrics that every result has, then the optional ones that were asked for."""
+        return [*Metrics.model_fields, *(self.model_extra or ())]
 
     def __getitem__(self, name: str) -> float | None:
-        if name not in Metrics.model_fields:
+        if name not in Metrics.model_fields and name not in (self.model_extra or ()):
             raise KeyError(name)
         value: float | None = getattr(self, name)
         return value
@@ -54,12 +68,31 @@ class Word(_Record):
 
 
 class Segment(_Record):
-    """A source sentence, with what was said for it."""
+    """A source sentence, with what was said for it. If nothing was, `text` is empty and the lags are None.
+
+    Sentences that were translated as one have the same `group`, and each carries the lags of the whole group.
+    """
 
     start_s: float
     end_s: float
     text: str
     lag_s: float | None
+    yaal_s: float | None = None
+    laal_s: float | None = None
+    reference: str | None = None
+    source_text: str | None = None
+    group: int = 0
+    words: tuple[int, int] = (0, 0)
+    """Where its words start and end among the item's `words`, or its `text_words` if it has no others."""
+
+
+class Invented(_Record):
+    """Output that translates no source sentence, with when it was heard."""
+
+    start_s: float
+    end_s: float
+    text: str
+    words: tuple[int, int]
 
 
 class Spread(_Record):
@@ -89,24 +122,48 @@ class Network(_Record):
 
 class Item(_Record):
     id: str
+    """Unique in a run."""
+    source_id: str
+    """The item's id in its test set. It differs from `id` only for a repeat."""
+    source_name: str | None
     ended_by: EndedBy
     end_reason: str | None
     source_duration_s: float
     reference: str | None
+    source_text: str | None = None
     transcript: str
     system_text: str
     metrics: Metrics
     not_measured: dict[str, str]
     words: list[Word]
+    text_words: list[Word] = []
+    """The words of the system's own text. Each starts as its first character arrives, and ends with its last."""
+    source_speech: list[tuple[float, float]] = []
+    heard_speech: list[tuple[float, float]] = []
     segments: list[Segment] = []
+    invented: list[Invented] = []
     instrument: Instrument
     network: Network | None = None
+    details: dict[str, JsonValue] = {}
+    """What an optional metric has to say beyond its number, under its name."""
     warnings: list[str]
 
     @property
     def complete(self) -> bool:
         """Something was said, and the call ended normally."""
         return self.metrics.laal_s is not None and self.ended_by not in CUT_SHORT
+
+
+class Scored(_Record):
+    """An item, with what is needed to combine it with others."""
+
+    item: Item
+    language: str
+    signature: dict[str, str]
+    pairs: dict[str, list[tuple[str, str]]]
+    """For `asr` and for `text`: each hypothesis with its reference, as BLEU and chrF are given them."""
+    recording: Path | None = None
+    """None if there is no audio, as for a text log."""
 
 
 class _Totals(_Record):
@@ -131,6 +188,8 @@ class Result(_Record):
     items: list[Item]
     folder: Path | None = Field(default=None, exclude=True)
     """Where the run is. It is left out of the JSON, which stays the same when the folder moves."""
+    scored: list[Scored] = Field(default=[], exclude=True, repr=False)
+    """The same items, for comparisons, reports and exports."""
 
     @property
     def exit_status(self) -> int:

@@ -13,11 +13,11 @@ from live_monitor.analysis.follower import Follower
 from live_monitor.analysis.passes import FinalPass, LivePass
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.analysis.stereo import import_stereo
-from live_monitor.analysis.summary import Scored, score_item, summarise
+from live_monitor.analysis.summary import score_item, summarise
 from live_monitor.corpora.references import read_references
 from live_monitor.errors import InputError
 from live_monitor.listen.process import listening
-from live_monitor.result import Result
+from live_monitor.result import Result, Scored
 from live_monitor.settings import NO_LIVE_ASR, Settings, SettingsArguments, layered
 from live_monitor.speech import models
 from live_monitor_adapters import AdapterError
@@ -62,6 +62,13 @@ def score(
             if observer:
                 observer.item_closed(scored[-1].item)
     return summarise(scored, Path(path))
+
+
+@contextmanager
+def opened(path: PathLike, **settings: Unpack[SettingsArguments]) -> Iterator[Result]:
+    """As `score`. Until the block ends, each item's `recording` can be read, even one made from a file."""
+    with as_input_errors(), _recordings_at(Path(path)) as recordings:
+        yield summarise([score_recording(recording, settings) for recording in recordings], Path(path))
 
 
 def listen_device(listen: bool | str) -> str | None:

@@ -1,6 +1,6 @@
 """The settings of a measurement, with their defaults. Values from outside are checked here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -9,7 +9,8 @@ from live_monitor.errors import InputError
 from live_monitor.languages import language_of
 
 Device = Literal["cpu", "cuda"]
-Align = Literal["whisper"]
+Align = Literal["whisper", "ctc"]
+Segmenter = Literal["lexical", "segale", "none"]
 Anchor = Literal["start", "end"]
 PlayoutMode = Literal["queue", "drain"]
 
@@ -31,6 +32,14 @@ class Settings(_Checked):
     align: Align = "whisper"
     anchor: Anchor = "start"
     playout: PlayoutMode = "queue"
+    align_model: str | None = None
+    segmenter: Segmenter | None = None
+    embedding_model: str = "sentence-transformers/LaBSE"
+    metrics: tuple[str, ...] = ()
+    comet_model: str = "Unbabel/wmt22-comet-da"
+    speaker_model: str = "microsoft/wavlm-base-plus-sv"
+    pragmatic_model: str = "facebook/hubert-large-ll60k"
+    protocol: str | None = None
 
     @field_validator("lang", "source_lang")
     @classmethod
@@ -56,6 +65,14 @@ class SettingsArguments(TypedDict, total=False):
     align: Align | None
     anchor: Anchor | None
     playout: PlayoutMode | None
+    align_model: str | None
+    segmenter: Segmenter | None
+    embedding_model: str | None
+    metrics: Sequence[str] | None
+    comet_model: str | None
+    speaker_model: str | None
+    pragmatic_model: str | None
+    protocol: str | None
 
 
 class PacingSettings(_Checked):

@@ -1,6 +1,7 @@
 """All that is known about one item once its recording has been heard through. Seconds from time zero."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from live_monitor.result import CUT_SHORT, Instrument, Network, Word
@@ -34,6 +35,8 @@ class Packets:
 @dataclass(frozen=True)
 class Evidence:
     id: str
+    source_name: str | None
+    folder: Path | None
     settings: Settings
     pacing: Pacing
     reference: str | None
@@ -59,6 +62,7 @@ class Evidence:
     other_languages: list[str]
 
     system_text: str
+    text_words: list[Word]
     text_arrivals_s: list[float]
     """When each word of the system's own text arrived."""
 

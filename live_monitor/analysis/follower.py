@@ -171,6 +171,8 @@ class Follower:
         settings, heard = self._settings, self._heard
         return Evidence(
             id=self._header.id,
+            source_name=self._header.source.name,
+            folder=self._reader.folder,
             settings=settings,
             pacing=self._header.pacing,
             reference=self._reference,
@@ -194,6 +196,7 @@ class Follower:
             doubtful=heard.doubtful,
             other_languages=sorted(heard.other_languages),
             system_text=" ".join(self._text.text.split()),
+            text_words=self._text.words(settings.language),
             text_arrivals_s=self._text.arrivals_s(settings.language, settings.anchor),
             instrument=self._instrument(),
             network=self._network,

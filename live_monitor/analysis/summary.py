@@ -1,7 +1,6 @@
 """Put items together into a result: their summary, and the signature of the settings behind it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
@@ -12,21 +11,16 @@ from live_monitor.analysis.warnings import item_warnings
 from live_monitor.languages import unit_name
 from live_monitor.metrics.normalise import normaliser, normaliser_name
 from live_monitor.metrics.quality import tokeniser_name
-from live_monitor.result import Item, Metrics, Result, Summary
+from live_monitor.result import Item, Metrics, Result, Scored, Summary
 from live_monitor.speech.recogniser import REVISION
-
-
-@dataclass(frozen=True)
-class Scored:
-    item: Item
-    language: str
-    signature: dict[str, str]
 
 
 def score_item(evidence: Evidence) -> Scored:
     metrics, not_measured = item_metrics(evidence)
     item = Item(
         id=evidence.id,
+        source_id=evidence.id,
+        source_name=evidence.source_name,
         ended_by=evidence.ended_by,
         end_reason=evidence.end_reason,
         source_duration_s=evidence.source_duration_s,
@@ -36,11 +30,19 @@ def score_item(evidence: Evidence) -> Scored:
         metrics=metrics,
         not_measured=not_measured,
         words=evidence.words,
+        text_words=evidence.text_words,
+        source_speech=evidence.source_speech,
+        heard_speech=evidence.speech,
         instrument=evidence.instrument,
         network=evidence.network,
         warnings=item_warnings(evidence),
     )
-    return Scored(item, evidence.settings.language, _signature(evidence))
+    language, reference = evidence.settings.language, evidence.reference
+    pairs = {}
+    if reference is not None:
+        normalise = normaliser(language)
+        pairs = {"asr": [(normalise(item.transcript), normalise(reference))], "text": [(item.system_text, reference)]}
+    return Scored(item=item, language=language, signature=_signature(evidence), pairs=pairs, recording=evidence.folder)
 
 
 def summarise(scored: Sequence[Scored], folder: Path) -> Result:
@@ -65,7 +67,7 @@ def summarise(scored: Sequence[Scored], folder: Path) -> Result:
     # Recordings made with different settings list every value.
     fields = {name: dict.fromkeys(each.signature[name] for each in scored) for name in scored[0].signature}
     signature = "|".join(f"{name}:{','.join(values)}" for name, values in fields.items())
-    return Result(signature=signature, summary=summary, items=items, folder=folder)
+    return Result(signature=signature, summary=summary, items=items, folder=folder, scored=list(scored))
 
 
 def _corpus(kind: str, output: Callable[[Item], str], scored: Sequence[Scored]) -> tuple[Figures, int]:

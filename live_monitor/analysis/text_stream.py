@@ -3,6 +3,7 @@
 from bisect import bisect_right
 
 from live_monitor.languages import unit_spans
+from live_monitor.result import Word
 from live_monitor.settings import Anchor
 
 
@@ -16,6 +17,11 @@ class TextStream:
         self._starts.append(len(self.text))
         self._arrivals_s.append(arrived_s)
         self.text += fragment
+
+    def words(self, language: str) -> list[Word]:
+        texts = [self.text[start:end] for start, end in unit_spans(self.text, language)]
+        times = zip(texts, self.arrivals_s(language, "start"), self.arrivals_s(language, "end"), strict=True)
+        return [Word(text=text, start_s=start_s, end_s=end_s, arrived_s=start_s) for text, start_s, end_s in times]
 
     def arrivals_s(self, language: str, anchor: Anchor) -> list[float]:
         """For each word, when its first character arrived, or with the `end` anchor its last."""

@@ -2,16 +2,14 @@
 
 import json
 import os
-import threading
 import unicodedata
 from collections.abc import Callable
 from functools import cache
 
-from live_monitor import hub
+from live_monitor import hub, runtime
 
 # These scripts write vowels or tones as combining marks, which the basic normaliser turns into spaces.
 _NEED_MARKS = frozenset("as bn bo gu hi km kn lo ml mr my ne pa sa si ta te th yo".split())  # noqa: SIM905
-_importing = threading.Lock()  # transformers swaps its own module as it loads, which two threads can trip over
 
 
 def normaliser_name(language: str) -> str:
@@ -22,7 +20,7 @@ def normaliser_name(language: str) -> str:
 def normaliser(language: str) -> Callable[[str], str]:
     """The first call for English downloads Whisper's list of British and American spellings."""
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # it warns that torch is absent
-    with _importing:
+    with runtime.importing:
         from transformers.models.whisper.english_normalizer import BasicTextNormalizer, EnglishTextNormalizer
 
     if language == "en":

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -15,7 +14,6 @@ log = logging.getLogger(__name__)
 
 SIZES = ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
 ENGLISH_ONLY_SIZES = ("tiny.en", "base.en", "small.en", "medium.en")
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 def check_name(name: str, language: str) -> None:
@@ -27,7 +25,7 @@ def check_name(name: str, language: str) -> None:
     if Path(name).is_dir():
         if not (Path(name) / "model.bin").is_file():
             raise ModelError(f"{name} holds no model.bin. Give the folder of a CTranslate2 Whisper model.")
-    elif not _HUB_ID.fullmatch(name):
+    elif not hub.is_id(name):
         raise ModelError(f"unknown model {name!r}. Use one of {', '.join(SIZES)}, a CTranslate2 folder or a hub id.")
 
 

@@ -1,0 +1,67 @@
+"""What a user brings for one item: its audio, and whatever is known about it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A media file or a part of one. With a `row`, the media is in that row of a Parquet file."""
+
+    path: Path
+    start_s: float = 0.0
+    end_s: float | None = None
+    row: int | None = None
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """One sentence of a talk, in seconds from the start of its audio."""
+
+    start_s: float
+    end_s: float
+    reference: str | None = None
+    source_text: str | None = None
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """With `sentences`, `reference` and `source_text` are theirs, joined."""
+
+    reference: str | None = None
+    source_text: str | None = None
+    sentences: tuple[Sentence, ...] = ()
+    source_lang: str | None = None
+    reference_audio: Clip | None = None
+    """A human rendition of the translation."""
+    second_reference_audio: Clip | None = None
+    """Another person's rendition, which gives a topline."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`id` is unique in its test set. `name` is the audio's file name, as the user knows it."""
+
+    id: str
+    name: str
+    audio: Clip
+    annotations: Annotations = Annotations()
+
+
+@dataclass(frozen=True)
+class Given:
+    """The options that annotate a source: --ref, --ref-file, --source-text, --segments and --ref-audio."""
+
+    ref: str | None = None
+    ref_file: Path | None = None
+    source_text: Path | None = None
+    segments: Path | None = None
+    ref_audio: Path | None = None
+
+
+@dataclass(frozen=True)
+class Talk:
+    """An item that options are to be matched to: the name of its audio, and its length."""
+
+    name: str
+    duration_s: float
