@@ -1,0 +1,24 @@
+"""What to call each run in a table."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def run_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
+    """For each path, as little of its end as tells it from the others. A path given twice is numbered."""
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps the name it was given
+    seen: Counter[str] = Counter()
+    names = []
+    for path in whole:
+        depth = 1
+        while any(other != path and other.parts[-depth:] == path.parts[-depth:] for other in whole):
+            depth += 1
+        base = name = os.fsencode(Path(*path.parts[-depth:])).decode(errors="replace")
+        while name in seen:
+            seen[base] += 1
+            name = f"{base} ({seen[base]})"
+        seen[name] += 1
+        names.append(name)
+    return names
