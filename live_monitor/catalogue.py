@@ -45,6 +45,17 @@ KINDS = {
     "drift_s_per_min": Kind("Drift", "s/min", "lower"),
     "coverage": Kind("Coverage", "share", "higher", "sentences"),
     "invented_share": Kind("Invented", "share", "lower"),
+    "asr_comet": Kind("ASR-COMET", "number", "higher"),
+    "speaker_similarity": Kind("Speaker similarity", "number", "higher"),
+    "pragmatic_similarity": Kind("Pragmatic similarity", "number", "higher"),
+    "prosody_distance": Kind("Prosody distance", "number", "lower"),
+    # These describe the test set, so no system can be better at them.
+    "pragmatic_similarity_source": Kind("Pragmatic: source"),
+    "pragmatic_similarity_random": Kind("Pragmatic: random"),
+    "pragmatic_similarity_topline": Kind("Pragmatic: topline"),
+    "prosody_distance_source": Kind("Prosody: source"),
+    "prosody_distance_random": Kind("Prosody: random"),
+    "prosody_distance_topline": Kind("Prosody: topline"),
 }
 
 
