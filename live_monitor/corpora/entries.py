@@ -1,6 +1,6 @@
 """What a user brings for one item: its audio, and whatever is known about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -36,6 +36,8 @@ class Annotations:
     """A human rendition of the translation."""
     second_reference_audio: Clip | None = None
     """Another person's rendition, which gives a topline."""
+    origin: str = field(default="", compare=False, repr=False)
+    """For messages: the file and line that say where the last sentence, or the clip, ends."""
 
 
 @dataclass(frozen=True)

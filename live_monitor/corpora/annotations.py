@@ -1,0 +1,115 @@
+"""Match --ref, --ref-file, --source-text, --segments and --ref-audio to the talks that they describe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from live_monitor.corpora import files, media, names, segments
+from live_monitor.corpora.entries import Annotations, Clip, Given, Sentence, Talk
+from live_monitor.corpora.parallel import Lines
+from live_monitor.errors import InputError
+
+
+def read(given: Given, talks: Sequence[Talk]) -> list[Annotations]:
+    """One for each talk. What was not given is None or empty. A talk of unknown length has an infinite one."""
+    references, source_texts = texts(given)
+    if given.segments is not None:
+        found = Segmented.read(given.segments, references, source_texts).of_talks(talks)
+    else:
+        found = list(map(Annotations, _per_talk(references, len(talks)), _per_talk(source_texts, len(talks))))
+    if given.ref_audio is not None:
+        clips = _reference_audio(given.ref_audio, talks)
+        found = [replace(one, reference_audio=clip) for one, clip in zip(found, clips, strict=True)]
+    return found
+
+
+def texts(given: Given) -> tuple[Lines | None, Lines | None]:
+    """The references and the source's text."""
+    if given.ref is not None and given.ref_file is not None:
+        raise InputError("--ref and --ref-file were both given. Use one of them.")
+    references = Lines.read(given.ref_file) if given.ref_file is not None else None
+    if given.ref is not None:
+        references = Lines.of("--ref", [given.ref])
+    return references, Lines.read(given.source_text) if given.source_text is not None else None
+
+
+@dataclass(frozen=True)
+class Segmented:
+    """A segments file with its texts. `talks` is keyed by the audio, as the file names it."""
+
+    path: Path
+    talks: dict[str, list[tuple[segments.Row, Sentence]]]
+
+    @classmethod
+    def read(cls, path: Path, references: Lines | None, source_texts: Lines | None) -> "Segmented":
+        rows = segments.read(path)
+        columns = [
+            lines.one_each(len(rows), "segment", path) if lines else [None] * len(rows)
+            for lines in (references, source_texts)
+        ]
+        talks: dict[str, list[tuple[segments.Row, Sentence]]] = {}
+        for row, reference, source_text in zip(rows, *columns, strict=True):
+            talks.setdefault(row.audio, []).append((row, Sentence(row.start_s, row.end_s, reference, source_text)))
+        return cls(path, talks)
+
+    def of_talks(self, talks: Sequence[Talk]) -> list[Annotations]:
+        index = names.Index((audio, audio) for audio in self.talks)
+        alone = len(self.talks) == 1 and len({talk.name for talk in talks}) == 1
+        matches = [list(self.talks) if alone else index.find(talk.name) for talk in talks]
+        if missing := [talk.name for talk, match in zip(talks, matches, strict=True) if not match]:
+            raise InputError(
+                f"{self.path} has no segments for {len(missing)} of {files.counted(len(talks), 'talk')}: "
+                f"{files.some(missing)}. Its {files.counted(sum(map(len, self.talks.values())), 'segment')} "
+                f"name {files.some(list(self.talks)) or 'no audio'}. Make each row's `wav` the name of its talk's file."
+            )
+        for talk, match in zip(talks, matches, strict=True):
+            if len(match) > 1:
+                raise InputError(
+                    f"{files.at(self.path, self.talks[match[1]][0][0].line)}: both {match[0]} and {match[1]} "
+                    f"could be {talk.name}. Give each talk's audio one name of its own."
+                )
+        return [self.of_talk(match[0], talk) for talk, match in zip(talks, matches, strict=True)]
+
+    def of_talk(self, audio: str, talk: Talk) -> Annotations:
+        rows = [row for row, _ in self.talks[audio]]
+        segments.check_order(self.path, rows)
+        for row in rows:
+            segments.check_end(files.at(self.path, row.line), row.end_s, talk.name, talk.duration_s)
+        sentences = tuple(sentence for _, sentence in self.talks[audio])
+        return Annotations(
+            reference=" ".join(filter(None, (sentence.reference for sentence in sentences))) or None,
+            source_text=" ".join(filter(None, (sentence.source_text for sentence in sentences))) or None,
+            sentences=sentences,
+            origin=files.at(self.path, max(rows, key=lambda row: row.end_s).line),
+        )
+
+
+def _per_talk(lines: Lines | None, talks: int) -> list[str | None]:
+    if lines is None:
+        return [None] * talks
+    if talks == 1:
+        return [lines.joined()]
+    if lines.origin == "--ref":
+        raise InputError(f"--ref is 1 reference for {talks} items. Give --ref-file with a line for each.")
+    return [line or None for line in lines.one_each(talks, "item")]
+
+
+def _reference_audio(path: Path, talks: Sequence[Talk]) -> list[Clip]:
+    if not path.is_dir():
+        if len({talk.name for talk in talks}) > 1:
+            raise InputError(
+                f"--ref-audio is 1 file for {len(talks)} items. Give a folder of files named after the sources."
+            )
+        media.duration_s(path)
+        return [Clip(path)] * len(talks)
+    index = names.Index((media.name_of(file), file) for file in names.listing(path) if names.is_media(file))
+    matches = [index.find(talk.name) for talk in talks]
+    if missing := [talk.name for talk, match in zip(talks, matches, strict=True) if not match]:
+        raise InputError(
+            f"{path} has no reference audio for {len(missing)} of {files.counted(len(talks), 'item')}: "
+            f"{files.some(missing, 50)}. Name each file after its source."
+        )
+    for talk, match in zip(talks, matches, strict=True):
+        if len(match) > 1:
+            raise InputError(f"both {match[0]} and {match[1]} could be the reference audio of {talk.name}. Keep one.")
+    return [Clip(match[0]) for match in matches]

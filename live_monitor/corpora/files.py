@@ -1,0 +1,89 @@
+"""Text, numbers and JSON lines out of the files that users bring."""
+
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from live_monitor.errors import InputError
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def read_text(path: Path) -> str:
+    """With every kind of line ending as a newline."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8.") from error
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text (it has NUL bytes). Save it as UTF-8.")
+    return text
+
+
+def read_lines(path: Path) -> list[str]:
+    # Not splitlines(): it also breaks at U+2028 and U+0085, which corpora have inside sentences.
+    return read_text(path).split("\n")
+
+
+def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object with its line number."""
+    for line, text in enumerate(read_lines(path), 1):
+        if not text.strip():
+            continue
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{at(path, line)}: this is not valid JSON. Give one whole object a line.") from error
+        if not isinstance(value, dict):
+            raise InputError(f"{at(path, line)}: this is not a JSON object. Give one object a line.")
+        yield line, {column_name(key): field for key, field in value.items()}
+
+
+def column_name(text: str) -> str:
+    """`Source Lang` and `source-lang` are `source_lang`."""
+    return "_".join(text.casefold().replace("-", " ").split())
+
+
+def at(path: Path, line: int) -> str:
+    return f"{path}, line {line}"
+
+
+def tidy(text: str, where: str) -> str:
+    """One line of text, the same however its accents and spaces were typed."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"{where} is not valid UTF-8. Put the text in a UTF-8 file.") from error
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text.strip()) is not None
+
+
+def time(value: object, name: str, where: str) -> float:
+    """A time that is not negative, from a number or from text with a decimal point or comma."""
+    number = math.nan
+    if isinstance(value, str) and is_number(value):
+        number = float(value.replace(",", "."))
+    elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15:
+        number = float(value)
+    if not 0 <= number < 1e15:
+        found = "missing" if value in (None, "") else f"{value!r:.40}"
+        raise InputError(f"{where}: {name} is {found}. Give a number that is 0 or more.")
+    return number
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[object], most: int = 5) -> str:
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,125 @@
+"""Files that say when each sentence of a talk is spoken: MuST-C's YAML, and Europarl-ST's segments.lst."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from live_monitor.corpora import files
+from live_monitor.errors import InputError
+
+SLACK_S = 0.5
+"""How far a sentence may overlap the one before, or overrun the audio. Published sets do both."""
+_ROUNDING_S = 1e-6
+_TIME_KEY = re.compile(r"""\b(offset|duration|start|end)["']?\s*:""", re.IGNORECASE)
+_Fields = Iterator[tuple[int, Mapping[str, object]]]
+
+
+@dataclass(frozen=True)
+class Row:
+    """`audio` is as the file names it, and empty if it does not."""
+
+    audio: str
+    start_s: float
+    end_s: float
+    line: int
+
+
+def read(path: Path) -> list[Row]:
+    text = files.read_text(path)
+    fields = (
+        _yaml(path, text) if _TIME_KEY.search(text) or path.suffix.lower() in (".yaml", ".yml") else _list(path, text)
+    )
+    rows = [_row(found, path, line) for line, found in fields]
+    if not rows:
+        raise InputError(f"{path} has no segments. Give rows such as `- {{duration: 2.5, offset: 0.4, wav: a.wav}}`.")
+    if any(row.audio for row in rows) and (bare := next((row for row in rows if not row.audio), None)):
+        raise InputError(f"{files.at(path, bare.line)}: this segment names no audio. Give it a `wav`, like the others.")
+    return rows
+
+
+def check_order(path: Path, rows: Sequence[Row]) -> None:
+    """`rows` are those of one talk."""
+    for before, row in itertools.pairwise(rows):
+        if row.start_s < before.start_s or before.end_s - row.start_s > SLACK_S + _ROUNDING_S:
+            raise InputError(
+                f"{files.at(path, row.line)}: this segment starts at {row.start_s:g} s, but the one on line "
+                f"{before.line} runs from {before.start_s:g} to {before.end_s:g} s. "
+                f"Put the segments in order, overlapping by at most {SLACK_S:g} s."
+            )
+
+
+def check_end(where: str, end_s: float, name: str, duration_s: float) -> None:
+    if end_s - duration_s > SLACK_S + _ROUNDING_S:
+        raise InputError(
+            f"{where}: this segment ends at {end_s:g} s, but {name} is {duration_s:g} s long. "
+            "Check that the times are in seconds, and are for this audio."
+        )
+
+
+def _row(fields: Mapping[str, object], path: Path, line: int) -> Row:
+    where = files.at(path, line)
+    start = "start" if "start" in fields and "offset" not in fields else "offset"
+    start_s = files.time(fields.get(start), start, where)
+    if "end" in fields and "duration" not in fields:
+        end_s = files.time(fields["end"], "end", where)
+    else:
+        end_s = round(start_s + files.time(fields.get("duration"), "duration", where), 9)
+    if end_s <= start_s:
+        raise InputError(f"{where}: this segment runs from {start_s:g} to {end_s:g} s. Make it end after it starts.")
+    audio = next((fields[key] for key in ("wav", "audio", "audio_id") if key in fields), "")
+    return Row(files.tidy(str(audio), where), start_s, end_s, line)
+
+
+def _yaml(path: Path, text: str) -> _Fields:
+    if (first := re.search(r"^\s*(-\s|\[\s*(\{|$))", text, re.MULTILINE)) and not _TIME_KEY.search(
+        text, 0, first.start()
+    ):
+        text = "\n" * text.count("\n", 0, first.start()) + text[first.start() :]  # without a title
+    try:
+        # Nodes know their lines, and keep `wav: 007` as it is written.
+        root = yaml.compose(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(
+            f"{files.at(path, mark.line + 1) if mark else path}: this is not valid YAML "
+            f"({getattr(error, 'problem', 'it has a control character')}). Correct it."
+        ) from error
+    for node in root.value if isinstance(root, yaml.SequenceNode) else filter(None, [root]):
+        line = node.start_mark.line + 1
+        if not isinstance(node, yaml.MappingNode) or not isinstance(root, yaml.SequenceNode):
+            raise InputError(
+                f"{files.at(path, line)}: this is not a segment. Write `- {{duration: 2.5, offset: 0.4, wav: a.wav}}`."
+            )
+        yield line, _mapping(node, files.at(path, line))
+
+
+def _mapping(node: yaml.MappingNode, where: str) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    name = ""
+    for key, value in node.value:
+        if not isinstance(key, yaml.ScalarNode) or not isinstance(value, yaml.ScalarNode):
+            continue
+        if name and key.value.isdigit() and not value.value:
+            fields[name] += f",{key.value}"  # YAML reads `{offset: 2,5}` as an offset of 2 and an empty key 5
+        elif (name := files.column_name(key.value)) in fields:
+            raise InputError(f"{where}: this segment has {name} twice. Keep one, or start a new row with `- `.")
+        else:
+            fields[name] = value.value
+    return fields
+
+
+def _list(path: Path, text: str) -> _Fields:
+    started = False
+    for line, content in enumerate(text.split("\n"), 1):
+        if not (cells := content.replace(";", " ").rsplit(maxsplit=2)) or content.lstrip().startswith("#"):
+            continue
+        if not started and not (len(cells) == 3 and any(map(files.is_number, cells[1:]))):
+            continue  # a title or a header
+        if len(cells) != 3:
+            raise InputError(f"{files.at(path, line)}: this is not a segment. Write `audio_id start end`.")
+        started = True
+        yield line, dict(zip(("audio", "start", "end"), cells, strict=True))
