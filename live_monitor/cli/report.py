@@ -1,0 +1,43 @@
+"""The report command."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from live_monitor.cli import options as o
+from live_monitor.views.text import printable
+
+
+def report(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="RUN...", help="Whatever `score` reads. With several, the first is the baseline."),
+    ],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE.html", help="The page to write.")],
+    audio_mb: Annotated[
+        float,
+        typer.Option(min=0, max=400, metavar="MB", help="The most audio to embed. The worst items get it first."),
+    ] = 15,
+    lang: o.Lang = None,
+    source_lang: o.SourceLang = None,
+    asr: o.Asr = None,
+    device: o.Device = None,
+    align: o.Align = None,
+    anchor: o.Anchor = None,
+    playout: o.Playout = None,
+) -> None:
+    """Write one HTML page, with audio, that works offline. Options default to those each run was made with."""
+    settings = o.picked(locals(), o.SETTINGS)
+    from live_monitor import scoring
+    from live_monitor.comparison import run_names
+    from live_monitor.report import check_output, render, write_output
+
+    o.check_finite("--audio-mb", audio_mb)
+    check_output(output)
+    with ExitStack() as stack:
+        results = [stack.enter_context(scoring.opened(path, **settings)) for path in paths]
+        page = render(results, run_names(paths), audio_mb)
+    write_output(output, page)
+    print(f"Wrote {printable(str(output))} ({output.stat().st_size / 1e6:.1f} MB).")

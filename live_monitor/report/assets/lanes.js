@@ -1,0 +1,131 @@
+// The rows of a timeline. Everything is placed in seconds, and the CSS variable --px says how wide a second is.
+
+const WAVE_PIECE_S = 20;
+const WORD_ROWS = 5;
+const WORD_PADDING_PX = 14;
+const WIDEST_WORD_PX = 240;
+
+const spanning = (start, end) => `--at:${Math.max(0, start)};--for:${end - Math.max(0, start)}`;
+
+function speechLane(side, label, spans, peaks, peaksPerSecond) {
+  return html(
+    "div",
+    { class: `lane speech ${side} ${peaks ? "with-wave" : ""}` },
+    spans.map(([start, end]) => html("div", { class: "span", style: spanning(start, end) })),
+    peaks && waveform(atob(peaks), peaksPerSecond),
+    html("span", { class: "lane-name" }, label),
+  );
+}
+
+/** In pieces, so that a browser paints only what is in view. */
+function waveform(peaks, perSecond) {
+  const pieces = [];
+  for (let first = 0; first < peaks.length; first += WAVE_PIECE_S * perSecond) {
+    const piece = peaks.slice(first, first + WAVE_PIECE_S * perSecond);
+    const bars = Array.from(piece, (peak, at) => `M${at + 0.5} -${peak.charCodeAt(0)}V${peak.charCodeAt(0)}`);
+    const style = spanning(first / perSecond, (first + piece.length) / perSecond);
+    const box = { class: "span wave", style, viewBox: `0 -270 ${piece.length} 540`, preserveAspectRatio: "none" };
+    pieces.push(svg("svg", box, svg("path", { d: bars.join("") })));
+  }
+  return pieces;
+}
+
+/** Sentences that were translated as one are a single group. */
+function sentenceGroups(sentences) {
+  const groups = [];
+  for (const sentence of sentences) {
+    const last = groups.at(-1);
+    if (last && sentence.lag !== null && last.lag !== null && last.group === sentence.group) {
+      last.end = sentence.end;
+      last.words = [Math.min(last.words[0], sentence.words[0]), Math.max(last.words[1], sentence.words[1])];
+      last.members.push(sentence);
+    } else groups.push({ ...sentence, members: [sentence] });
+  }
+  return groups;
+}
+
+/** A band from each source sentence down to the words that translate it. */
+function linkLane(groups, words) {
+  const bands = groups.map(({ start, end, lag, words: [first, last] }) => {
+    if (lag === null || last <= first || last > words.length) {
+      return html("div", { class: "span dropped", style: spanning(start, end) }, "not translated");
+    }
+    const [from, to] = [Math.max(0, words[first][1]), words[last - 1][2]];
+    const [left, right] = [Math.min(start, from), Math.max(end, to)];
+    const box = { class: "span", style: spanning(left, right), viewBox: `${left} 0 ${right - left} 1` };
+    const band = svg("polygon", { points: `${start},0 ${end},0 ${to},1 ${from},1` });
+    return svg("svg", { ...box, preserveAspectRatio: "none" }, band);
+  });
+  return html("div", { class: "lane links" }, bands);
+}
+
+/** Words as buttons at their times. Tab reaches one of them, and the arrow keys the others. */
+class WordLane {
+  constructor(label, words, item, invented, onPick) {
+    // Text often arrives several words at a time.
+    this.chips = [];
+    words.forEach(([text, start, end], index) => {
+      const last = this.chips.at(-1);
+      if (last?.start === start) Object.assign(last, { text: last.text + item.space + text, end });
+      else this.chips.push({ text, start, end, invented: invented.some(({ words }) => words[0] <= index && index < words[1]) });
+    });
+    const ruler = document.createElement("canvas").getContext("2d");
+    ruler.font = `13px ${getComputedStyle(document.body).fontFamily}`;
+    this.chips.forEach((chip, index) => {
+      chip.width = Math.min(WIDEST_WORD_PX, ruler.measureText(chip.text).width + WORD_PADDING_PX);
+      const title = `${chip.text} at ${clock(chip.start, 2)}${chip.invented ? ", which translates no sentence" : ""}`;
+      const attributes = { class: chip.invented ? "word invented" : "word", style: `--at:${Math.max(0, chip.start)}` };
+      chip.button = html("button", { ...attributes, title, tabindex: index ? -1 : 0, dir: "auto" }, chip.text);
+      chip.button.dataset.index = index;
+    });
+    this.current = null;
+    this.focused = 0;
+    const click = (event) => {
+      const chip = this.chips[event.target.dataset.index];
+      if (!chip) return;
+      event.stopPropagation();
+      this.focus(Number(event.target.dataset.index));
+      onPick(chip.start);
+    };
+    const attributes = { class: "lane words", role: "toolbar", "aria-label": label, lang: item.language };
+    const buttons = this.chips.map((chip) => chip.button);
+    this.element = html("div", { ...attributes, click, keydown: (event) => this.onKey(event) }, buttons);
+  }
+
+  focus(index) {
+    this.chips[this.focused].button.tabIndex = -1;
+    this.focused = clamp(index, 0, this.chips.length - 1);
+    this.chips[this.focused].button.tabIndex = 0;
+    this.chips[this.focused].button.focus();
+  }
+
+  onKey(event) {
+    const target = { ArrowLeft: this.focused - 1, ArrowRight: this.focused + 1, Home: 0, End: Infinity }[event.key];
+    if (target === undefined || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    this.focus(target);
+  }
+
+  /** Each word takes the first row with room. One that finds none shrinks to a tick. */
+  arrange(pixelsPerSecond) {
+    const rowEnds = [];
+    for (const { start, width, button } of this.chips) {
+      const left = Math.max(0, start) * pixelsPerSecond;
+      const free = rowEnds.findIndex((end) => end <= left);
+      const row = free < 0 ? rowEnds.length : free;
+      if (row < WORD_ROWS) rowEnds[row] = left + width;
+      button.classList.toggle("crowded", row >= WORD_ROWS);
+      button.style.setProperty("--row", row);
+    }
+    this.element.style.setProperty("--rows", rowEnds.length);
+  }
+
+  mark(seconds) {
+    const last = this.chips[countStarted(this.chips, seconds, (chip) => chip.start) - 1];
+    const current = last && seconds <= last.end + 0.3 ? last : null;
+    if (current === this.current) return;
+    this.current?.button.classList.remove("current");
+    current?.button.classList.add("current");
+    this.current = current;
+  }
+}

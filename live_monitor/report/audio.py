@@ -1,0 +1,115 @@
+"""The audio that a page embeds: which items get it, and each one's two sides as a single stereo clip."""
+
+import base64
+import io
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import av
+import numpy as np
+
+from live_monitor.audio import Samples
+from live_monitor.report.selection import lag_metric, quality_metric
+from live_monitor.result import Result, Scored
+from live_monitor.speech.tracks import tracks
+
+RATE = 16_000
+PEAKS_PER_S = 40
+_BIT_RATE = 32_000
+_AFTER_SPEECH_S = 1
+_BLOCK_SAMPLES = 30 * RATE
+# A clip's size is known only once it is encoded, so a limit that nothing fits must not cost a pass over every item.
+_OVERSIZED_TRIES = 5
+# Below level 5 one side leaks into the other. `lowdelay` keeps to the faster of Opus's two coders.
+_OPUS = {"application": "lowdelay", "compression_level": "5", "frame_duration": "60"}
+
+Place = tuple[int, int]
+"""The position of a run among the runs, and of an item in that run."""
+
+
+@dataclass(frozen=True)
+class Clip:
+    uri: str
+    duration_s: float
+    peaks: tuple[str, str]
+    """The outlines of the source and of the output: a byte for each 1 / PEAKS_PER_S seconds, in base64."""
+
+    @property
+    def size(self) -> int:
+        return len(self.uri) + sum(map(len, self.peaks))
+
+
+def clips_within(results: Sequence[Result], limit_bytes: int) -> dict[Place, Clip]:
+    """The worst items' clips, until the next would pass the limit. One that would pass it alone is left out."""
+    clips: dict[Place, Clip] = {}
+    room = limit_bytes
+    oversized = 0
+    for run, index in worst_first(results) if limit_bytes else ():
+        scored = results[run].scored[index]
+        if scored.recording is None:
+            continue
+        clip = _clip(scored)
+        if clip.size <= room:
+            clips[run, index] = clip
+            room -= clip.size
+        elif clip.size <= limit_bytes or (oversized := oversized + 1) == _OVERSIZED_TRIES:
+            break
+    return clips
+
+
+def worst_first(results: Sequence[Result]) -> list[Place]:
+    """Failed items, then the slowest and the worst translated of each run by turns."""
+    ranks: dict[Place, tuple[bool, float]] = {}
+    for run, result in enumerate(results):
+        lags = _shares_as_bad([item.metrics[lag_metric(result)] for item in result.items], worse=1)
+        qualities = _shares_as_bad([item.metrics[quality_metric(result)] for item in result.items], worse=-1)
+        for index, item in enumerate(result.items):
+            ranks[run, index] = item.complete, min(lags[index], qualities[index])
+    return sorted(ranks, key=lambda place: ranks[place])
+
+
+def _shares_as_bad(values: list[float | None], worse: int) -> list[float]:
+    """For each value, the share of the values that are at least as bad. It is 1 for a missing one."""
+    known = sorted(worse * value for value in values if value is not None)
+    return [1 if value is None else 1 - bisect_left(known, worse * value) / len(known) for value in values]
+
+
+def _clip(scored: Scored) -> Clip:
+    assert scored.recording is not None
+    source, heard = tracks(scored.recording, RATE, scored.signature.get("playout", "queue"))
+    item = scored.item
+    ends_s = [end_s for _, end_s in item.heard_speech] + [word.end_s for word in (*item.words, *item.text_words)]
+    # Some systems stream silence for as long as the call lasts.
+    samples = max(len(source), round((max([0, *ends_s]) + _AFTER_SPEECH_S) * RATE))
+    sides = source, heard[:samples]
+    uri = "data:audio/webm;base64," + base64.b64encode(_encoded(sides, samples)).decode()
+    return Clip(uri, samples / RATE, (_peaks(sides[0]), _peaks(sides[1])))
+
+
+def _encoded(sides: tuple[Samples, Samples], samples: int) -> bytes:
+    """One stream, so that no browser can let the sides drift apart. WebM stamps each packet, so a seek is exact."""
+    file = io.BytesIO()
+    with av.open(file, "w", format="webm", options={"fflags": "bitexact"}) as container:
+        stream = container.add_stream("libopus", rate=RATE, layout="stereo", options=_OPUS)
+        assert isinstance(stream, av.AudioStream)
+        stream.bit_rate = _BIT_RATE
+        for start in range(0, samples, _BLOCK_SAMPLES):
+            block = np.zeros((2, min(_BLOCK_SAMPLES, samples - start)), np.float32)
+            for channel, side in zip(block, sides, strict=True):
+                part = side[start : start + len(channel)]
+                channel[: len(part)] = part
+            frame = av.AudioFrame.from_ndarray(block, format="fltp", layout="stereo")
+            frame.sample_rate, frame.pts = RATE, start
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return file.getvalue()
+
+
+def _peaks(samples: Samples) -> str:
+    step = RATE // PEAKS_PER_S
+    frames = samples[: len(samples) // step * step].reshape(-1, step)
+    peaks = np.maximum(frames.max(axis=1), -frames.min(axis=1))
+    # The floor keeps a side that is only hiss from looking like speech.
+    scaled = 255 * peaks / max(0.1, float(peaks.max(initial=0)))
+    return base64.b64encode(scaled.astype(np.uint8).tobytes()).decode()

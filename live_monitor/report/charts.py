@@ -1,0 +1,159 @@
+"""The summary charts. Names of runs and items stay outside them, in the page's own text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from live_monitor.catalogue import kind_of
+from live_monitor.report import lags, svg
+from live_monitor.report.selection import lag_metric, quality_metric
+from live_monitor.result import Result
+
+MOST_TALKS = 12
+_MOST_MARKED = 60
+_PACE_BINS = 10
+_MARKERS = "osD^vP"
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    svg: Markup
+    readings: Sequence[str] = ()
+    """A few words on each run. They are empty for a run that is not in the chart."""
+
+
+def charts(results: Sequence[Result]) -> dict[str, list[Chart]]:
+    """By section. A chart with nothing to show is left out, and so is an empty section."""
+    sections = {
+        "Lag and quality": [*_distributions(results), *_pace(results), *_quality_against_latency(results)],
+        "Lag through each talk": _talks(results),
+    }
+    return {title: section for title, section in sections.items() if section}
+
+
+def talk_ids(results: Sequence[Result]) -> list[str]:
+    return list(dict.fromkeys(item.id for result in results for item in result.items if lags.sentence_lags(item)))
+
+
+def _distributions(results: Sequence[Result]) -> list[Chart]:
+    samples = [("sentence lag", "sentences", [lags.pooled_sentence_lags(result) for result in results])]
+    for name in (lag_metric(*results), "end_offset_s"):
+        values = [[value for item in each.items if (value := item.metrics[name]) is not None] for each in results]
+        samples.append((kind_of(name).label, "items", values))
+    drawn = [_distribution(label, unit, values) for label, unit, values in samples if max(map(len, values)) > 1]
+    if not drawn:  # one item in each run
+        words = [[lag_s for scored in each.scored for _, lag_s in lags.word_lags(scored)] for each in results]
+        drawn = [_distribution("word lag", "words", words)] if any(words) else []
+    return drawn
+
+
+def _distribution(label: str, unit: str, runs: list[list[float]]) -> Chart:
+    with svg.drawing(f"{label[0].upper()}{label[1:]} (s)", f"Share of {unit}") as axes:
+        for run, values in enumerate(runs):
+            if values:
+                axes.ecdf(values, color=svg.colour(run), linewidth=2, clip_on=False)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
+        spreads = [
+            "median {:.2f} s, p90 {:.2f} s".format(*np.percentile(each, [50, 90])) if each else "" for each in runs
+        ]
+        caption = f"The share of {unit} at or below each value."
+        return Chart(f"Distribution of {label}", caption, svg.inline(axes, label), spreads)
+
+
+def _pace(results: Sequence[Result]) -> list[Chart]:
+    """For items that have no sentences to measure a lag from."""
+    runs = [[lag for each in r.scored if not each.item.segments for lag in lags.word_lags(each)] for r in results]
+    if not any(runs):
+        return []
+    with svg.drawing("Position in the source", "Word lag (s)") as axes:
+        for run, words in enumerate(runs):
+            if not words:
+                continue
+            shares, lags_s = np.array(words).T
+            bins = (shares * _PACE_BINS).astype(int)
+            members = [bins == each for each in np.unique(bins)]
+            middles = [shares[member].mean() for member in members]
+            low, median, high = np.array([np.percentile(lags_s[member], [10, 50, 90]) for member in members]).T
+            axes.fill_between(middles, low, high, color=svg.colour(run), alpha=0.14, linewidth=0)
+            axes.plot(middles, median, color=svg.colour(run), linewidth=2, marker=_marker(run), markersize=4)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(xlim=(0, 1), ylim=(min(0, axes.get_ylim()[0]), None), xticks=[0, 0.25, 0.5, 0.75, 1])
+        caption = (
+            "How far words came behind an even pace, as in LAAL: the median, "
+            "and the 10th to 90th percentile. Calls that were cut short are left out."
+        )
+        return [Chart("Lag through the source", caption, svg.inline(axes, "pace"))]
+
+
+def _talks(results: Sequence[Result]) -> list[Chart]:
+    by_id = [{item.id: item for item in result.items} for result in results]
+    talks = {
+        talk: [lags.sentence_lags(items[talk]) if talk in items else [] for items in by_id]
+        for talk in talk_ids(results)
+    }
+    if len(talks) > MOST_TALKS:
+        worst = sorted(talks, key=lambda talk: -max(lag_s for run in talks[talk] for _, lag_s in run))
+        talks = {talk: talks[talk] for talk in worst[:MOST_TALKS]}
+    every_s = [0, *(lag_s for runs in talks.values() for run in runs for _, lag_s in run)]
+    margin_s = 0.06 * (max(every_s) - min(every_s)) or 1
+    drawn = []
+    for number, (talk, runs) in enumerate(talks.items()):
+        with svg.drawing("Time in the source (min:s)", "Sentence lag (s)") as axes:
+            for run, points in enumerate(runs):
+                if points:
+                    style = {"marker": _marker(run), "markersize": 4} if len(points) <= _MOST_MARKED else {}
+                    axes.plot(*np.array(points).T, color=svg.colour(run), linewidth=1.5, **style)  # type: ignore[arg-type]
+            axes.set(xlim=(0, None), ylim=(min(every_s) - margin_s, max(every_s) + margin_s))
+            step_s = next((s for s in (2, 5, 10, 15, 30, 60, 120, 300, 600) if axes.get_xlim()[1] <= 6 * s), 1800)
+            axes.set_xticks(np.arange(0, axes.get_xlim()[1], step_s))
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda s, _: "{}:{:02}".format(*divmod(round(s), 60))))
+            peaks = [f"at most {max(lag_s for _, lag_s in points):.2f} s" if points else "" for points in runs]
+            drawn.append(Chart(talk, "", svg.inline(axes, f"talk-{number}"), peaks))
+    return drawn
+
+
+def _quality_against_latency(results: Sequence[Result]) -> list[Chart]:
+    lag, quality = lag_metric(*results), quality_metric(*results)
+    firsts = accumulate((len(result.items) for result in results), initial=0)
+    runs = [
+        [
+            (x, y, f"#item-{number}")
+            for number, item in enumerate(result.items, first)
+            if (x := item.metrics[lag]) is not None and (y := item.metrics[quality]) is not None
+        ]
+        for result, first in zip(results, firsts, strict=False)
+    ]
+    shown, total = sum(map(len, runs)), sum(len(result.items) for result in results)
+    if not shown:
+        return []
+    with svg.drawing(f"{kind_of(lag).label} (s)", kind_of(quality).label) as axes:
+        size, alpha = (34, 0.6) if shown <= 300 else (9, 0.3)
+        for run, points in enumerate(runs):
+            if points:
+                xs, ys, links = zip(*points, strict=True)
+                style = {"color": svg.colour(run), "marker": _marker(run), "clip_on": False}
+                axes.scatter(xs, ys, size, alpha=alpha, linewidths=0, urls=links, **style)  # type: ignore[arg-type]
+                whole = results[run].summary[lag], results[run].summary[quality]
+                if len(points) > 1 and None not in whole:
+                    axes.scatter(*whole, 150, edgecolors=svg.CARD, linewidths=2, zorder=3, **style)  # type: ignore[arg-type]
+        axes.margins(0.08)
+        axes.set_ylim(max(0, axes.get_ylim()[0]), min(100, axes.get_ylim()[1]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        caption = "Up and to the left is better. Click an item's mark to open it."
+        if shown > len(results):
+            caption += " A large mark is a whole run."
+        if shown < total:
+            caption += f" Left out for lack of a figure: {total - shown:,} of {total:,}."
+        return [Chart("Quality against latency", caption, svg.inline(axes, "quality"))]
+
+
+def _marker(run: int) -> str:
+    """Shapes tell runs apart where colours do not."""
+    return _MARKERS[run % len(_MARKERS)]

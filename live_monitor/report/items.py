@@ -1,0 +1,116 @@
+"""What the page's scripts know about each item. They draw an item only when it is opened."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from live_monitor.catalogue import kind_of
+from live_monitor.languages import join_units
+from live_monitor.report.audio import PEAKS_PER_S, Clip, Place, worst_first
+from live_monitor.report.selection import all_metrics, figure, headline_metrics
+from live_monitor.result import CUT_SHORT, Item, Result, Scored, Word
+
+
+def page_data(results: Sequence[Result], names: Sequence[str], clips: Mapping[Place, Clip]) -> dict[str, Any]:
+    """Items are numbered through the runs in order, as the charts' links expect."""
+    headlines = headline_metrics(results)
+    measured = [
+        name
+        for name in all_metrics(results)
+        if name not in headlines and any(result.summary.counts.get(name) for result in results)
+    ]
+    metrics = headlines + measured
+    places = [(run, index) for run, result in enumerate(results) for index in range(len(result.items))]
+    ranks = {place: rank for rank, place in enumerate(worst_first(results))}
+    return {
+        "runs": list(names),
+        "metrics": [{"label": kind_of(name).label, "better": kind_of(name).better} for name in metrics],
+        "columns": len(headlines),
+        "peaksPerSecond": PEAKS_PER_S,
+        "items": [
+            {"run": run, "rank": ranks[run, index]}
+            | _item(results[run].scored[index], metrics, clips.get((run, index)))
+            for run, index in places
+        ],
+    }
+
+
+def failure(item: Item) -> str | None:
+    """Why an item is not complete, in a word or two."""
+    return None if item.complete else item.ended_by if item.ended_by in CUT_SHORT else "no output"
+
+
+def untrusted(item: Item) -> bool:
+    """An item that was never timed, such as one from a log, is neither trusted nor not."""
+    return item.instrument.send_lateness_ms.max is not None and not item.instrument.trusted
+
+
+def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, Any]:
+    item = scored.item
+    figures = [figure(item.metrics, item.not_measured, name) for name in metrics]
+    return {
+        "id": item.id,
+        "language": scored.language,
+        "space": join_units(["", ""], scored.language),
+        "duration": item.source_duration_s,
+        "failure": failure(item),
+        "untrusted": untrusted(item),
+        "facts": _facts(item),
+        "figures": [
+            value if isinstance(value, str) else [value, kind_of(name).show(value)]
+            for name, value in zip(metrics, figures, strict=True)
+        ],
+        "warnings": item.warnings,
+        "reference": item.reference,
+        "sourceText": item.source_text,
+        "transcript": item.transcript,
+        "systemText": item.system_text,
+        "words": _words(item.words),
+        "textWords": _words(item.text_words),
+        "sourceSpeech": _spans(item.source_speech),
+        "heardSpeech": _spans(item.heard_speech),
+        "sentences": [
+            {
+                "start": segment.start_s,
+                "end": segment.end_s,
+                "source": segment.source_text,
+                "reference": segment.reference,
+                "text": segment.text,
+                "lag": segment.lag_s,
+                "group": segment.group,
+                "words": segment.words,
+            }
+            for segment in item.segments
+        ],
+        "invented": [{"start": each.start_s, "text": each.text, "words": each.words} for each in item.invented],
+        "details": [
+            [kind_of(name).label, json.dumps(value, indent=2, ensure_ascii=False)]
+            for name, value in item.details.items()
+        ],
+        "recorded": scored.recording is not None,
+        "audio": clip and {"uri": clip.uri, "duration": clip.duration_s, "peaks": clip.peaks},
+    }
+
+
+def _facts(item: Item) -> list[tuple[str, str]]:
+    facts = [("Source", item.source_name)] if item.source_name else []
+    facts.append(("Ended by", f"{item.ended_by}: {item.end_reason}" if item.end_reason else item.ended_by))
+    instrument = item.instrument
+    for label, spread in (
+        ("Send lateness", instrument.send_lateness_ms),
+        ("Loop lag", instrument.loop_lag_ms),
+        ("Blocked in a send", instrument.send_blocked_ms),
+    ):
+        if spread.p99 is not None and spread.max is not None:
+            facts.append((label, f"{spread.p99:.1f} ms at p99, {spread.max:.1f} ms at most"))
+    if network := item.network:
+        facts.append(("Packets", f"{network.lost} of {network.packets} lost, jitter {network.jitter_ms:.1f} ms"))
+    return facts
+
+
+def _words(words: list[Word]) -> list[tuple[str, float, float]]:
+    return [(word.text, round(word.start_s, 3), round(word.end_s, 3)) for word in words]
+
+
+def _spans(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    return [(round(start_s, 3), round(end_s, 3)) for start_s, end_s in spans]
