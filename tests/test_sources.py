@@ -1,6 +1,7 @@
-"""Sources and references as people really save them."""
+"""Sources as people really save them."""
 
 import asyncio
+import wave
 
 import av
 import numpy as np
@@ -8,8 +9,8 @@ import pytest
 
 import live_monitor
 from live_monitor.audio import from_pcm, resample
-from live_monitor.corpora.media import decode
-from live_monitor.corpora.references import read_references
+from live_monitor.corpora.entries import Clip
+from live_monitor.corpora.media import decode, decode_clip, duration_s
 from live_monitor.speech.listener import find_speech
 from tests.support.servers import Scripted, serving
 from tests.support.speech import Script, sentences, silence
@@ -45,6 +46,10 @@ def test_any_rate_layout_and_codec_keeps_its_times(tmp_path, name, codec, rate, 
     clip = silence(0.5) + sentences("john")[5] + silence(0.5)
     pcm = decode(save(tmp_path / name, clip, codec, rate, layout), 16_000)
     assert len(pcm) / 32_000 == pytest.approx(clip.duration_s, abs=0.025)
+    assert duration_s(tmp_path / name) == pytest.approx(clip.duration_s, abs=0.025)
+    part = from_pcm(decode_clip(Clip(tmp_path / name, 0.7, 1.7), 16_000))
+    assert len(part) == pytest.approx(16_000, abs=1)
+    assert part[100:15_900] == pytest.approx(from_pcm(pcm)[11_300:27_100], abs=1e-3)
     match = np.fft.irfft(np.fft.rfft(from_pcm(pcm), 2**18) * np.fft.rfft(clip.audio, 2**18).conj())
     assert match.argmax() == 0
 
@@ -73,28 +78,25 @@ def test_every_awkward_file_plays(third_party_data, tmp_path):
             assert (speech[0][0], speech[-1][1]) == pytest.approx((clean[0][0], clean[-1][1]), abs=0.1), name
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        "Un café. Deux thés.".encode(),
-        "\ufeffUn café.\r\n\r\nDeux thés.\r\n".encode(),
-        "  Un\u00a0cafe\u0301.\rDeux\tthés. ".encode(),
-    ],
-)
-def test_a_reference_reads_the_same_however_it_was_saved(tmp_path, saved):
-    (tmp_path / "ref.txt").write_bytes(saved)
-    assert read_references(None, tmp_path / "ref.txt", items=1) == ["Un café. Deux thés."]
+def test_a_part_is_cut_to_the_sample(source, source_file):
+    assert decode_clip(Clip(source_file), 16_000) == source.pcm
+    assert decode_clip(Clip(source_file, 0.25, 0.75), 16_000) == source.pcm[8000:24_000]
+    assert decode_clip(Clip(source_file, 1, 60), 16_000) == source.pcm[32_000:]
+    with pytest.raises(live_monitor.InputError, match="holds no audio from 60 s on"):
+        decode_clip(Clip(source_file, 60), 16_000)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_a_reference_in_another_encoding_is_refused(tmp_path, encoding):
-    (tmp_path / "ref.txt").write_text("Un cafe" + "é" * (encoding != "utf-16-le"), encoding=encoding)
-    with pytest.raises(live_monitor.InputError, match="Save it as UTF-8"):
-        read_references(None, tmp_path / "ref.txt", items=1)
+def test_a_source_over_twelve_hours_is_refused(tmp_path):
+    with wave.open(str(path := tmp_path / "long.wav"), "wb") as file:
+        file.setparams((1, 1, 10, 0, "NONE", ""))
+        file.writeframes(bytes(10 * (12 * 3600 + 1)))
+    for attempt in (duration_s, lambda path: decode(path, 16_000)):
+        with pytest.raises(live_monitor.InputError, match="longer than 12 hours"):
+            attempt(path)
 
 
-def test_references_must_match_the_items_in_number(tmp_path):
-    (tmp_path / "ref.txt").write_text("one\ntwo\n")
-    assert read_references(None, tmp_path / "ref.txt", items=2) == ["one", "two"]
-    with pytest.raises(live_monitor.InputError, match="2 references for 3 items"):
-        read_references(None, tmp_path / "ref.txt", items=3)
+@pytest.mark.parametrize(("name", "codec"), [("a.wav", "pcm_s16le"), ("a.mp3", "mp3"), ("a.mka", "libopus")])
+def test_a_file_that_was_cut_short_has_the_length_that_is_left(tmp_path, name, codec):
+    path = save(tmp_path / name, sentences("john")[5] + sentences("john")[1], codec, 48_000, "mono")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 4 * 2])
+    assert duration_s(path) == pytest.approx(len(decode(path, 16_000)) / 32_000, abs=0.06)

@@ -42,6 +42,11 @@ def duration_s(path: Path) -> float:
     return _duration_s(Clip(path), None)
 
 
+def sample_rate(path: Path) -> int:
+    with _opened(Clip(path), None) as container:
+        return container.streams.audio[0].rate
+
+
 def durations_s(clips: Iterable[Clip]) -> dict[Clip, float | InputError]:
     """For each clip, the length of the whole file or row that it is part of, or what is wrong with that."""
     found: dict[Clip, float | InputError] = {}

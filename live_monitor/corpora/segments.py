@@ -1,4 +1,4 @@
-"""Files that say when each sentence of a talk is spoken: MuST-C's YAML, and Europarl-ST's segments.lst."""
+"""Files that say when each sentence of a talk is spoken: MuST-C's YAML, Europarl-ST's segments.lst, or a table."""
 
 import itertools
 import re
@@ -8,11 +8,12 @@ from pathlib import Path
 
 import yaml
 
-from live_monitor.corpora import files
+from live_monitor.corpora import files, tables
 from live_monitor.errors import InputError
 
 SLACK_S = 0.5
 """How far a sentence may overlap the one before, or overrun the audio. Published sets do both."""
+YAML = (".yaml", ".yml")
 _ROUNDING_S = 1e-6
 _TIME_KEY = re.compile(r"""\b(offset|duration|start|end)["']?\s*:""", re.IGNORECASE)
 _Fields = Iterator[tuple[int, Mapping[str, object]]]
@@ -29,11 +30,7 @@ class Row:
 
 
 def read(path: Path) -> list[Row]:
-    text = files.read_text(path)
-    fields = (
-        _yaml(path, text) if _TIME_KEY.search(text) or path.suffix.lower() in (".yaml", ".yml") else _list(path, text)
-    )
-    rows = [_row(found, path, line) for line, found in fields]
+    rows = [_row(fields, path, line) for line, fields in _fields(path)]
     if not rows:
         raise InputError(f"{path} has no segments. Give rows such as `- {{duration: 2.5, offset: 0.4, wav: a.wav}}`.")
     if any(row.audio for row in rows) and (bare := next((row for row in rows if not row.audio), None)):
@@ -58,6 +55,13 @@ def check_end(where: str, end_s: float, name: str, duration_s: float) -> None:
             f"{where}: this segment ends at {end_s:g} s, but {name} is {duration_s:g} s long. "
             "Check that the times are in seconds, and are for this audio."
         )
+
+
+def _fields(path: Path) -> _Fields:
+    if path.suffix.lower() in (*tables.DELIMITED, ".jsonl"):
+        return iter(tables.read(path, ("offset", "start")))
+    text = files.read_text(path)
+    return _yaml(path, text) if _TIME_KEY.search(text) or path.suffix.lower() in YAML else _list(path, text)
 
 
 def _row(fields: Mapping[str, object], path: Path, line: int) -> Row:
@@ -103,7 +107,7 @@ def _mapping(node: yaml.MappingNode, where: str) -> dict[str, str]:
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode) or not isinstance(value, yaml.ScalarNode):
             continue
-        if name and key.value.isdigit() and not value.value:
+        if name and key.value[:1].isdigit() and not value.value:
             fields[name] += f",{key.value}"  # YAML reads `{offset: 2,5}` as an offset of 2 and an empty key 5
         elif (name := files.column_name(key.value)) in fields:
             raise InputError(f"{where}: this segment has {name} twice. Keep one, or start a new row with `- `.")

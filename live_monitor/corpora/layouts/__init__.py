@@ -1,0 +1,1 @@
+"""One reader for each way that test sets are laid out."""

@@ -1,0 +1,63 @@
+"""FLEURS: a folder for each language, with a TSV for each split. Translations share a sentence's id."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from live_monitor.corpora import files, names, tables
+from live_monitor.corpora.entries import Annotations, Clip, Entry
+from live_monitor.corpora.layouts import paths
+from live_monitor.corpora.layouts.request import Request, language
+from live_monitor.errors import InputError
+
+
+def is_row(cells: list[str]) -> bool:
+    return len(cells) >= 4 and cells[0].strip(' "').isdigit() and names.is_media(Path(cells[1].strip(' "')))
+
+
+def spoken_language(path: Path) -> str | None:
+    return language(paths.folder_name(path.parent))
+
+
+def read(path: Path, request: Request) -> list[Entry]:
+    source_lang = spoken_language(path)
+    request.check_source(path, filter(None, [source_lang]))
+    translations = {} if request.has_references else _translations(path, request.lang)
+    audio = path.parent / "audio"
+    folders = list(filter(Path.is_dir, [audio / path.stem, path.parent / path.stem]))
+    if not folders and (archive := audio / f"{path.stem}.tar.gz").is_file():
+        raise InputError(f"the audio of {path} is still packed. Unpack {archive} in its folder.")
+    locator = paths.Locator([*folders, audio, path.parent])
+    entries = [
+        paths.entry(
+            Clip(locator.find(name, where)), Annotations(translations.get(sentence), text, source_lang=source_lang)
+        )
+        for where, sentence, name, text in _rows(path)
+    ]
+    if not request.has_references and not any(entry.annotations.reference for entry in entries):
+        raise InputError(f"no id of {path} is in the {request.lang} file of that name. Give both of the same split.")
+    return entries
+
+
+def _translations(path: Path, lang: str) -> dict[int, str | None]:
+    if spoken_language(path) == lang:
+        raise InputError(f"{path} is speech in {lang}, and so is --lang. Give the language to translate into.")
+    root = paths.above(path, 2)
+    found = [table for folder in names.listing(root) if spoken_language(table := folder / path.name) == lang]
+    if not (found := list(filter(Path.is_file, found))):
+        raise InputError(
+            f"{root} has no {path.name} for {lang}, which holds the references. "
+            "Download that language's TSV into its own folder there, or give --ref-file."
+        )
+    if len(found) > 1:
+        raise InputError(f"both {found[0]} and {found[1]} could hold the references. Keep one.")
+    return {sentence: text for _, sentence, _, text in reversed(list(_rows(found[0])))}
+
+
+def _rows(path: Path) -> Iterator[tuple[str, int, str, str | None]]:
+    lines = files.read_lines(path)
+    start = next((index for index, line in enumerate(lines) if is_row(line.split("\t"))), 0)
+    for line, cells in tables.split(path, lines, "\t", start):
+        where = files.at(path, line)
+        if not is_row(cells) or not cells[0].isdecimal():
+            raise InputError(f"{where}: this is not a row of FLEURS. Give id, file name and texts, between tabs.")
+        yield where, int(cells[0]), cells[1], files.tidy(cells[2], where) or None

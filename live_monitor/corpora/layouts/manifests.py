@@ -1,0 +1,113 @@
+"""A row for each item, under named columns: our manifest, NeMo's, fairseq's and CoVoST 2's."""
+
+import functools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from live_monitor.corpora import files, media, tables
+from live_monitor.corpora.entries import Annotations, Clip, Entry
+from live_monitor.corpora.layouts import paths
+from live_monitor.corpora.layouts.request import Request, direction, language
+from live_monitor.errors import InputError
+
+AUDIO = ("audio", "audio_filepath", "audio_path", "audio_file", "source_audio", "path", "file_name", "file", "wav")
+REFERENCE = ("reference", "translation", "tgt_text", "target_text", "answer")
+TRANSCRIPT = ("transcript", "source_text", "src_text", "transcription", "sentence")
+SOURCE_LANG = ("source_lang", "source_language", "src_lang")
+TARGET_LANG = ("target_lang", "target_language", "tgt_lang")
+_Fields = Mapping[str, object]
+
+
+def read(path: Path, request: Request) -> list[Entry]:
+    rows = tables.read(path, AUDIO)
+    columns = {name for _, fields in rows for name in fields}
+    folders, source_lang = [path.parent], None
+    if {"path", "translation"} <= columns:  # CoVoST 2, whose audio is Common Voice's
+        source_lang, target = direction(path.name)
+        request.check_target(path, filter(None, [target]))
+        rows = [row for row in rows if row[1].get("split") == "test"] or rows
+        up = paths.above(path, 2)
+        places = [path.parent / "clips", path.parent / (source_lang or "") / "clips", up / "clips"]
+        folders = [*filter(Path.is_dir, places), path.parent]
+    elif columns & {"audio_filepath", "n_frames"}:  # NeMo and fairseq also look in the working directory
+        folders.append(Path())
+
+    offered = {language_in(fields, TARGET_LANG) for _, fields in rows if not _is_transcription(fields)}
+    request.check_target(path, filter(None, offered))
+    if request.lang in offered:
+        rows = [row for row in rows if language_in(row[1], TARGET_LANG) in (None, request.lang)]
+
+    locator, rate_of = paths.Locator(folders), functools.cache(media.sample_rate)
+    in_parts = {_first(fields, AUDIO, files.at(path, line)) for line, fields in rows if "offset" in fields}
+    entries = []
+    for line, fields in rows:
+        where = files.at(path, line)
+        if not (written := _first(fields, AUDIO, where)):
+            raise InputError(f"{where}: this row has no `audio`. Give the path of its audio, or remove the row.")
+        clip = _fairseq_part(written, locator, rate_of, where) or Clip(locator.find(written, where))
+        if written in in_parts and fields.keys() & {"offset", "duration"}:
+            clip = _nemo_part(clip, fields, where)
+        renditions = [_first(fields, [name], where) for name in ("reference_audio", "second_reference_audio")]
+        first, second = (Clip(locator.find(one, where)) if one else None for one in renditions)
+        found = replace(annotations(fields, request, where), reference_audio=first, second_reference_audio=second)
+        found = replace(found, source_lang=found.source_lang or source_lang)
+        entries.append(paths.entry(clip, found, text(fields, ["id"], where)))
+    return entries
+
+
+def annotations(fields: _Fields, request: Request, where: str) -> Annotations:
+    """A row's texts and language."""
+    reference, transcript = text(fields, REFERENCE, where), text(fields, TRANSCRIPT, where)
+    # NeMo's `text` is what a model should write: the translation, unless the row shows it to be the transcript.
+    if reference or language_in(fields, [*TARGET_LANG, "lang"]) not in (None, request.lang):
+        transcript = transcript or text(fields, ["text"], where)
+    else:
+        reference = text(fields, ["text"], where)
+    code = text(fields, SOURCE_LANG, where)
+    if "source_lang" in fields and not language(code):
+        raise InputError(f"{where}: unknown language {code!r}. Use a two-letter code such as en, de, es or zh.")
+    source_lang = language(code)
+    if code and source_lang and (region := re.fullmatch(r"\w\w[-_](\w\w)", code)):
+        source_lang += f"-{region[1].upper()}"
+    return Annotations(reference, transcript, source_lang=source_lang, origin=where)
+
+
+def text(fields: _Fields, columns: Sequence[str], where: str) -> str | None:
+    """The first of these columns that the row fills."""
+    return files.tidy(_first(fields, columns, where), where) or None
+
+
+def language_in(fields: _Fields, columns: Sequence[str]) -> str | None:
+    return next((language(fields[name]) for name in columns if name in fields), None)
+
+
+def _first(fields: _Fields, columns: Sequence[str], where: str) -> str:
+    for name in columns:
+        if (value := fields.get(name)) is not None:
+            if isinstance(value, list | dict | bool):
+                raise InputError(f"{where}: `{name}` is not text. Give one string.")
+            return str(value).strip()
+    return ""
+
+
+def _is_transcription(fields: _Fields) -> bool:
+    return "text" in fields and language_in(fields, SOURCE_LANG) == language_in(fields, TARGET_LANG)
+
+
+def _nemo_part(clip: Clip, fields: _Fields, where: str) -> Clip:
+    start_s = files.time(fields.get("offset", 0), "offset", where)
+    duration_s = files.time(fields.get("duration", 0), "duration", where)  # to NeMo, 0 is the rest of the file
+    return Clip(clip.path, start_s, round(start_s + duration_s, 9) if duration_s else None)
+
+
+def _fairseq_part(written: str, locator: paths.Locator, rate_of: Callable[[Path], int], where: str) -> Clip | None:
+    """`talk.wav:16000:48000` is a first sample and a count."""
+    if re.search(r"\.zip:\d+:\d+$|\.npy$", written):
+        raise InputError(f"{where}: {written} is features or part of an archive. Give paths of audio files.")
+    if not (part := re.fullmatch(r"(.+\.\w+):(\d{1,12}):(\d{1,12})", written)):
+        return None
+    if not (path := locator.find(part[1], where)).is_file():
+        return Clip(path)
+    return Clip(path, int(part[2]) / rate_of(path), (int(part[2]) + int(part[3])) / rate_of(path))
