@@ -114,6 +114,7 @@ def test_quotes_in_a_tsv_are_part_of_the_sentence(make, cells):
         ("m.tsv", "id\taudio\tn_frames\nx\tfbank.zip:10:20\t5\n", "line 2: .* is features or part of an archive"),
         ("m.tsv", "audio\ttgt_text\ttgt_lang\na.wav\tJa\tde\n", "translations into de, but --lang is en"),
         ("m.yaml", "- {duration: 1, offset: 0, wav: a.wav}\n- {duration: 4, offset: 1, wav: a.wav}", "line 2: .* 5 s"),
+        ("m.tsv", "path\ttranslation\tsplit\na.wav\tx\ttest\na.wav\ty\ttset", "line 3: unknown split 'tset'"),
         ("m.parquet", "not Parquet", "it is not a whole Parquet file"),
     ],
 )
@@ -271,10 +272,12 @@ def test_fleurs_joins_translations_on_the_id(make):
     assert texts(read(root)) == texts(read(root / "data/cmn_hans_cn/test.tsv")) == expected
     with pytest.raises(InputError, match=r"has no test\.tsv for de"):
         read(root, "de", "zh")
+    with pytest.raises(InputError, match=r"en_us/test\.tsv, line 1: the id is 'n/a'"):
+        read(make({"data/en_us/test.tsv": table(("n/a", 21, "B"), (5, 22, "A"))}))
 
 
 def test_covost_gives_its_test_split(make):
-    table = "path\ttranslation\tsplit\nx.mp3\tNo\ttrain\na.mp3\tYes\ttest\n"
+    table = "path\ttranslation\tsplit\nx.mp3\tNo\ttrain\na.mp3\tYes\tTest\n"
     root = make({"covost_v2.fr_en.tsv": table, "test.tsv": "path\tsentence\na.mp3\tOui", "clips/a.mp3": None})
     assert texts(read(root)) == [("a", "Yes", None, "fr")]
     with pytest.raises(InputError, match="translations into en, but --lang is de"):

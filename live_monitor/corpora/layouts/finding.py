@@ -39,7 +39,8 @@ def layout_of(path: Path) -> Layout:
     if tables.header(lines, [dral.KEY]):
         return "dral"
     header = tables.header(lines, manifests.AUDIO)
-    if (not header or "raw_transcription" in header[2]) and any(fleurs.is_row(line.split("\t")) for line in lines):
+    numbered = [line for line in lines if line.lstrip(' "')[:1].isdigit()]
+    if (not header or "raw_transcription" in header[2]) and fleurs.first_row(numbered):
         return "fleurs"
     return "manifest" if header or suffix in tables.DELIMITED else "list"
 

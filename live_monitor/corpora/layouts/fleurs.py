@@ -1,5 +1,6 @@
 """FLEURS: a folder for each language, with a TSV for each split. Translations share a sentence's id."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,13 +10,21 @@ from live_monitor.corpora.layouts import paths
 from live_monitor.corpora.layouts.request import Request, language
 from live_monitor.errors import InputError
 
+_ROW = re.compile(r"[^\t;,]*([\t;,])[^\t;,]+\1(.*?\1){2}")
+_FOLDER = re.compile(r"[a-z]{2,3}(_[a-z]{4})?([-_]\w{2,3})?", re.IGNORECASE)
 
-def is_row(cells: list[str]) -> bool:
-    return len(cells) >= 4 and cells[0].strip(' "').isdigit() and names.is_media(Path(cells[1].strip(' "')))
+
+def first_row(lines: list[str]) -> tuple[int, str] | None:
+    """The index and the delimiter of the first line that has an audio file in its second cell."""
+    for index, line in enumerate(lines):
+        if (match := _ROW.match(line)) and names.is_media(Path(line.split(match[1])[1].strip(' "'))):
+            return index, match[1]
+    return None
 
 
 def spoken_language(path: Path) -> str | None:
-    return language(paths.folder_name(path.parent))
+    name = paths.folder_name(path.parent)
+    return language(name) if _FOLDER.fullmatch(name) else None
 
 
 def read(path: Path, request: Request) -> list[Entry]:
@@ -55,9 +64,9 @@ def _translations(path: Path, lang: str) -> dict[int, str | None]:
 
 def _rows(path: Path) -> Iterator[tuple[str, int, str, str | None]]:
     lines = files.read_lines(path)
-    start = next((index for index, line in enumerate(lines) if is_row(line.split("\t"))), 0)
-    for line, cells in tables.split(path, lines, "\t", start):
+    start, delimiter = first_row(lines) or (0, "\t")
+    for line, cells in tables.split(path, lines, delimiter, start):
         where = files.at(path, line)
-        if not is_row(cells) or not cells[0].isdecimal():
+        if len(cells) < 3 or not names.is_media(Path(cells[1])):
             raise InputError(f"{where}: this is not a row of FLEURS. Give id, file name and texts, between tabs.")
-        yield where, int(cells[0]), cells[1], files.tidy(cells[2], where) or None
+        yield where, int(files.time(cells[0], "the id", where)), cells[1], files.tidy(cells[2], where) or None

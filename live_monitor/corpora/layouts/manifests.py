@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from live_monitor.corpora import files, media, tables
+from live_monitor.corpora import files, media, names, tables
 from live_monitor.corpora.entries import Annotations, Clip, Entry
 from live_monitor.corpora.layouts import paths
 from live_monitor.corpora.layouts.request import Request, direction, language
@@ -27,7 +27,7 @@ def read(path: Path, request: Request) -> list[Entry]:
     if {"path", "translation"} <= columns:  # CoVoST 2, whose audio is Common Voice's
         source_lang, target = direction(path.name)
         request.check_target(path, filter(None, [target]))
-        rows = [row for row in rows if row[1].get("split") == "test"] or rows
+        rows = _test_split(path, rows)
         up = paths.above(path, 2)
         places = [path.parent / "clips", path.parent / (source_lang or "") / "clips", up / "clips"]
         folders = [*filter(Path.is_dir, places), path.parent]
@@ -90,6 +90,17 @@ def _first(fields: _Fields, columns: Sequence[str], where: str) -> str:
                 raise InputError(f"{where}: `{name}` is not text. Give one string.")
             return str(value).strip()
     return ""
+
+
+def _test_split(path: Path, rows: list[tables.Row]) -> list[tables.Row]:
+    """All of them, if none is marked as a test row."""
+    splits = [names.folded(str(fields.get("split", ""))) for _, fields in rows]
+    if "test" not in splits:
+        return rows
+    for (line, _), split in zip(rows, splits, strict=True):
+        if split != "test" and not split.startswith(("train", "dev", "valid")):
+            raise InputError(f"{files.at(path, line)}: unknown split {split!r}. Write train, dev or test.")
+    return [row for row, split in zip(rows, splits, strict=True) if split == "test"]
 
 
 def _is_transcription(fields: _Fields) -> bool:

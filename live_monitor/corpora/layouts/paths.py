@@ -22,6 +22,10 @@ class Locator:
             raise InputError(f"{where}: {written!r:.80} is not a path. Give the audio's file name.")
         if re.match(r"\w{2,}://", written):
             raise InputError(f"{where}: the audio is a URL. Download it, and give its path.")
+        try:
+            os.fsencode(written)
+        except UnicodeEncodeError as error:
+            raise InputError(f"{where}: this locale cannot spell the path. Set LANG=C.UTF-8.") from error
         written = os.path.expanduser(written)  # noqa: PTH111 - Path's raises on a name such as ~draft.wav
         for folder in self._folders:
             if os.path.exists(path := folder / written):  # noqa: PTH110 - Path's raises on a name that is too long
