@@ -84,7 +84,8 @@ def _decode(clip: Clip, rate: int, channel: int | None) -> bytes:
             raise InputError(
                 f"{clip.path} is not stereo (channels: {channels}). Put the source left and the translation right."
             )
-        if container.duration is None or container.duration > _MAX_SOURCE_S * av.time_base:
+        may_be_long = container.duration is None or container.duration > _MAX_SOURCE_S * av.time_base
+        if may_be_long and clip.path.is_file():  # a pipe can be read only once
             _duration_s(clip, data)  # refuses it, unless the header's figure was only a guess
         pcm = io.BytesIO()
         for samples in _mono(container.decode(audio=0), clip, rate, channel):
