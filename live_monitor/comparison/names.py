@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from live_monitor.errors import InputError
+
 
 def run_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
     """For each path, as little of its end as tells it from the others. A path given twice is numbered."""
@@ -22,3 +24,10 @@ def run_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
         seen[name] += 1
         names.append(name)
     return names
+
+
+def check_names(names: Sequence[str], runs: int) -> None:
+    if runs < 2:
+        raise InputError("a comparison needs two runs or more. Give the baseline first, then the others.")
+    if not len(set(names)) == len(names) == runs:
+        raise InputError(f"{runs} runs need {runs} different names. Give one for each, in order.")

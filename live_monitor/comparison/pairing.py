@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from live_monitor.catalogue import Kind, kind_of
 from live_monitor.comparison import cautions
 from live_monitor.comparison.estimates import estimate
+from live_monitor.comparison.names import check_names
 from live_monitor.comparison.records import Comparison, Difference, Interval, Row, Run, Verdict
 from live_monitor.comparison.samples import limits
 from live_monitor.errors import InputError
@@ -13,10 +14,7 @@ from live_monitor.result import Item, Result, Scored
 
 def compare(results: Sequence[Result], names: Sequence[str]) -> Comparison:
     """Items are paired by `source_id`. Raises an InputError for fewer than two runs, or if they share no item."""
-    if len(results) < 2:
-        raise InputError("a comparison needs two runs or more. Give the baseline first, then the others.")
-    if len(set(names)) != len(names) or len(names) != len(results):
-        raise InputError(f"{len(results)} runs need {len(results)} different names. Give one for each, in order.")
+    check_names(names, len(results))
     sources = [dict.fromkeys(item.source_id for item in result.items) for result in results]
     shared = set(sources[0]).intersection(*sources[1:])
     if not shared:
@@ -43,6 +41,13 @@ def compare(results: Sequence[Result], names: Sequence[str]) -> Comparison:
         if any(_measures(result, metric) for result in results)
     }
     return Comparison(shared_items=len(shared), runs=runs, metrics=rows, warnings=cautions.warnings(runs, paired))
+
+
+def without_words(result: Result) -> Result:
+    """All that `compare` needs of a result. Words are most of its memory."""
+    items = [each.item.model_copy(update={"words": [], "text_words": []}) for each in result.scored]
+    scored = [each.model_copy(update={"item": item}) for each, item in zip(result.scored, items, strict=True)]
+    return result.model_copy(update={"items": items, "scored": scored})
 
 
 def _untrusted(item: Item) -> bool:
@@ -94,5 +99,6 @@ def _judged(interval: Interval, kind: Kind, name: str, baseline: str) -> Differe
         way: Verdict = "higher" if interval.value > 0 else "lower"
         verdict = way if kind.better is None else "better" if way == kind.better else "worse"
         size = kind.show(abs(interval.value)).removeprefix("+")
-        statement = f"{name} is {verdict} than {baseline} in {kind.label} by {size}, which is more than noise."
+        by = f"by {size}" if size.strip("0. s/min%") else "by very little"
+        statement = f"{name} is {verdict} than {baseline} in {kind.label} {by}, and that can be told from noise."
     return Difference(**dict(interval), verdict=verdict, statement=statement)

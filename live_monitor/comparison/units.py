@@ -1,11 +1,11 @@
 """What is resampled: whole items with their repeats, or blocks of sentences when there are few talks."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from live_monitor.comparison.bootstrap import MIN_UNITS
 from live_monitor.comparison.records import Unit
 from live_monitor.comparison.samples import Indices, middle_s
 from live_monitor.result import Item
@@ -28,15 +28,22 @@ class Units:
 
 
 def units_of(sources: Mapping[str, Item], by_sentence: bool) -> Units:
-    """Lag carries over from one sentence to the next, so a block holds about the square root of all sentences."""
     in_blocks = by_sentence and len(sources) < ENOUGH_TALKS
-    size = max(MIN_BLOCK_SENTENCES, math.isqrt(sum(len(item.segments) for item in sources.values())))
+    size = _block_size([len(item.segments) for item in sources.values()])
     first, cuts_s, count = {}, {}, 0
     for source_id, item in sources.items():
         first[source_id] = count
         cuts_s[source_id] = _cuts_s(item, size) if in_blocks else []
         count += 1 + len(cuts_s[source_id])
     return Units("blocks" if count > len(sources) else "items", count, first, cuts_s)
+
+
+def _block_size(sentences: Sequence[int]) -> int:
+    """Lag carries over for many sentences, so blocks are long: n^(2/3) of all n, or less to have enough of them."""
+    size = max(MIN_BLOCK_SENTENCES, int(sum(sentences) ** (2 / 3)))
+    while size > MIN_BLOCK_SENTENCES and sum(max(1, count // size) for count in sentences) < MIN_UNITS:
+        size -= 1
+    return size
 
 
 def _cuts_s(item: Item, size: int) -> list[float]:

@@ -8,11 +8,12 @@ import numpy as np
 from live_monitor import metrics
 from live_monitor.analysis.summary import summarise
 from live_monitor.languages import units
+from live_monitor.metrics.normalise import normaliser
 from live_monitor.result import Instrument, Item, Metrics, Scored, Segment, Spread, Word
 
 SIGNATURE = {"lang": "en", "output": "speech", "asr": "small", "anchor": "start", "playout": "queue"}
 VOCABULARY = [
-    start + end for start in ("ba", "ko", "mi", "ru", "te", "so", "la") for end in ("n", "rt", "lm", "ve", "sk")
+    start + end for start in ("ba", "ko", "mi", "ru", "te", "so", "la") for end in ("p", "rt", "lm", "ve", "sk")
 ]
 _SPREAD = Spread(p50=0.5, p99=1, max=2)
 
@@ -32,7 +33,7 @@ def timed(text, start_s, duration_s, language="en"):
 
 
 def clip(id, lag_s=2.0, said="one two three four", reference=None, *, duration_s=6.0, language="en", **others):
-    """`said` is spread evenly over the source's length, `lag_s` late. That is its LAAL unless the reference is longer."""
+    """`said` is spread over the source's length, `lag_s` late. That is its LAAL, given no longer reference."""
     words = timed(said, lag_s, duration_s, language)
     figures = {}
     if words:
@@ -45,7 +46,7 @@ def clip(id, lag_s=2.0, said="one two three four", reference=None, *, duration_s
 
 def talk(id, lags_s, said=None, references=None, groups=None, **others):
     """A sentence every 5 s, each 4 s long and heard its lag late. One whose lag is None was not translated."""
-    references = references or [f"this is sentence number {index}" for index in range(len(lags_s))]
+    references = references or [f"this is sentence {VOCABULARY[index % 35]} here" for index in range(len(lags_s))]
     words, segments = [], []
     for index, (lag_s, text, reference) in enumerate(zip(lags_s, said or references, references, strict=True)):
         text, first = "" if lag_s is None else text, len(words)
@@ -90,10 +91,12 @@ def simulated(count, seed, lag_s=2.0, errors=0.2, noise_s=0.1):
     return result_of(scored)
 
 
-def _scored(id, words, said, reference, duration_s, language, figures, pairs, **others):
+def _scored(id, words, said, reference, duration_s, language, figures, pairs, /, **others):
     signature, recording = SIGNATURE | others.pop("signature", {}), others.pop("recording", None)
+    normalise = normaliser(language)
+    normalised = [(normalise(hypothesis), normalise(text)) for hypothesis, text in pairs]
     if words and pairs:
-        texts = [list(side) for side in zip(*pairs, strict=True)]
+        texts = [list(side) for side in zip(*normalised, strict=True)]
         figures |= {"asr_bleu": metrics.bleu(*texts, language), "asr_chrf": metrics.chrf(*texts)}
     figures = Metrics(**figures | others.pop("metrics", {}))
     spreads = dict.fromkeys(["send_lateness_ms", "loop_lag_ms", "send_blocked_ms"], _SPREAD)
@@ -113,7 +116,7 @@ def _scored(id, words, said, reference, duration_s, language, figures, pairs, **
         "instrument": Instrument(**spreads, trusted=others.pop("trusted", True)),
         "warnings": [],
     }
-    pairs = {"asr": pairs, "text": [("", reference) for _, reference in pairs]} if pairs else {}
+    pairs = {"asr": normalised, "text": [("", reference) for _, reference in pairs]} if pairs else {}
     return Scored(
         item=Item(**fields | others), language=language, signature=signature, pairs=pairs, recording=recording
     )

@@ -1,0 +1,75 @@
+"""The command that sets runs side by side."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from live_monitor.cli import options as o
+from live_monitor.errors import InputError
+
+
+def compare(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN RUN...", help="Whatever `score` reads. The first is the baseline.")
+    ],
+    form: Annotated[
+        Literal["terminal", "json", "markdown", "latex"] | None,
+        typer.Option("--format", help="How to print it (default: terminal).", rich_help_panel="Output"),
+    ] = None,
+    as_json: o.Json = False,
+    name: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="What to call a run. Give one for each, in order.", rich_help_panel="Output"),
+    ] = None,
+    show: Annotated[
+        list[str] | None,
+        typer.Option(metavar="METRIC", help="Print only this metric. Repeats.", rich_help_panel="Output"),
+    ] = None,
+    lang: o.Lang = None,
+    asr: o.Asr = None,
+    device: o.Device = None,
+    align: o.Align = None,
+    anchor: o.Anchor = None,
+    playout: o.Playout = None,
+) -> None:
+    """Compare runs on the items they share, and say which differences are more than noise."""
+    settings = o.picked(locals(), o.SETTINGS)
+    if as_json and form not in (None, "json"):
+        raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
+
+    from rich.console import Console
+
+    from live_monitor import comparison, scoring
+    from live_monitor.views import comparison as views
+    from live_monitor.views.plain import discard
+
+    names = name or comparison.run_names(runs)
+    comparison.check_names(names, len(runs))
+    if absent := [str(run) for run in runs if not run.exists()]:
+        raise InputError(f"there is no {' and no '.join(absent)}. Give the folder of each run.")
+    notices = Console(stderr=True)
+    with notices.status("Scoring"):
+        results = [comparison.without_words(scoring.score(run, **settings)) for run in runs]
+        found = comparison.compare(results, names)
+    shown = list(dict.fromkeys(show or ()))
+    if unknown := [metric for metric in shown if metric not in found.metrics]:
+        raise InputError(f"no run has a value for {unknown[0]!r}. Give --show one of: {', '.join(found.metrics)}.")
+
+    if as_json or form == "json":
+        text = found.model_copy(
+            update={"metrics": {key: found.metrics[key] for key in shown or found.metrics}}
+        ).to_json()
+    elif form in ("markdown", "latex"):
+        text = (views.markdown if form == "markdown" else views.latex)(found, shown)
+    else:
+        console = Console()
+        with console.capture() as captured:
+            views.print_comparison(found, console, shown)
+        text = captured.get().rstrip("\n")
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        discard(sys.stdout)
+    views.print_warnings(found, notices)
