@@ -92,6 +92,7 @@ def _measured(metric: Metric, samples: list[Sample]) -> dict[str, list[Outcome]]
 def _with(scored: Scored, outcomes: dict[str, Outcome], signature: dict[str, str]) -> Scored:
     item = scored.item
     values, reasons, details, warnings = dict(item.metrics), dict(item.not_measured), dict(item.details), []
+    failed: dict[str, list[str]] = {}
     for name, outcome in outcomes.items():
         if isinstance(outcome, Score) and not math.isfinite(outcome.value):
             outcome = ValueError(f"it came out as {outcome.value}")
@@ -103,7 +104,9 @@ def _with(scored: Scored, outcomes: dict[str, Outcome], signature: dict[str, str
             values[name], reasons[name] = None, described(outcome)
         else:
             values[name], reasons[name] = None, f"the metric failed: {described(outcome)}"
-            warnings.append(f"{name} failed: {described(outcome)}. The recording is whole, and can be scored again.")
+            failed.setdefault(described(outcome), []).append(name)
+    for cause, lost in failed.items():
+        warnings.append(f"{', '.join(lost)} failed: {cause}. Nothing else is affected, and it can be scored again.")
     changes = {
         "metrics": Metrics(**values),
         "not_measured": reasons,

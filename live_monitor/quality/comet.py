@@ -26,7 +26,7 @@ _CHECKPOINT = "checkpoints/model.ckpt"
 
 @dataclass(frozen=True)
 class Group:
-    """`segments` are places among the item's. Invented output has none, and no source."""
+    """`segments` are places among the item's. Invented output has none, and no reference."""
 
     source: str
     output: str
@@ -36,14 +36,16 @@ class Group:
     @property
     def row(self) -> dict[str, str] | None:
         """None if nothing is matched. COMET would give an empty translation a fair score."""
-        return {"src": self.source, "mt": self.output, "ref": self.reference} if self.source and self.output else None
+        return (
+            {"src": self.source, "mt": self.output, "ref": self.reference} if self.reference and self.output else None
+        )
 
 
 def groups_of(sample: Sample) -> list[Group]:
     item = sample.item
     if not _flat(item.reference):
         raise NotMeasured("there is no reference")
-    if not item.segments or any(segment.reference is None or segment.source_text is None for segment in item.segments):
+    if not any(segment.reference and segment.source_text for segment in item.segments):
         if not _flat(item.source_text):
             raise NotMeasured("there is no source text")
         said = item.system_text if sample.text_only else item.transcript
@@ -52,13 +54,11 @@ def groups_of(sample: Sample) -> list[Group]:
     groups = []
     for _, run in itertools.groupby(enumerate(item.segments), lambda pair: pair[1].group):
         places, segments = zip(*run, strict=True)
-        source = _flat(" ".join(segment.source_text for segment in segments))
+        source = _flat(" ".join(segment.source_text or "" for segment in segments))
         output = _flat(join_units([segment.text for segment in segments], sample.language))
-        reference = _flat(join_units([segment.reference for segment in segments], sample.language))
-        if source and reference:
+        reference = _flat(join_units([segment.reference or "" for segment in segments], sample.language))
+        if reference:
             groups.append(Group(source, output, reference, places))
-    if not groups:
-        raise NotMeasured("no sentence has both a source text and a reference")
     return groups + [Group("", _flat(invented.text), "") for invented in item.invented]
 
 
@@ -131,7 +131,7 @@ def _score(groups: list[Group], answers: dict[Group, dict[str, Any]]) -> Score:
         {
             "segments": list(group.segments),
             "text": group.output,
-            "kind": "scored" if group.row else "untranslated" if group.source else "invented",
+            "kind": "scored" if group.row else "untranslated" if group.reference else "invented",
             "score": answer["score"],
             "errors": answer["errors"],
         }

@@ -44,14 +44,19 @@ class Prosody(Metric):
     def measure(self, samples: Sequence[Sample]) -> dict[str, list[Outcome]]:
         renditions = Renditions(samples, (self.name, features.REVISION), features_of)
         count = len(renditions.vectors)
-        if count < FEWEST_RENDITIONS:
-            raise NotMeasured(
-                f"the features are standardised on the set's human renditions, which takes {FEWEST_RENDITIONS} "
-                f"different ones with speech, and it has {count}"
-            )
-        self._norm = f"{count}-{hashlib.sha256(''.join(renditions.vectors).encode()).hexdigest()[:8]}"
-        spread = spread_of(list(renditions.vectors.values()))
-        return renditions.compare(self.name, lambda other, rendition: distance(other, rendition, spread))
+        spread = spread_of(list(renditions.vectors.values())) if count >= FEWEST_RENDITIONS else None
+        if spread is not None:
+            self._norm = f"{count}-{hashlib.sha256(''.join(renditions.vectors).encode()).hexdigest()[:8]}"
+
+        def score(other: Vector, rendition: Vector) -> Score:
+            if spread is None:
+                raise NotMeasured(
+                    f"the features are standardised on the set's human renditions, which takes {FEWEST_RENDITIONS} "
+                    f"different ones with speech, and it has {count}"
+                )
+            return distance(other, rendition, spread)
+
+        return renditions.compare(self.name, score)
 
     def signature(self) -> dict[str, str]:
         return {"prosody": f"avila-ward-{features.REVISION}", "prosody-norm": self._norm}
