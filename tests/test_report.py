@@ -179,7 +179,7 @@ def test_only_an_earlier_report_is_replaced(tmp_path):
         assert items_in(path.read_text(encoding="utf-8"))[0]["id"] == id
 
     path.write_text("<!doctype html>my thesis")
-    done = live_monitor("report", tmp_path / "absent", "-o", path)
+    done = live_monitor("report", tmp_path, "-o", path)
     assert (done.returncode, path.read_text()) == (2, "<!doctype html>my thesis")
     assert "is not a live-monitor report" in done.stderr
     for unusable, cause in ((tmp_path, "is a folder"), (path / "report.html", "cannot write")):
@@ -286,3 +286,11 @@ def test_runs_that_share_no_item_are_shown_uncompared():
     report = page_of(result_of([clip("a")]), result_of([clip("b")]))
     assert "the runs were not compared, since no item is in all the runs" in report
     assert [item["id"] for item in items_in(report)] == ["a", "b"]
+
+
+def test_a_translation_scored_for_quality_alone_has_not_failed():
+    scored = clip("finished", reference="one two three five", metrics={"laal_s": None, "yaal_s": None})
+    report = page_of(result_of([scored]))
+    [item] = items_in(report)
+    assert (item["failure"], item["untimed"]) == (None, True)
+    assert "<figure" not in report

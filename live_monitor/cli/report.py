@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from live_monitor.cli import options as o
+from live_monitor.errors import InputError
 from live_monitor.views.text import printable
 
 
@@ -19,9 +20,11 @@ def report(
     audio_mb: Annotated[
         float,
         typer.Option(min=0, max=400, metavar="MB", help="The most audio to embed. The worst items get it first."),
-    ] = 15,
+    ] = 10,
+    name: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="What to call a run. Give one for each, in order.")
+    ] = None,
     lang: o.Lang = None,
-    source_lang: o.SourceLang = None,
     asr: o.Asr = None,
     device: o.Device = None,
     align: o.Align = None,
@@ -35,9 +38,14 @@ def report(
     from live_monitor.report import check_output, render, write_output
 
     o.check_finite("--audio-mb", audio_mb)
+    names = name or run_names(paths)
+    if not len(set(names)) == len(names) == len(paths):
+        raise InputError("the names do not match the runs. Give a different --name for each run, in order.")
+    if absent := [str(path) for path in paths if not path.exists()]:
+        raise InputError(f"there is no {' and no '.join(absent)}. Give the folder of each run.")
     check_output(output)
     with ExitStack() as stack:
         results = [stack.enter_context(scoring.opened(path, **settings)) for path in paths]
-        page = render(results, run_names(paths), audio_mb)
+        page = render(results, names, audio_mb)
     write_output(output, page)
     print(f"Wrote {printable(str(output))} ({output.stat().st_size / 1e6:.1f} MB).")

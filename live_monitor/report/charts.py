@@ -60,9 +60,7 @@ def _distribution(label: str, unit: str, runs: list[list[float]]) -> Chart:
                 axes.ecdf(values, color=svg.colour(run), linewidth=2, clip_on=False)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
-        spreads = [
-            "median {:.2f} s, p90 {:.2f} s".format(*np.percentile(each, [50, 90])) if each else "" for each in runs
-        ]
+        spreads = ["p50 {:.2f} s, p90 {:.2f} s".format(*np.percentile(each, [50, 90])) if each else "" for each in runs]
         caption = f"The share of {unit} at or below each value."
         return Chart(f"Distribution of {label}", caption, svg.inline(axes, label), spreads)
 
@@ -84,7 +82,9 @@ def _pace(results: Sequence[Result]) -> list[Chart]:
             axes.fill_between(middles, low, high, color=svg.colour(run), alpha=0.14, linewidth=0)
             axes.plot(middles, median, color=svg.colour(run), linewidth=2, marker=_marker(run), markersize=4)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.set(xlim=(0, 1), ylim=(min(0, axes.get_ylim()[0]), None), xticks=[0, 0.25, 0.5, 0.75, 1])
+        axes.update_datalim([(0, 0)])
+        axes.margins(y=0.08)
+        axes.set(xlim=(0, 1), xticks=[0, 0.25, 0.5, 0.75, 1])
         caption = (
             "How far words came behind an even pace, as in LAAL: the median, "
             "and the 10th to 90th percentile. Calls that were cut short are left out."
@@ -143,6 +143,8 @@ def _quality_against_latency(results: Sequence[Result]) -> list[Chart]:
                 whole = results[run].summary[lag], results[run].summary[quality]
                 if len(points) > 1 and None not in whole:
                     axes.scatter(*whole, 150, edgecolors=svg.CARD, linewidths=2, zorder=3, **style)  # type: ignore[arg-type]
+        if shown == 1:  # nothing else sets a scale
+            axes.update_datalim([(0, 0), (0, 100)])
         axes.margins(0.08)
         axes.set_ylim(max(0, axes.get_ylim()[0]), min(100, axes.get_ylim()[1]))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

@@ -37,7 +37,9 @@ def page_data(results: Sequence[Result], names: Sequence[str], clips: Mapping[Pl
 
 def failure(item: Item) -> str | None:
     """Why an item is not complete, in a word or two."""
-    return None if item.complete else item.ended_by if item.ended_by in CUT_SHORT else "no output"
+    if item.ended_by in CUT_SHORT:
+        return item.ended_by
+    return None if item.complete or item.words else "no output"
 
 
 def untrusted(item: Item) -> bool:
@@ -55,6 +57,7 @@ def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, An
         "duration": item.source_duration_s,
         "failure": failure(item),
         "untrusted": untrusted(item),
+        "untimed": bool(item.words) and item.metrics.laal_s is None and item.ended_by not in CUT_SHORT,
         "facts": _facts(item),
         "figures": [
             value if isinstance(value, str) else [value, kind_of(name).show(value)]

@@ -25,6 +25,8 @@ class Cell:
     interval: str | None = None
     bar: tuple[float, float, float] | None = None
     """The interval's low end, the value and the high end, in percent along a scale that the runs share."""
+    caveat: str | None = None
+    """Why a value has no interval."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,11 @@ def _figure(name: str, results: Sequence[Result], found: list[Interval | None]) 
             continue
         over = f"{summary.counts[name]:,} of {counted(summary.items, 'item')}"
         if interval.low is None or interval.high is None:
-            cells.append(Cell(kind.show(interval.value), f"{over}; no interval: {interval.reason}"))
+            cells.append(Cell(kind.show(interval.value), over if summary.items > 1 else "", caveat=interval.reason))
             continue
         span = max(ends) - min(ends)
         low, value, high = (
-            100 * (x - min(ends)) / span if span else 50 for x in (interval.low, interval.value, interval.high)
+            10 + 80 * (x - min(ends)) / span if span else 50 for x in (interval.low, interval.value, interval.high)
         )
         shown = f"{kind.show(interval.low)} to {kind.show(interval.high)}"
         cells.append(Cell(kind.show(interval.value), over, shown, (low, value, high)))

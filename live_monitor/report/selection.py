@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from live_monitor.catalogue import KINDS
 from live_monitor.result import Metrics, Result
 
 
@@ -22,7 +23,9 @@ def headline_metrics(results: Sequence[Result]) -> list[str]:
         usual = [lag, "end_offset_s" if output == "asr" else "yaal_s", f"{output}_bleu", f"{output}_chrf"]
     else:
         usual = [lag, "lag_p90_s", f"{output}_bleu", "coverage"]
-    return usual + [name for name in all_metrics(results) if name not in Metrics.model_fields]
+    optional = [name for name in all_metrics(results) if name not in Metrics.model_fields]
+    # An optional metric's baselines describe the test set, and not the system.
+    return usual + [name for name in optional if name not in KINDS or KINDS[name].better]
 
 
 def all_metrics(results: Sequence[Result]) -> list[str]:

@@ -52,8 +52,8 @@ def drawing(x_label: str, y_label: str) -> Iterator[Axes]:
 
 def inline(axes: Axes, key: str) -> Markup:
     """`key` must be unique on the page, since it keeps one chart's ids from another's."""
-    figure = axes.get_figure(root=True)
-    assert figure is not None
+    figure = axes.figure
+    assert isinstance(figure, Figure)
     file = io.StringIO()
     with matplotlib.rc_context({"svg.hashsalt": key}):
         figure.savefig(

@@ -16,11 +16,16 @@ class ItemView {
     replaceChildren(byId("item-badges"), badges(item));
     const twins = runs.length > 1 ? items.filter((other) => other.id === item.id) : [];
     const link = (twin) => ({ href: `#item-${twin.number}`, "aria-current": twin === item ? "true" : null });
-    replaceChildren(byId("item-runs"), twins.map((twin) => html("a", link(twin), runLabel(twin.run, runs[twin.run]))));
+    replaceChildren(
+      byId("item-runs"),
+      twins.map((twin) => html("a", link(twin), runLabel(twin.run, runs[twin.run]))),
+    );
 
     const entry = (label, value, kind) => html("div", { class: kind }, html("dt", {}, label), html("dd", {}, value));
     const figures = item.figures.map((figure, index) =>
-      isMeasured(figure) ? entry(metrics[index].label, figure[1]) : entry(metrics[index].label, `n/a: ${figure}`, "null"),
+      isMeasured(figure)
+        ? entry(metrics[index].label, figure[1])
+        : entry(metrics[index].label, `n/a: ${figure}`, "null"),
     );
     replaceChildren(byId("item-figures"), figures.slice(0, columns));
     replaceChildren(byId("item-more"), figures.slice(columns));
@@ -29,12 +34,20 @@ class ItemView {
       item.facts.map(([label, value]) => entry(label, value)),
       item.details.map(([label, value]) => entry(label, html("pre", { tabindex: 0 }, value))),
     );
-    replaceChildren(byId("item-warnings"), item.warnings.map((warning) => html("li", {}, warning)));
+    replaceChildren(
+      byId("item-warnings"),
+      item.warnings.map((warning) => html("li", {}, warning)),
+    );
     this.showTexts(item);
     this.showSentences(item);
 
     const absent = item.recorded ? "Its audio was left out to keep this page small." : "This item has no audio.";
-    byId("audio-note").textContent = item.audio ? "" : `${absent} Click a moment to see what had been said by then.`;
+    byId("audio-note").textContent = [
+      item.untimed && "No latency was measured, so these times are only positions in the audio.",
+      !item.audio && `${absent} Click a moment to see what had been said by then.`,
+    ]
+      .filter(Boolean)
+      .join(" ");
     this.player.load(item.audio?.uri);
     this.timeline.show(item);
     this.showMoment();
@@ -43,23 +56,33 @@ class ItemView {
   showTexts(item) {
     const block = (label, text, absent, lang) => {
       const attributes = { class: "prose", dir: "auto", lang, tabindex: text?.length > 400 ? 0 : null };
-      return html("div", {}, html("h3", {}, label), text ? html("p", attributes, text) : html("p", { class: "null" }, absent));
+      return html(
+        "div",
+        {},
+        html("h3", {}, label),
+        text ? html("p", attributes, text) : html("p", { class: "null" }, absent),
+      );
     };
     replaceChildren(
       byId("item-texts"),
       item.sourceText && block("Source", item.sourceText, "", ""),
       block("Reference", item.reference, "None was given.", item.language),
-      (item.transcript || !item.systemText) && block("Transcript", item.transcript, "Nothing was heard.", item.language),
+      (item.transcript || !item.systemText) &&
+        block("Transcript", item.transcript, "Nothing was heard.", item.language),
       item.systemText && block("The system's text", item.systemText, "", item.language),
     );
   }
 
   showSentences(item) {
     byId("sentences").hidden = !item.sentences.length;
-    const time = (seconds) => html("td", {}, html("button", { class: "link", click: () => this.playFrom(seconds) }, clock(seconds, 1)));
+    const time = (seconds) =>
+      html("td", {}, html("button", { class: "link", click: () => this.playFrom(seconds) }, clock(seconds, 1)));
     const text = (content) => html("p", { dir: "auto" }, content);
     const rows = sentenceGroups(item.sentences).map(({ start, lag, members }) => {
-      const wanted = members.map(({ source, reference }) => [source && html("p", { class: "muted", dir: "auto" }, source), text(reference)]);
+      const wanted = members.map(({ source, reference }) => [
+        source && html("p", { class: "muted", dir: "auto" }, source),
+        text(reference),
+      ]);
       const said = [...new Set(members.map((member) => member.text))].filter(Boolean).map(text);
       const row = html(
         "tr",
@@ -75,7 +98,10 @@ class ItemView {
       const badge = html("span", { class: "badge warn" }, "translates no sentence");
       rows.push([start, html("tr", {}, time(start), html("td", {}, badge), html("td", {}, text(content)), html("td"))]);
     }
-    replaceChildren(byId("sentence-rows"), rows.sort(([a], [b]) => a - b).map(([, row]) => row));
+    replaceChildren(
+      byId("sentence-rows"),
+      rows.sort(([a], [b]) => a - b).map(([, row]) => row),
+    );
   }
 
   playFrom(seconds) {

@@ -67,7 +67,13 @@ class WordLane {
     words.forEach(([text, start, end], index) => {
       const last = this.chips.at(-1);
       if (last?.start === start) Object.assign(last, { text: last.text + item.space + text, end });
-      else this.chips.push({ text, start, end, invented: invented.some(({ words }) => words[0] <= index && index < words[1]) });
+      else
+        this.chips.push({
+          text,
+          start,
+          end,
+          invented: invented.some(({ words }) => words[0] <= index && index < words[1]),
+        });
     });
     const ruler = document.createElement("canvas").getContext("2d");
     ruler.font = `13px ${getComputedStyle(document.body).fontFamily}`;

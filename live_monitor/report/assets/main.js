@@ -24,7 +24,10 @@ addEventListener("click", (event) => {
   const hash = event.target.closest?.("a")?.getAttribute("href");
   if (hash === location.hash && itemAt(hash)) goTo(itemAt(hash));
 });
-for (const [id, step] of [["item-back", -1], ["item-on", 1]]) {
+for (const [id, step] of [
+  ["item-back", -1],
+  ["item-on", 1],
+]) {
   byId(id).addEventListener("click", () => {
     const item = table.neighbour(step);
     if (!item) return;

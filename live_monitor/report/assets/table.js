@@ -44,7 +44,10 @@ class ItemTable {
       const button = html("button", { click: () => this.sortBy(column) }, column.label);
       column.heading = html("th", { scope: "col", class: column.number ? "number" : null }, button);
     }
-    replaceChildren(byId("item-headings"), this.columns.map((column) => column.heading));
+    replaceChildren(
+      byId("item-headings"),
+      this.columns.map((column) => column.heading),
+    );
     byId("search").addEventListener("input", () => this.filter());
     byId("page-back").addEventListener("click", () => this.turnTo(this.page - 1));
     byId("page-on").addEventListener("click", () => this.turnTo(this.page + 1));
@@ -71,7 +74,9 @@ class ItemTable {
     const wanted = fold(byId("search").value.trim());
     const searched = ({ id, failure, reference, sourceText, transcript, systemText, warnings }) =>
       fold([id, failure, reference, sourceText, transcript, systemText, ...warnings].join("\n"));
-    this.rows = wanted ? this.sorted.filter((item) => (item.searched ??= searched(item)).includes(wanted)) : this.sorted;
+    this.rows = wanted
+      ? this.sorted.filter((item) => (item.searched ??= searched(item)).includes(wanted))
+      : this.sorted;
     this.turnTo(0);
   }
 
@@ -95,7 +100,9 @@ class ItemTable {
     const first = this.page * PAGE_ROWS;
     const shown = this.rows.slice(first, first + PAGE_ROWS);
     const row = (item) => {
-      const cells = this.columns.map((column) => html("td", { class: column.number ? "number" : null }, column.cell(item)));
+      const cells = this.columns.map((column) =>
+        html("td", { class: column.number ? "number" : null }, column.cell(item)),
+      );
       const click = (event) => event.target.closest("a") || cells[0].firstChild.click();
       return html("tr", { "aria-current": item === this.selected ? "true" : null, click }, cells);
     };

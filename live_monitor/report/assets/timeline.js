@@ -4,7 +4,7 @@ const READABLE_PX_PER_S = 80;
 const LEAST_FITTED_PX_PER_S = 45;
 const MOST_PX_PER_S = 640;
 const LEAST_PX_PER_S = 10;
-const RIGHT_MARGIN_PX = 70;
+const RIGHT_MARGIN_PX = 50;
 
 class Timeline {
   constructor(player, peaksPerSecond) {
@@ -16,7 +16,7 @@ class Timeline {
     });
     this.overview.addEventListener("click", (event) => {
       const { left, width } = this.overview.getBoundingClientRect();
-      this.pick(((event.clientX - left) / width) * this.duration);
+      this.pick(((event.clientX - left) / width) * this.extent);
     });
     this.overview.addEventListener("keydown", (event) => this.onKey(event));
     this.view.addEventListener("scroll", () => this.showView());
@@ -63,10 +63,8 @@ class Timeline {
 
   drawOverview(source, heard) {
     const bars = (spans, y) => spans.map(([start, end]) => `M${start} ${y}H${end}`).join("");
-    const picture = byId("overview-picture");
-    picture.setAttribute("viewBox", `0 0 ${this.duration} 10`);
     replaceChildren(
-      picture,
+      byId("overview-picture"),
       svg("path", { class: "source", d: bars(source, 3) }),
       svg("path", { class: "heard", d: bars(heard, 7) }),
     );
@@ -77,7 +75,12 @@ class Timeline {
   fit() {
     this.viewWidth = this.view.clientWidth;
     this.wholePixelsPerSecond = Math.max(1, this.viewWidth - RIGHT_MARGIN_PX) / this.duration;
-    this.zoom(this.wholePixelsPerSecond >= LEAST_FITTED_PX_PER_S ? this.wholePixelsPerSecond : READABLE_PX_PER_S);
+    const whole = this.wholePixelsPerSecond >= LEAST_FITTED_PX_PER_S;
+    const pixelsPerSecond = whole ? this.wholePixelsPerSecond : READABLE_PX_PER_S;
+    // With the same margin as the strip, the overview lines up with it when all of the item is in view.
+    this.extent = this.duration + RIGHT_MARGIN_PX / pixelsPerSecond;
+    byId("overview-picture").setAttribute("viewBox", `0 0 ${this.extent} 10`);
+    this.zoom(pixelsPerSecond);
   }
 
   zoom(wanted) {
@@ -103,8 +106,8 @@ class Timeline {
     replaceChildren(this.ruler, ticks);
     const frame = byId("overview-frame");
     frame.hidden = to - from >= this.duration;
-    frame.style.left = `${(100 * from) / this.duration}%`;
-    frame.style.width = `${(100 * (to - from)) / this.duration}%`;
+    frame.style.left = `${(100 * from) / this.extent}%`;
+    frame.style.width = `${(100 * (to - from)) / this.extent}%`;
   }
 
   pick(seconds) {
@@ -131,7 +134,7 @@ class Timeline {
     }
     this.shownSeconds = seconds;
     this.cursor.style.transform = `translateX(${x}px)`;
-    byId("overview-cursor").style.left = `${(100 * seconds) / this.duration}%`;
+    byId("overview-cursor").style.left = `${(100 * seconds) / this.extent}%`;
     this.overview.setAttribute("aria-valuenow", seconds.toFixed(2));
     this.overview.setAttribute("aria-valuetext", clock(seconds));
     for (const lane of this.wordLanes) lane.mark(seconds);
