@@ -34,6 +34,8 @@ bench: $(VENV)/.dev
 	$(BIN)/python -m bench.live
 	$(BIN)/python -m bench.clock
 	$(BIN)/python -m bench.adapters
+	$(BIN)/python -m bench.compare
+	$(BIN)/python -m bench.pragsim
 	$(BIN)/live-monitor calibrate
 
 # Needs espeak-ng.

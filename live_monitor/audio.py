@@ -1,5 +1,8 @@
 """Mono samples: conversion between PCM16 and floats, and resampling that keeps time."""
 
+import io
+import wave
+
 import av
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +29,13 @@ def from_pcm(pcm: bytes) -> Samples:
 def to_pcm(samples: Samples) -> bytes:
     scaled: Samples = np.rint(np.nan_to_num(samples).clip(-1, 32767 / 32768) * 32768)
     return scaled.astype("<i2").tobytes()
+
+
+def wav_bytes(pcm: bytes, rate: int, channels: int = 1) -> bytes:
+    with wave.open(file := io.BytesIO(), "wb") as writer:
+        writer.setparams((channels, 2, rate, 0, "NONE", ""))
+        writer.writeframes(pcm)
+    return file.getvalue()
 
 
 class Resampler:

@@ -1,7 +1,6 @@
 """The instrument's floor on this machine: known delays, through our own echo servers, as the probe reads them."""
 
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
@@ -13,7 +12,7 @@ import live_monitor_replay as recordings
 from live_monitor.analysis.instrument import spread_of
 from live_monitor.audio import Samples, from_pcm, resample, to_pcm
 from live_monitor.errors import LiveMonitorError
-from live_monitor.planning import Plan
+from live_monitor.planning import Plan, Work
 from live_monitor.probe.process import Probe
 from live_monitor.result import Spread
 from live_monitor.settings import PacingSettings, Settings
@@ -49,15 +48,13 @@ def _errors_ns(url: str, delay_s: float, seconds: float) -> list[int]:
     noise = np.random.default_rng(0).normal(0, 0.1, round(seconds * 8000)).astype(np.float32)
     source = resample(noise, 8000, rate)
     pacing = PacingSettings(frame_ms=adapter.frame_ms, max_tail_s=delay_s + 0.2)
-    plan = Plan(adapter, "noise", to_pcm(source), None, None, Settings(), pacing, None)
+    work = Work("noise", "noise", "noise", to_pcm(source), seconds)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "noise"
-        recordings.create(folder, plan.header(), plan.source_pcm)
-        with Probe(plan.job(folder)) as probe:
-            while probe.running:
-                time.sleep(0.2)
-            if failure := probe.failure():
-                raise LiveMonitorError(f"{failure}.")
+        with Probe().call(Plan(adapter, [work], Settings(), pacing).create(work, folder)) as call:
+            call.finished.wait()
+        if call.failure:
+            raise LiveMonitorError(f"{call.failure}.")
         with recordings.Reader(folder) as reader:
             events = list(reader.events())
             chunks = [event for event in events if isinstance(event, recordings.Audio)]

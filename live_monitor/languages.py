@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 from live_monitor.errors import InputError
 
@@ -44,6 +45,12 @@ def unit_spans(text: str, language: str) -> list[tuple[int, int]]:
 def units(text: str, language: str) -> list[str]:
     text = unicodedata.normalize("NFC", text)  # "が" is one character however it was saved
     return [text[start:end] for start, end in unit_spans(text, language)]
+
+
+def written_units(text: str, language: str) -> list[str]:
+    """Each unit with the punctuation and space that follow it, so that together they are the whole text."""
+    starts = [start for start, _ in unit_spans(text, language)]
+    return [text[start:end] for start, end in pairwise([0, *starts[1:], len(text)])] if starts else []
 
 
 def join_units(parts: list[str], language: str) -> str:

@@ -1,28 +1,46 @@
 """Check everything about a measurement that can be checked without a download or a connection."""
 
-import contextlib
-import itertools
 import os
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from math import inf
 from pathlib import Path
 
 from pydantic import JsonValue
 
 import live_monitor_replay as recordings
-from live_monitor.corpora import media
-from live_monitor.corpora.references import read_references
+from live_monitor import budgets as limits
+from live_monitor import quality
+from live_monitor.analysis import stored
+from live_monitor.corpora import annotations, media, names, testsets
+from live_monitor.corpora.entries import Annotations, Clip, Entry, Given, Talk
 from live_monitor.errors import InputError
-from live_monitor.probe.job import Job
+from live_monitor.probe.job import MOST_STREAMS, Job
+from live_monitor.result import Budget
 from live_monitor.scoring import PathLike, as_input_errors
-from live_monitor.settings import NO_LIVE_ASR, PacingSettings, Settings, layered
+from live_monitor.sentences.choice import choose as choose_segmenter
+from live_monitor.settings import NO_LIVE_ASR, PacingSettings, Settings, analysis_settings, layered
 from live_monitor.speech import models
 from live_monitor_adapters import Adapter, Languages, choose, sound
 from live_monitor_adapters.urls import public_url
 
 MICROPHONE = "mic"
+MOST_ITEMS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Work:
+    """One item to play. Its `audio` is a clip to decode, PCM16 at the adapter's rate, or None for the microphone."""
+
+    id: str
+    source_id: str
+    name: str
+    audio: Clip | bytes | None
+    duration_s: float
+    annotations: Annotations = field(default_factory=Annotations)
+    index: int = 0
+    folder_name: str = "item"
 
 
 @dataclass(frozen=True)
@@ -30,25 +48,28 @@ class Plan:
     """A measurement whose inputs have all been checked. For a sound device, "" means the default one."""
 
     adapter: Adapter
-    source_name: str
-    source_pcm: bytes
-    microphone: str | None
-    reference: str | None
+    items: Sequence[Work]
     settings: Settings
     pacing: PacingSettings
-    output: Path | None
+    name: str = "run"
+    microphone: str | None = None
     listen: str | None = None
+    budgets: Sequence[Budget] = ()
+    parallel: int = 1
 
-    def header(self) -> recordings.Header:
+    def settings_of(self, work: Work) -> Settings:
+        return layered(Settings, {"source_lang": work.annotations.source_lang}, self.settings.model_dump())
+
+    def header(self, work: Work, samples: int | None) -> recordings.Header:
         adapter = self.adapter
-        samples = len(self.source_pcm) // 2 if self.microphone is None else None
-        return recordings.Header(
+        header = recordings.Header(
             format=recordings.FORMAT,
-            id=Path(self.source_name).stem,
+            id=work.id,
+            source_id=None if work.source_id == work.id else work.source_id,
+            index=work.index,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
-            source=recordings.Source(name=self.source_name, sample_rate=adapter.input_rate, samples=samples),
+            source=recordings.Source(name=work.name, sample_rate=adapter.input_rate, samples=samples),
             output=recordings.Output(sample_rate=adapter.output_rate),
-            reference=self.reference,
             system=recordings.System(
                 name=adapter.system_name,
                 url=public_url(adapter.url) or None,
@@ -56,95 +77,133 @@ class Plan:
                 options=adapter.public_options(),
             ),
             pacing=recordings.Pacing(**self.pacing.model_dump()),
-            settings=self.settings.model_dump(),
+            settings=self.settings_of(work).model_dump(mode="json"),
         )
+        return stored.annotated(header, work.annotations)
 
-    def job(self, recording: Path) -> Job:
+    def create(self, work: Work, folder: Path) -> Job:
+        """Make the item's recording, and the job that fills it."""
+        pcm = media.decode_clip(work.audio, self.adapter.input_rate) if isinstance(work.audio, Clip) else work.audio
+        header = self.header(work, None if pcm is None else len(pcm) // 2)
+        recordings.create(folder, header, pcm or b"", stored.renditions(work.annotations))
         return Job(
-            recording=recording,
+            recording=folder.absolute(),
             url=self.adapter.url,
             adapter=self.adapter.name,
             options=self.adapter.options.model_dump(mode="json"),
             lang=self.settings.lang,
-            source_lang=self.settings.source_lang,
+            source_lang=self.settings_of(work).source_lang,
             microphone=self.microphone,
         )
-
-    def new_recording(self) -> Path:
-        """Make the run's folder and the recording in it."""
-        header = self.header()
-        name = re.sub(r"[^\w-]+", "_", header.id)[:60] or "item"
-        _check_output(self.output)
-        recording = (self.output or _new_run_folder(name)) / name
-        recordings.create(recording, header, self.source_pcm)
-        return recording
 
 
 def plan(
     system: str,
     source: PathLike,
+    given: Given,
     *,
-    output: PathLike | None = None,
-    ref: str | None = None,
-    ref_file: PathLike | None = None,
     adapter: str | None = None,
     options: Mapping[str, JsonValue] | None = None,
     listen: str | None = None,
+    budgets: Sequence[str] = (),
+    limit: int | None = None,
+    repeat: int = 1,
+    parallel: int = 1,
     pacing: Mapping[str, object],
     settings: Mapping[str, object],
 ) -> Plan:
-    checked = layered(Settings, settings)
+    checked = analysis_settings(settings)
     models.check_name(checked.asr, checked.language)
     if checked.live_asr != NO_LIVE_ASR:
         models.check_name(checked.live_asr, checked.language)
+    allowed = limits.parse(budgets, quality.names(checked))
+    for option, value, most in (
+        ("limit", limit, inf),
+        ("repeat", repeat, MOST_ITEMS),
+        ("parallel", parallel, MOST_STREAMS),
+    ):
+        if value is not None and not 1 <= value <= most:
+            raise InputError(
+                f"--{option} cannot be {value}. Give 1 or more{'' if most == inf else f', up to {most:,}'}."
+            )
+
     microphone = _microphone(source)
+    entries = [] if microphone is not None else testsets.read(Path(source), given, checked.lang, checked.source_lang)
     with as_input_errors():
-        chosen = choose(os.fspath(system), adapter, options, Languages(checked.lang, checked.source_lang))
-        if microphone is not None:
-            if not chosen.takes_microphone:
-                raise InputError(f"the {chosen.name} adapter cannot take a microphone. Give a file.")
-            sound.find_device(microphone, "input")
-        if listen is not None:
-            sound.find_device(listen, "output")
-    paced = layered(PacingSettings, {"frame_ms": chosen.frame_ms}, pacing)
-    if pacing.get("max_tail_s") is None:  # a long --quiet-s alone must not run into the default deadline
-        paced = paced.model_copy(update={"max_tail_s": max(paced.max_tail_s, 2 * paced.quiet_s)})
-    if chosen.packet_ms and paced.frame_ms % chosen.packet_ms:
-        raise InputError(
-            f"the {chosen.name} adapter sends {chosen.packet_ms:g} ms packets. Give --frame-ms a multiple."
-        )
-    references = read_references(ref, Path(ref_file) if ref_file is not None else None, items=1)
-    folder = Path(output) if output is not None else None
-    _check_output(folder)
+        for language in {checked.source_lang or entry.annotations.source_lang for entry in entries[:limit]} or [
+            checked.source_lang
+        ]:
+            chosen = choose(os.fspath(system), adapter, options, Languages(checked.lang, language))
+        _check_devices(chosen, microphone, listen, repeat, parallel)
     if microphone is None:
-        name, pcm = media.name_of(Path(source)), media.decode(Path(source), chosen.input_rate)
+        items = _items(entries, limit, repeat, chosen.input_rate)
     else:
-        name, pcm = MICROPHONE, b""
-    return Plan(chosen, name, pcm, microphone, references[0] if references else None, checked, paced, folder, listen)
+        items = [
+            Work(
+                MICROPHONE,
+                MICROPHONE,
+                MICROPHONE,
+                None,
+                inf,
+                annotations.read(given, [Talk(MICROPHONE, inf)])[0],
+                0,
+                MICROPHONE,
+            )
+        ]
+    for work in items:
+        choose_segmenter(checked, work.annotations, work.duration_s)
+    name = items[0].folder_name if len(entries) <= 1 else names.folder_names([Path(source).absolute().stem])[0]
+    return Plan(chosen, items, checked, _pacing(chosen, pacing), name, microphone, listen, allowed, parallel)
+
+
+def _items(entries: Sequence[Entry], limit: int | None, repeat: int, rate: int) -> list[Work]:
+    """The set once through, then again for each repeat. An item's id and folder do not depend on the limit."""
+    if len(entries) * repeat > MOST_ITEMS:
+        raise InputError(f"{len(entries) * repeat:,} items are more than a run can hold ({MOST_ITEMS:,}). Split it.")
+    played = entries[:limit]
+    audio: list[Clip | bytes] = [entry.audio for entry in played]
+    if len(played) == 1:  # decoded now, which finds damage anywhere in it, and reads a pipe only once
+        audio = [pcm := media.decode_clip(played[0].audio, rate)]
+        durations_s = testsets.check_audio(played) if played[0].audio.path.is_file() else [len(pcm) / 2 / rate]
+    else:
+        durations_s = testsets.check_audio(played)
+    firsts = [
+        Work(entry.id, entry.id, entry.name, clip, duration_s, entry.annotations)
+        for entry, clip, duration_s in zip(played, audio, durations_s, strict=True)
+    ]
+    ids = names.unique_ids([entry.id for entry in entries] * repeat)
+    return [
+        replace(firsts[index % len(entries)], id=unique, index=index, folder_name=folder_name)
+        for index, (unique, folder_name) in enumerate(zip(ids, names.folder_names(ids), strict=True))
+        if index % len(entries) < len(played)
+    ]
+
+
+def _pacing(adapter: Adapter, given: Mapping[str, object]) -> PacingSettings:
+    paced = layered(PacingSettings, {"frame_ms": adapter.frame_ms}, given)
+    if adapter.packet_ms and paced.frame_ms % adapter.packet_ms:
+        raise InputError(
+            f"the {adapter.name} adapter sends {adapter.packet_ms:g} ms packets. Give --frame-ms a multiple."
+        )
+    if given.get("max_tail_s") is None:  # a long --quiet-s alone must not run into the default deadline
+        return paced.model_copy(update={"max_tail_s": max(paced.max_tail_s, 2 * paced.quiet_s)})
+    return paced
+
+
+def _check_devices(adapter: Adapter, microphone: str | None, listen: str | None, repeat: int, parallel: int) -> None:
+    if parallel > 1 and (microphone is not None or listen is not None or adapter.name == "device"):
+        raise InputError("a sound device serves one call at a time. Leave out --parallel.")
+    if microphone is not None:
+        if repeat > 1:
+            raise InputError("a microphone cannot be played again. Leave out --repeat.")
+        if not adapter.takes_microphone:
+            raise InputError(f"the {adapter.name} adapter cannot take a microphone. Give a file.")
+        sound.find_device(microphone, "input")
+    if listen is not None:
+        sound.find_device(listen, "output")
 
 
 def _microphone(source: PathLike) -> str | None:
     """The device in `mic` or `mic:DEVICE`. A file of that name is `./mic`."""
     kind, _, device = source.partition(":") if isinstance(source, str) else ("", "", "")
     return device if kind == MICROPHONE else None
-
-
-def _check_output(folder: Path | None) -> None:
-    wanted = folder or Path("runs")
-    try:
-        nearest = next(path for path in (wanted, *wanted.absolute().parents) if path.exists())
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise InputError(f"cannot record to {wanted}: {nearest} is not a writable folder. Give another with -o.")
-        if nearest == folder and any(nearest.iterdir()):
-            raise InputError(f"{folder} is not empty, and a run is never overwritten. Give a new folder with -o.")
-    except OSError as error:
-        raise InputError(f"cannot record to {wanted}: {error.strerror}. Give another folder with -o.") from error
-
-
-def _new_run_folder(item: str) -> Path:
-    name = f"{datetime.now():%Y%m%d-%H%M%S}-{item}"
-    for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
-        with contextlib.suppress(FileExistsError):
-            Path("runs", name + suffix).mkdir(parents=True)
-            break
-    return Path("runs", name + suffix)

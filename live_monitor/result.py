@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -128,6 +129,8 @@ class Item(_Record):
     source_name: str | None
     ended_by: EndedBy
     end_reason: str | None
+    timed: bool = True
+    """False for a finished translation. It has no latency, and its words' times are only places in its own file."""
     source_duration_s: float
     reference: str | None
     source_text: str | None = None
@@ -149,9 +152,14 @@ class Item(_Record):
     warnings: list[str]
 
     @property
+    def has_output(self) -> bool:
+        """Speech was heard, or text came from a system that sent no audio."""
+        return self.metrics.laal_s is not None or (not self.timed and bool(self.transcript or self.system_text))
+
+    @property
     def complete(self) -> bool:
         """Something was said, and the call ended normally."""
-        return self.metrics.laal_s is not None and self.ended_by not in CUT_SHORT
+        return self.has_output and self.ended_by not in CUT_SHORT
 
 
 class Scored(_Record):
@@ -181,11 +189,27 @@ class Summary(Metrics, _Totals):
     not_measured: dict[str, str]
 
 
+class Budget(_Record):
+    """A limit on a figure of the summary. With no value, it is not met."""
+
+    metric: str
+    comparison: Literal["<", ">"]
+    limit: float
+    value: float | None = None
+    met: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.metric}{self.comparison}{self.limit:g}"
+
+
 class Result(_Record):
     format: int = RESULT_FORMAT
     signature: str
     summary: Summary
     items: list[Item]
+    unplayed: int = 0
+    """How many more items there were to play when the run was stopped."""
+    budgets: list[Budget] = []
     folder: Path | None = Field(default=None, exclude=True)
     """Where the run is. It is left out of the JSON, which stays the same when the folder moves."""
     scored: list[Scored] = Field(default=[], exclude=True, repr=False)
@@ -193,7 +217,9 @@ class Result(_Record):
 
     @property
     def exit_status(self) -> int:
-        return 0 if all(item.complete for item in self.items) else 3
+        if self.unplayed or not all(item.complete for item in self.items):
+            return 3
+        return 0 if all(budget.met for budget in self.budgets) else 1
 
     def to_json(self) -> str:
         # ASCII only: whatever a system said reaches a terminal as plain escapes.

@@ -1,6 +1,5 @@
 """PyTorch models from the hub or a folder, for the features of the `models` extra."""
 
-import os
 import threading
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,13 +31,13 @@ def check_name(name: str, option: str) -> None:
 
 def pretrained(kind: str, name: str, **options: Any) -> Any:
     """`transformers.<kind>.from_pretrained(name)`. What is already on disk is used without asking the hub."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     with importing:
         import torch
         import transformers
 
         # One thread, so that results are the same on any machine, and the system under test keeps its cores.
         torch.set_num_threads(1)
+        transformers.utils.logging.set_verbosity_error()
         transformers.utils.logging.disable_progress_bar()
         loader = getattr(transformers, kind)
         try:

@@ -1,30 +1,28 @@
-"""Score or replay recordings. No system is contacted."""
+"""Score or replay what was recorded. No system is contacted."""
 
 import os
-import tempfile
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
-from live_monitor.analysis import priority
-from live_monitor.analysis.follower import Follower
-from live_monitor.analysis.passes import FinalPass, LivePass
+from live_monitor import budgets as limits
+from live_monitor import quality
 from live_monitor.analysis.snapshot import Observer
-from live_monitor.analysis.stereo import import_stereo
-from live_monitor.analysis.summary import score_item, summarise
-from live_monitor.corpora.references import read_references
+from live_monitor.analysis.summary import summarise
+from live_monitor.corpora.entries import Given
 from live_monitor.errors import InputError
-from live_monitor.listen.process import listening
-from live_monitor.result import Result, Scored
-from live_monitor.settings import NO_LIVE_ASR, Settings, SettingsArguments, layered
+from live_monitor.inputs.finding import inputs_at
+from live_monitor.inputs.item import Input
+from live_monitor.inputs.scorer import replay_input, score_input
+from live_monitor.result import Budget, Result, Scored
+from live_monitor.sentences.choice import choose
+from live_monitor.settings import NO_LIVE_ASR, Settings, SettingsArguments, analysis_settings
 from live_monitor.speech import models
 from live_monitor_adapters import AdapterError
-from live_monitor_replay import Reader, RecordingError, find_recordings, play
+from live_monitor_replay import RecordingError
 
 PathLike = str | os.PathLike[str]
-UPDATE_INTERVAL_S = 0.1
 
 
 def score(
@@ -32,100 +30,126 @@ def score(
     *,
     ref: str | None = None,
     ref_file: PathLike | None = None,
+    segments: PathLike | None = None,
+    source_text: PathLike | None = None,
+    ref_audio: PathLike | None = None,
+    test_set: PathLike | None = None,
+    elapsed: bool = False,
+    budgets: Sequence[str] = (),
+    cluster: str | None = None,
     observer: Observer | None = None,
     speed: float | None = None,
     listen: bool | str = False,
     **settings: Unpack[SettingsArguments],
 ) -> Result:
-    """Score a run, one recording or a stereo file. Settings and references default to those it was made with.
+    """Score a run, a recording, a stereo file, a SimulEval log, or with `test_set` a folder of translations.
 
-    `observer` is told of each item as it closes. Given a `speed`, it is also shown the call again,
-    at that many times real time. Raises a LiveMonitorError if the input cannot be used.
+    Arguments are named as the options of `live-monitor score`. Settings and references default to those
+    that a run was made with. `observer` is told of each item as it closes. Given a `speed`, it is also
+    shown the call again, at that many times real time. Raises a LiveMonitorError if the input cannot be used.
     """
-    if speed is not None and not speed > 0:
-        raise InputError(f"--speed cannot be {speed:g}. Give a number above 0, such as 1 for real time.")
-    given = layered(Settings, settings)
-    for name in ("asr", "live_asr"):
-        if settings.get(name) and (name, getattr(given, name)) != ("live_asr", NO_LIVE_ASR):
-            models.check_name(getattr(given, name), given.language)
-
-    device = listen_device(listen)
-    if device is not None and speed != 1:
-        raise InputError("--listen plays in real time. Use it with --speed 1.")
-
-    with as_input_errors(), _recordings_at(Path(path)) as recordings:
-        references = read_references(ref, Path(ref_file) if ref_file is not None else None, len(recordings))
-        scored = []
-        for index, recording in enumerate(recordings):
-            reference = references[index] if references else None
-            scored.append(score_recording(recording, settings, reference, observer if speed else None, speed, device))
-            if observer:
-                observer.item_closed(scored[-1].item)
-    return summarise(scored, Path(path))
+    given = given_of(ref, ref_file, segments, source_text, ref_audio)
+    replaying = {"observer": observer, "speed": speed, "listen": listen_device(listen)}
+    with _scored(
+        Path(path), given, settings, optional_path(test_set), elapsed, budgets, cluster, **replaying
+    ) as result:
+        return result
 
 
 @contextmanager
-def opened(path: PathLike, **settings: Unpack[SettingsArguments]) -> Iterator[Result]:
+def opened(
+    path: PathLike,
+    *,
+    ref: str | None = None,
+    ref_file: PathLike | None = None,
+    segments: PathLike | None = None,
+    source_text: PathLike | None = None,
+    ref_audio: PathLike | None = None,
+    test_set: PathLike | None = None,
+    elapsed: bool = False,
+    **settings: Unpack[SettingsArguments],
+) -> Iterator[Result]:
     """As `score`. Until the block ends, each item's `recording` can be read, even one made from a file."""
-    with as_input_errors(), _recordings_at(Path(path)) as recordings:
-        yield summarise([score_recording(recording, settings) for recording in recordings], Path(path))
+    given = given_of(ref, ref_file, segments, source_text, ref_audio)
+    with _scored(Path(path), given, settings, optional_path(test_set), elapsed) as result:
+        yield result
+
+
+@contextmanager
+def _scored(
+    path: Path,
+    given: Given,
+    overrides: Mapping[str, object],
+    test_set: Path | None,
+    elapsed: bool,
+    budgets: Sequence[str] = (),
+    cluster: str | None = None,
+    **replaying: Any,
+) -> Iterator[Result]:
+    asked = analysis_settings(overrides)
+    for name in ("asr", "live_asr"):
+        if overrides.get(name) and (name, getattr(asked, name)) != ("live_asr", NO_LIVE_ASR):
+            models.check_name(getattr(asked, name), asked.language)
+    with as_input_errors(), inputs_at(path, given, asked, test_set, elapsed) as inputs:
+        settings = [analysis_settings(overrides, item.recorded_settings) for item in inputs]
+        checked = limits.parse(budgets, quality.names(settings[0]))
+        for item, own in zip(inputs, settings, strict=True):
+            choose(own, item.annotations, item.duration_s, has_audio=isinstance(item.output, Path))
+        if overrides.get("metrics") or overrides.get("protocol"):
+            quality.check(settings[0], [item.annotations for item in inputs])
+        if cluster is None:
+            scored = _score_here(inputs, settings, **replaying)
+        else:
+            from live_monitor.inputs.cluster import score_on_cluster
+
+            shared = path.is_dir() and test_set is None
+            scored = score_on_cluster(cluster, inputs, settings, shared, replaying.get("observer"))
+        yield finished(scored, inputs, settings[0], checked, path)
+
+
+def _score_here(
+    inputs: Sequence[Input],
+    settings: Sequence[Settings],
+    observer: Observer | None = None,
+    speed: float | None = None,
+    listen: str | None = None,
+) -> list[Scored]:
+    if speed is not None and not speed > 0:
+        raise InputError(f"--speed cannot be {speed:g}. Give a number above 0, such as 1 for real time.")
+    if listen is not None and speed != 1:
+        raise InputError("--listen plays in real time. Use it with --speed 1.")
+    scored = []
+    for item, own in zip(inputs, settings, strict=True):
+        if speed and isinstance(item.output, Path):
+            scored.append(replay_input(item, item.output, own, observer, speed, listen))
+        else:
+            scored.append(score_input(item, own))
+        if observer:
+            observer.item_closed(scored[-1].item)
+    return scored
+
+
+def finished(
+    scored: list[Scored], inputs: Sequence[Input], settings: Settings, budgets: Sequence[Budget], folder: Path
+) -> Result:
+    """Add the optional metrics, which look at a whole run at once. Then sum it up, and judge the budgets."""
+    result = summarise(quality.apply(scored, [item.annotations for item in inputs], settings), folder)
+    judged = [limits.judged(budget, getattr(result.summary, budget.metric, None)) for budget in budgets]
+    return result.model_copy(update={"budgets": judged})
+
+
+def given_of(ref: str | None, *paths: PathLike | None) -> Given:
+    ref_file, segments, source_text, ref_audio = map(optional_path, paths)
+    return Given(ref=ref, ref_file=ref_file, segments=segments, source_text=source_text, ref_audio=ref_audio)
+
+
+def optional_path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
 
 
 def listen_device(listen: bool | str) -> str | None:
     """The device that a `listen` argument means: "" for the default one, and None for none."""
     return listen if isinstance(listen, str) else "" if listen else None
-
-
-@contextmanager
-def _recordings_at(path: Path) -> Iterator[list[Path]]:
-    if not path.is_file():
-        yield find_recordings(path)
-    elif path.suffix in (".json", ".jsonl", ".pcm"):
-        raise InputError(f"{path} is neither a recording nor a stereo file. Give the folder of a run.")
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            import_stereo(path, Path(scratch) / "stereo")
-            yield [Path(scratch) / "stereo"]
-
-
-def score_recording(
-    folder: Path,
-    overrides: Mapping[str, object],
-    reference: str | None = None,
-    observer: Observer | None = None,
-    speed: float | None = None,
-    listen: str | None = None,
-) -> Scored:
-    with Reader(folder) as reader:
-        recorded = {name: value for name, value in reader.header.settings.items() if name in Settings.model_fields}
-        settings = layered(Settings, recorded, overrides)
-        final = FinalPass(folder, settings, priority.workers(spare_cores=0))
-        live = LivePass(settings) if observer and settings.live_asr != NO_LIVE_ASR else None
-        with (
-            Follower(reader, settings, reference or reader.header.reference, final, live) as follower,
-            listening(folder, listen, live=False) as hear_out,
-        ):
-            next_update_s = 0.0
-            for event in play(reader.events(), speed) if speed else reader.events():
-                follower.feed(event)
-                follower.collect(patient=True)
-                if observer and time.monotonic() >= next_update_s:
-                    observer.update(follower.snapshot())
-                    next_update_s = time.monotonic() + UPDATE_INTERVAL_S
-            follower.stop()
-            scored = conclude(follower, observer)
-            hear_out(scored.item.metrics.backlog_max_s or 0)
-            return scored
-
-
-def conclude(follower: Follower, observer: Observer | None) -> Scored:
-    """Wait for the last final words, and score the item."""
-    settled = False
-    while not settled:
-        settled = follower.settled(UPDATE_INTERVAL_S)
-        if observer:
-            observer.update(follower.snapshot())
-    return score_item(follower.evidence())
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from live_monitor.errors import InputError
 from live_monitor.languages import language_of
+from live_monitor.protocols import PRESETS
 
 Device = Literal["cpu", "cuda"]
 Align = Literal["whisper", "ctc"]
@@ -14,7 +15,7 @@ Segmenter = Literal["lexical", "segale", "none"]
 Anchor = Literal["start", "end"]
 PlayoutMode = Literal["queue", "drain"]
 
-NO_LIVE_ASR = "none"
+NO_LIVE_ASR = NO_METRICS = "none"
 
 
 class _Checked(BaseModel):
@@ -53,6 +54,10 @@ class Settings(_Checked):
         """The target language without its region."""
         return language_of(self.lang)
 
+    @property
+    def source_language(self) -> str | None:
+        return language_of(self.source_lang) if self.source_lang else None
+
 
 class SettingsArguments(TypedDict, total=False):
     """`Settings` as keyword arguments. None leaves a setting at its default."""
@@ -84,6 +89,19 @@ class PacingSettings(_Checked):
 
 
 _Kind = TypeVar("_Kind", bound=_Checked)
+
+
+def analysis_settings(given: Mapping[str, object], recorded: Mapping[str, object] | None = None) -> Settings:
+    """What is given wins over its protocol's presets, and they over what a recording was made with."""
+    protocol = given.get("protocol")
+    if protocol is not None and protocol not in PRESETS:
+        raise InputError(f"unknown protocol {protocol!r}. Use one of {', '.join(PRESETS)}.")
+    kept = {name: value for name, value in (recorded or {}).items() if name in Settings.model_fields}
+    if isinstance(metrics := kept.get("metrics"), list):
+        # Recordings are passed around. Code that one names runs only if it is asked for again.
+        kept["metrics"] = [name for name in metrics if ":" not in str(name)]
+    settings = layered(Settings, kept, PRESETS.get(str(protocol), {}), given)
+    return settings.model_copy(update={"metrics": ()}) if settings.metrics == (NO_METRICS,) else settings
 
 
 def layered(kind: type[_Kind], *layers: Mapping[str, object]) -> _Kind:

@@ -35,10 +35,6 @@ def change(a, b, metric="laal_s"):
     return paired(a, b).metrics[metric].differences[1]
 
 
-def stating(result, **figures):
-    return result.model_copy(update={"summary": result.summary.model_copy(update=figures)})
-
-
 def terminal(comparison):
     console = Console(width=80)
     with console.capture() as captured:
@@ -109,7 +105,8 @@ def test_a_comparison_gives_the_summaries_figures_and_says_which_is_better(two):
 
 
 def test_a_figure_that_the_items_do_not_give_gets_no_interval(two):
-    interval = intervals(stating(two[0], laal_s=5.0))["laal_s"]
+    summary = two[0].summary.model_copy(update={"laal_s": 5.0})
+    interval = intervals(two[0].model_copy(update={"summary": summary}))["laal_s"]
     assert (interval.value, interval.low) == (5, None)
 
 
@@ -183,7 +180,6 @@ def test_a_run_with_no_value_does_not_spoil_the_others():
 
 def test_a_custom_metric_is_compared_with_no_side_taken():
     a, b = (result_of(clip(f"c{i}", metrics={"my_score": i / 10 + more}) for i in range(8)) for more in (0, 0.5))
-    a, b = stating(a, my_score=0.35), stating(b, my_score=0.85)
     assert intervals(a)["my_score"].low < 0.35 < intervals(a)["my_score"].high
     assert change(a, b, "my_score").verdict == "higher"
     assert "my\\_score" in latex(paired(a, b))
@@ -202,10 +198,10 @@ def test_sentences_are_pooled_once_a_group_and_not_from_an_item_without_the_metr
         "lag_p90_s": np.percentile(pooled, 90),
         "coverage": 31 / 32,
     }
-    rows, found = paired(result, result).metrics, intervals(stating(result, **expected))
+    rows, found = paired(result, result).metrics, intervals(result)
     for name, value in expected.items():
         assert rows[name].values[0].value == pytest.approx(value, abs=1e-6)
-        assert found[name] == rows[name].values[0] and found[name].unit == "blocks"
+        assert (found[name].low, found[name].unit) == (rows[name].values[0].low, "blocks")
     assert found["coverage"].low < 31 / 32 < found["coverage"].high <= 1
     assert (found["laal_s"].low, found["laal_s"].units) == (None, 3)
 

@@ -198,6 +198,15 @@ def test_a_failed_export_leaves_no_files(tmp_path, source, reply):
         export(result_of([good]), "csv", tmp_path / "a" / "header.json")
 
 
+def test_finished_translations_are_given_no_times(tmp_path):
+    text = clip("a", said="", system_text="some text", text_words=timed("some text", 0, 0), timed=False)
+    assert list(exported(tmp_path, "csv", text)) == ["items.csv"]
+    with pytest.raises(InputError, match="have no times"):
+        exported(tmp_path, "srt", text)
+    with pytest.raises(InputError, match="never heard live"):
+        exported(tmp_path, "wav", clip("a", recording=tmp_path, timed=False))
+
+
 def test_the_command_exports_a_real_recording(tmp_path, source, reply):
     run = write_recording(tmp_path / "run" / "a", source, burst(reply, 0.5), reference=reply.text).parent
     done = live_monitor("export", run, "--to", "simuleval", "-o", tmp_path / "out", "--asr", "tiny")

@@ -1,82 +1,117 @@
 """All that is known about one item once its recording has been heard through. Seconds from time zero."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from live_monitor.corpora.entries import Annotations
 from live_monitor.result import CUT_SHORT, Instrument, Network, Word
-from live_monitor.settings import Settings
+from live_monitor.sentences.choice import Choice
+from live_monitor.sentences.match import Said
+from live_monitor.settings import Anchor, Settings
 from live_monitor_replay import EndedBy, Pacing
 
 Interval = tuple[float, float]
 
-STEREO = "stereo file"
-"""Stands for the adapter in a recording that was made from one."""
+SourceKind = Literal["file", "microphone", "stereo", "log-delays", "log-elapsed", "untimed"]
+IMPORTED: dict[SourceKind, str] = {
+    "stereo": "stereo file",
+    "log-delays": "SimulEval log, by delays",
+    "log-elapsed": "SimulEval log, by elapsed",
+    "untimed": "finished translation",
+}
+"""What stands for the adapter in a recording that was made from other people's files."""
+NO_SOURCE = "no source"
+"""The kind of note that says that the source's audio is only silence of the right length."""
 # Speech that ends this close to the user's stop was probably cut by it.
 _CUT_OFF_S = 0.5
 
 
-@dataclass(frozen=True)
+def anchored(words: Sequence[Word], anchor: Anchor) -> list[float]:
+    return [word.end_s if anchor == "end" else word.start_s for word in words]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Packets:
     """The chunks of audio as they arrived, whatever was in them."""
 
-    arrivals_s: list[float]
-    durations_s: list[float]
-    backlog_max_s: float
-    streams_silence: bool
-    queued_silence_s: float
+    arrivals_s: list[float] = field(default_factory=list)
+    durations_s: list[float] = field(default_factory=list)
+    backlog_max_s: float = 0
+    streams_silence: bool = False
+    queued_silence_s: float = 0
     """The most by which silence waiting in the player's queue delayed any speech."""
-    stops_mid_speech: bool
+    stops_mid_speech: bool = False
     """The last chunk ends in the middle of a sound of speech."""
-    stalls: int
+    stalls: int = 0
     """How often playback ran dry in the middle of a sound."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evidence:
     id: str
+    source_id: str
     source_name: str | None
     folder: Path | None
     settings: Settings
     pacing: Pacing
-    reference: str | None
+    annotations: Annotations
+    """As given, with the source's sentences and text from ASR where they were needed."""
+    source_language: str | None
+    sentences_by_asr: bool
+    segmenter: Choice
 
-    source_kind: Literal["file", "microphone", "stereo"]
+    source_kind: SourceKind
     source_duration_s: float
     source_sent_s: float
-    source_speech: list[Interval]
+    source_speech: list[Interval] = field(default_factory=list)
 
     ended_by: EndedBy
-    end_reason: str | None
+    end_reason: str | None = None
     ended_s: float
 
-    assumed_rate: int | None
+    assumed_rate: int | None = None
     """The output's sample rate, if it is only what the user or a default said."""
     packets: Packets
-    speech: list[Interval]
-    transcript: str
-    words: list[Word]
-    arrivals_s: list[float]
+    speech: list[Interval] = field(default_factory=list)
+    transcript: str = ""
+    words: list[Word] = field(default_factory=list)
+    said: list[Said] = field(default_factory=list)
+    arrivals_s: list[float] = field(default_factory=list)
     """When each word's anchor arrived."""
-    doubtful: list[Interval]
-    other_languages: list[str]
+    doubtful: list[Interval] = field(default_factory=list)
+    other_languages: list[str] = field(default_factory=list)
 
     system_text: str
     text_words: list[Word]
-    text_arrivals_s: list[float]
-    """When each word of the system's own text arrived."""
+    text_said: list[Said]
 
     instrument: Instrument
-    network: Network | None
-    notes: dict[str, list[str]]
+    network: Network | None = None
+    notes: dict[str, list[str]] = field(default_factory=dict)
     """The first few distinct details of each kind of note."""
-    unknown_lines: list[int]
-    farewell_s: float | None
+    unknown_lines: list[int] = field(default_factory=list)
+    farewell_s: float | None = None
     """When the end message was sent."""
 
     @property
+    def reference(self) -> str | None:
+        return self.annotations.reference
+
+    @property
+    def text_arrivals_s(self) -> list[float]:
+        """When each word of the system's own text arrived."""
+        return anchored(self.text_words, self.settings.anchor)
+
+    @property
+    def imported(self) -> bool:
+        """We did not make the call, so nothing is known of its pacing."""
+        return self.source_kind in IMPORTED
+
+    @property
     def text_only(self) -> bool:
-        return bool(self.text_arrivals_s) and not self.packets.arrivals_s
+        return bool(self.text_words) and not self.packets.arrivals_s
 
     @property
     def source_was_cut(self) -> bool:

@@ -1,12 +1,13 @@
 """An item's metrics, from its evidence. Each is a number, or the reason that there is none."""
 
 from live_monitor import metrics
-from live_monitor.analysis.evidence import Evidence
+from live_monitor.analysis.evidence import NO_SOURCE, Evidence, anchored
+from live_monitor.catalogue import kind_of
 from live_monitor.languages import units
-from live_monitor.metrics.normalise import normaliser
 from live_monitor.result import Metrics
 
 Figures = dict[str, float | str]
+Pairs = dict[str, list[tuple[str, str]]]
 
 NO_SPEECH = "no speech was heard"
 NO_TEXT = "the system sent no text"
@@ -14,16 +15,17 @@ NO_REFERENCE = "no reference was given"
 SOURCE_CUT = "the call ended before the source did"
 
 
-def item_metrics(evidence: Evidence) -> tuple[Metrics, dict[str, str]]:
+def item_metrics(evidence: Evidence, pairs: Pairs, by_sentence: Figures) -> tuple[Metrics, dict[str, str]]:
     """The metrics, and a reason for each that is null."""
-    figures = _lagging(evidence) | _offsets(evidence) | _packets(evidence) | _text(evidence)
+    figures = _lagging(evidence) | _offsets(evidence) | _packets(evidence) | _text(evidence, pairs) | by_sentence
+    if evidence.words:
+        figures |= _quality("asr", pairs, evidence.settings.language)
     if evidence.source_kind == "stereo":
         by_arrival = ["arrival_laal_s", "backlog_max_s", "audio_end_offset_s", "atd_s", "gap_count", "gap_total_s"]
         figures |= dict.fromkeys(by_arrival, "a stereo file does not show when packets arrived")
-    if evidence.words:
-        normalise = normaliser(evidence.settings.language)
-        reference = evidence.reference and normalise(evidence.reference)
-        figures |= _quality("asr", normalise(evidence.transcript), reference, evidence.settings.language)
+    if evidence.source_kind == "untimed":
+        timed = [name for name in Metrics.model_fields if kind_of(name).unit not in ("points", "share")]
+        figures |= dict.fromkeys(timed, "a finished translation does not show when it was heard")
     return split({name: figures.get(name, NO_SPEECH) for name in Metrics.model_fields})
 
 
@@ -53,9 +55,7 @@ def _either(value: float | None, reason: str) -> float | str:
 
 def _lagging(evidence: Evidence) -> Figures:
     if evidence.packets.arrivals_s:
-        by_end = evidence.settings.anchor == "end"
-        delays_s = [word.end_s if by_end else word.start_s for word in evidence.words]
-        arrivals_s = evidence.arrivals_s
+        delays_s, arrivals_s = anchored(evidence.words, evidence.settings.anchor), evidence.arrivals_s
     else:  # a system that sends only text
         delays_s = arrivals_s = evidence.text_arrivals_s
     if not delays_s:
@@ -84,7 +84,9 @@ def _end_offset(evidence: Evidence) -> float | str:
     if evidence.source_was_cut:
         return SOURCE_CUT
     if not evidence.source_speech:
-        return "no speech was found in the source"
+        return (
+            "the source's audio was not found" if NO_SOURCE in evidence.notes else "no speech was found in the source"
+        )
     offset_s = metrics.end_offset([word.end_s for word in evidence.words], evidence.source_speech[-1][1])
     if evidence.tail_was_cut:
         return f"the call was cut before the system fell quiet; it is at least {offset_s:.2f} s"
@@ -111,21 +113,21 @@ def _packets(evidence: Evidence) -> Figures:
     }
 
 
-def _text(evidence: Evidence) -> Figures:
+def _text(evidence: Evidence, pairs: Pairs) -> Figures:
     if not evidence.text_arrivals_s:
         return dict.fromkeys(["text_laal_s", "text_bleu", "text_chrf"], NO_TEXT)
     laal_s = metrics.laal(evidence.text_arrivals_s, *_lengths(evidence))
-    quality = _quality("text", evidence.system_text, evidence.reference, evidence.settings.language)
-    return quality | {"text_laal_s": _either(laal_s, SOURCE_CUT)}
+    return _quality("text", pairs, evidence.settings.language) | {"text_laal_s": _either(laal_s, SOURCE_CUT)}
 
 
-def _quality(kind: str, hypothesis: str, reference: str | None, language: str) -> Figures:
-    if reference is None:
+def _quality(kind: str, pairs: Pairs, language: str) -> Figures:
+    if kind not in pairs:
         return {f"{kind}_bleu": NO_REFERENCE, f"{kind}_chrf": NO_REFERENCE}
-    return corpus_quality(kind, [hypothesis], [reference], language)
+    return corpus_quality(kind, pairs[kind], language)
 
 
-def corpus_quality(kind: str, hypotheses: list[str], references: list[str], language: str) -> Figures:
+def corpus_quality(kind: str, pairs: list[tuple[str, str]], language: str) -> Figures:
+    hypotheses, references = zip(*pairs, strict=True)
     too_short = "BLEU needs a reference of at least four tokens; see chrF"
     return {
         f"{kind}_bleu": _either(metrics.bleu(hypotheses, references, language), too_short),

@@ -1,52 +1,68 @@
 """Follow one recording event by event. Its only clock is the times on those events."""
 
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from math import inf
 from typing import Self
 
-from live_monitor import metrics, result
-from live_monitor.analysis.evidence import STEREO, Evidence
+from live_monitor import metrics, quality, result
+from live_monitor.analysis.evidence import IMPORTED, Evidence, Interval, SourceKind, anchored
 from live_monitor.analysis.figures import lagging_lengths
 from live_monitor.analysis.heard import Heard
 from live_monitor.analysis.instrument import TimingLog
+from live_monitor.analysis.live_talk import LiveTalk
 from live_monitor.analysis.packets import describe_packets
 from live_monitor.analysis.passes import FinalPass, LivePass
-from live_monitor.analysis.snapshot import Phase, Snapshot, unanswered_s
-from live_monitor.analysis.source import FileSource, MicrophoneSource
+from live_monitor.analysis.snapshot import Phase, Snapshot, Talk, unanswered_s
+from live_monitor.analysis.source import Source
 from live_monitor.analysis.text_stream import TextStream
+from live_monitor.analysis.transcript import Transcript
+from live_monitor.corpora.entries import Annotations
 from live_monitor.languages import join_units
-from live_monitor.settings import Settings
+from live_monitor.sentences.choice import Choice, choose, matcher, needs_transcript
+from live_monitor.settings import NO_LIVE_ASR, Settings
 from live_monitor.speech.listener import Listener
 from live_monitor.speech.pieces import Piece
 from live_monitor_replay import Audio, End, Event, Format, Network, Note, Reader, Sent, Start, Text, Tick
 
 NOTES_OF_A_KIND = 3
+RECENT_STRETCHES = 300
+
+
+def transcribes_source(settings: Settings, annotations: Annotations, choice: Choice) -> bool:
+    return needs_transcript(choice, annotations) or (
+        quality.needs_source_text(settings) and not annotations.source_text
+    )
 
 
 class Follower:
-    """Feed it every event, `stop` it, wait until it is `settled`, and take the `evidence`.
+    """`prepare` it, feed it every event, `stop` it, wait until it is `settled`, and take the `evidence`.
 
-    Without a final pass it only gates, which is enough to call the quiet.
+    With no `workers` to recognise speech it only gates, which is enough to call the quiet.
     """
 
-    def __init__(
-        self,
-        reader: Reader,
-        settings: Settings,
-        reference: str | None,
-        final: FinalPass | None,
-        live: LivePass | None = None,
-    ) -> None:
+    def __init__(self, reader: Reader, settings: Settings, annotations: Annotations, workers: int) -> None:
         self._reader = reader
         self._header = header = reader.header
         self._settings = settings
-        self._reference = reference
-        self._final = final
-        self._live = live
-        self._endless = header.source.samples is None
-        self._source = MicrophoneSource(reader) if self._endless else FileSource(reader)
+        self._annotations = annotations
+        kinds = {adapter: kind for kind, adapter in IMPORTED.items()}
+        endless = header.source.samples is None
+        self._kind: SourceKind = kinds.get(header.system.adapter or "", "microphone" if endless else "file")
+        self._choice = choose(settings, annotations, (header.source.samples or inf) / header.source.sample_rate)
+
+        self._final = FinalPass(reader.folder, settings, workers) if workers else None
+        self._live: LivePass | None = None
+        self._talk = LiveTalk(settings) if workers and self._choice.name else None
+        self.transcript: Transcript | None = None
+        if workers and transcribes_source(settings, annotations, self._choice):
+            self.transcript = Transcript(FinalPass(reader.folder, settings, workers, of_source=True))
+        self._source = Source(reader, self.transcript)
+        self._known = annotations
 
         self._listen_at(header.output.sample_rate)
         self._assumed_rate = header.output.sample_rate if "output_rate" in header.system.options else None
-        self._text = TextStream()
+        self._text = TextStream(settings.language)
         self._timing = TimingLog()
         self._zero_ns: int | None = None
         self._now_ns = 0
@@ -61,9 +77,18 @@ class Follower:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for each in (self._final, self._live):
+        for each in (self._final, self._live, self._talk, self.transcript):
             if each:
                 each.close()
+
+    def prepare(self) -> Iterator[float]:
+        """Hear a source file through, giving the share that is done after each step."""
+        yield from self._source.prepare()
+        self._complete()
+
+    @property
+    def backlog_s(self) -> float:
+        return self._heard.backlog_s(self._now_ns / 1e9)
 
     def feed(self, event: Event) -> None:
         if isinstance(event, Start):
@@ -103,84 +128,79 @@ class Follower:
         speech = self._heard.speech()
         last_s = max(self._source.duration_s, self._last_text_s, speech[-1][1] if speech else 0)
         quiet_ns = round((last_s + self._header.pacing.quiet_s) * 1e9)
-        source_sent = not self._endless and self._source.sent_s >= self._source.duration_s
+        source_sent = not self._source.endless and self._source.sent_s >= self._source.duration_s
         return source_sent and self._now_ns >= quiet_ns and self._listener.judged_until(quiet_ns)
 
     def stop(self) -> None:
         """There are no more events. A recording with no end was interrupted."""
         self._end = self._end or End(0, "interrupted", "the recording has no end event")
         self._stopped = True
-        self._source.finish()
+        self._source.stop()
         self._submit(self._listener.finish())
 
     def collect(self, *, patient: bool = False) -> None:
         """Take the final words that are ready. If `patient`, wait while many pieces are queued."""
         for tape_span, recognised in self._final.collect(patient=patient) if self._final else []:
             self._heard.add_final(tape_span, recognised)
+        if self.transcript:
+            self.transcript.collect(patient=patient)
 
     def settled(self, timeout_s: float) -> bool:
         """Wait up to `timeout_s` for the final words, and say whether all are in."""
         if self._final:
             self._final.wait(timeout_s)
             self.collect()
-        return not (self._final and self._final.busy)
+        if self._final and self._final.busy:
+            return False
+        return self.transcript is None or self.transcript.settled(timeout_s)
 
     def snapshot(self) -> Snapshot:
-        """The present moment. This also keeps the provisional pass going."""
+        """The present moment. Taking snapshots is what keeps the provisional words and sentences going."""
         self.collect()
         now_s = self._now_ns / 1e9
-        provisional = []
-        if self._live:
-            provisional = [self._heard.timed(word) for word in self._live.words_after(self._heard.final_until)]
-            if self._live.is_due(self._now_ns):
-                self._live.offer(self._listener.preview(), self._now_ns)
-        final = [word for word in self._heard.words if word.start_s <= now_s or self._stopped]
-        provisional = [word for word in provisional if word.start_s <= now_s or self._stopped]
-        speech = self._heard.speech() + self._heard.unfinished_speech()
-        speech = [(start, min(end, now_s)) for start, end in speech if start <= now_s]
-
-        language, anchor = self._settings.language, self._settings.anchor
-        if self._listener.queue.played:
-            delays_s = [word.end_s if anchor == "end" else word.start_s for word in final + provisional]
-            last_heard_s = speech[-1][1] if speech else 0
-        else:
-            delays_s, last_heard_s = self._text.arrivals_s(language, anchor), self._last_text_s
-        reference = None if self._endless else self._reference  # which is for the whole, of unknown length
-        lengths = lagging_lengths(self._source.duration_s, self._source.sent_s, reference, language)
-        system = self._header.system
+        until_s = inf if self._stopped else now_s
+        final = self._heard.words[: bisect_right(self._heard.words, until_s, key=lambda word: word.start_s)]
+        provisional = [word for word in self._provisional_words() if word.start_s <= until_s]
+        speech = _recent(self._heard.speech() + self._heard.unfinished_speech(), now_s)
+        source_speech = _recent(self._source.speech(), now_s)
+        speaks = bool(self._listener.queue.played)
+        last_heard_s = (speech[-1][1] if speech else 0) if speaks else self._last_text_s
+        system, endless = self._header.system, self._source.endless
         return Snapshot(
             id=self._header.id,
             system=system.name or system.url or system.adapter or "",
-            language=language,
+            language=self._settings.language,
             phase=self._phase(),
             now_s=now_s,
-            source_duration_s=None if self._endless else self._source.duration_s,
-            source_speech=self._source.speech(),
+            source_duration_s=None if endless else self._source.duration_s,
+            source_speech=source_speech,
             heard_speech=speech,
             final_words=final,
             provisional_words=provisional,
             system_text=self._text.text,
-            laal_s=metrics.laal(delays_s, *lengths),
-            backlog_s=self._heard.backlog_s(now_s),
-            silent_s=unanswered_s(self._source.speech(), last_heard_s, now_s),
-            instrument=self._instrument(),
+            laal_s=None if endless else self._running_laal(final + provisional if speaks else self._text.words),
+            backlog_s=self.backlog_s,
+            silent_s=unanswered_s(source_speech, last_heard_s, now_s),
+            instrument=self._instrument(recent=endless),
+            talk=self._follow_talk(len(final) if speaks else None, now_s),
         )
 
     def evidence(self) -> Evidence:
         assert self._end is not None
+        self._complete()
         settings, heard = self._settings, self._heard
         return Evidence(
             id=self._header.id,
+            source_id=self._header.source_id or self._header.id,
             source_name=self._header.source.name,
             folder=self._reader.folder,
             settings=settings,
             pacing=self._header.pacing,
-            reference=self._reference,
-            source_kind="microphone"
-            if self._endless
-            else "stereo"
-            if self._header.system.adapter == STEREO
-            else "file",
+            annotations=self._known,
+            source_language=self._source_language(),
+            sentences_by_asr=not self._annotations.sentences,
+            segmenter=self._choice,
+            source_kind=self._kind,
             source_duration_s=self._source.duration_s,
             source_sent_s=self._source.sent_s,
             source_speech=self._source.speech(),
@@ -192,12 +212,13 @@ class Follower:
             speech=heard.speech(),
             transcript=join_units(heard.texts, settings.language),
             words=heard.words,
+            said=heard.said,
             arrivals_s=heard.anchor_arrivals_s,
             doubtful=heard.doubtful,
             other_languages=sorted(heard.other_languages),
             system_text=" ".join(self._text.text.split()),
-            text_words=self._text.words(settings.language),
-            text_arrivals_s=self._text.arrivals_s(settings.language, settings.anchor),
+            text_words=self._text.words,
+            text_said=self._text.said,
             instrument=self._instrument(),
             network=self._network,
             notes=self._notes,
@@ -209,9 +230,37 @@ class Follower:
         self._listener = Listener(rate)
         self._heard = Heard(self._listener, self._settings)
 
-    def _instrument(self) -> result.Instrument:
-        report = self._timing.report()
-        if self._header.system.adapter == STEREO:  # both channels are on one clock, and ours plays no part
+    def _complete(self) -> None:
+        if self.transcript:
+            self._known = self.transcript.completed(self._annotations, with_sentences=self._choice.name is not None)
+
+    def _source_language(self) -> str | None:
+        return self._settings.source_language or (self.transcript.language if self.transcript else None)
+
+    def _provisional_words(self) -> list[result.Word]:
+        if self._final is None or self._settings.live_asr == NO_LIVE_ASR:
+            return []
+        self._live = self._live or LivePass(self._settings)
+        words = [self._heard.timed(word) for word in self._live.words_after(self._heard.final_until)]
+        if self._live.is_due(self._now_ns):
+            self._live.offer(self._listener.preview(), self._now_ns)
+        return words
+
+    def _running_laal(self, words: Sequence[result.Word]) -> float | None:
+        source, settings = self._source, self._settings
+        lengths = lagging_lengths(source.duration_s, source.sent_s, self._annotations.reference, settings.language)
+        return metrics.laal(anchored(words, settings.anchor), *lengths)
+
+    def _follow_talk(self, words_heard: int | None, now_s: float) -> Talk | None:
+        if self._talk is None:
+            return None
+        said = self._text.said if words_heard is None else self._heard.said[:words_heard]
+        sentences = self._known.sentences or (self.transcript.sentences if self.transcript else ())
+        return self._talk.follow(matcher(self._choice, self._settings, self._source_language()), said, sentences, now_s)
+
+    def _instrument(self, *, recent: bool = False) -> result.Instrument:
+        report = self._timing.report(recent=recent)
+        if self._kind == "stereo":  # both channels are on one clock, and ours plays no part
             return report.model_copy(update={"trusted": True})
         return report.model_copy(update={"trusted": False}) if "dropout" in self._notes else report
 
@@ -225,6 +274,11 @@ class Follower:
             return "finishing"
         if self._zero_ns is None:
             return "connecting"
-        if self._endless:
+        if self._source.endless:
             return "listening"
         return "playing" if self._source.sent_s < self._source.duration_s else "waiting for quiet"
+
+
+def _recent(speech: Sequence[Interval], now_s: float) -> list[Interval]:
+    begun = bisect_right(speech, (now_s, inf))
+    return [(start, min(end, now_s)) for start, end in speech[max(0, begun - RECENT_STRETCHES) : begun]]

@@ -3,6 +3,7 @@
 from live_monitor.analysis.evidence import Interval
 from live_monitor.audio import Span
 from live_monitor.result import Word
+from live_monitor.sentences.match import Said
 from live_monitor.settings import Settings
 from live_monitor.speech.listener import Listener
 from live_monitor.speech.recogniser import Recognised, TapeWord
@@ -15,6 +16,7 @@ class Heard:
         self._speech: list[Interval] = []
         self.texts: list[str] = []
         self.words: list[Word] = []
+        self.said: list[Said] = []
         self.anchor_arrivals_s: list[float] = []
         self.doubtful: list[Interval] = []
         self.other_languages: set[str] = set()
@@ -25,8 +27,9 @@ class Heard:
         self.final_until = tape_span[1]
         if recognised.words:
             self.texts.append(recognised.text)
-        for word in recognised.words:
-            self.words.append(self.timed(word))
+        for word, written in zip(recognised.words, recognised.written(), strict=True):
+            self.words.append(timed := self.timed(word))
+            self.said.append(Said(written, timed.start_s, timed.end_s, recognised.other_language is not None))
             start, end = self._listener.tape.span((word.start, word.end))
             self.anchor_arrivals_s.append(self._arrived_s(end - 1 if self._settings.anchor == "end" else start))
         if recognised.doubtful:

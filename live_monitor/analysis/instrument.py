@@ -11,6 +11,8 @@ from live_monitor_replay import Sent, Tick
 # Past either, in send lateness or in loop lag, an item is not trusted.
 P99_LIMIT_MS = 20
 MAX_LIMIT_MS = 100
+# Half a minute of each, at the usual frame length.
+_RECENT_SENDS, _RECENT_WAKES = 1500, 3000
 
 
 class TimingLog:
@@ -31,13 +33,14 @@ class TimingLog:
     def add_tick(self, event: Tick) -> None:
         self._loop_lags_ns.extend(event.lags_ns)
 
-    def report(self) -> Instrument:
-        """With no sends to judge by, the instrument is not trusted."""
-        lateness, loop_lag = spread_of(self._lateness_ns), spread_of(self._loop_lags_ns)
+    def report(self, *, recent: bool = False) -> Instrument:
+        """Of the whole call, or its `recent` part. With no sends to judge by, the instrument is not trusted."""
+        sends, wakes = (slice(-_RECENT_SENDS, None), slice(-_RECENT_WAKES, None)) if recent else (slice(None),) * 2
+        lateness, loop_lag = spread_of(self._lateness_ns[sends]), spread_of(self._loop_lags_ns[wakes])
         return Instrument(
             send_lateness_ms=lateness,
             loop_lag_ms=loop_lag,
-            send_blocked_ms=spread_of(self._blocked_ns),
+            send_blocked_ms=spread_of(self._blocked_ns[sends]),
             trusted=bool(self._lateness_ns) and within_limits(lateness) and within_limits(loop_lag),
         )
 

@@ -6,13 +6,13 @@ from concurrent.futures import Future, wait
 from functools import lru_cache
 from pathlib import Path
 
-from live_monitor.analysis.cache import WordCache
+from live_monitor.analysis.cache import WordCache, model_identity
 from live_monitor.analysis.priority import background_pool, in_background
 from live_monitor.audio import Span
 from live_monitor.settings import Settings
-from live_monitor.speech import models
+from live_monitor.speech import ctc, models
 from live_monitor.speech.pieces import Piece
-from live_monitor.speech.recogniser import Recognised, Recogniser, TapeWord
+from live_monitor.speech.recogniser import REVISION, Recognised, Recogniser, TapeWord
 from live_monitor.speech.whisper import Whisper
 
 _loading = threading.Lock()
@@ -23,20 +23,30 @@ def _whisper(model: str, device: str, workers: int) -> Whisper:
     return in_background(lambda: Whisper(model, device, workers))
 
 
-def load_recogniser(model: str, settings: Settings, workers: int = 1) -> Recogniser:
+_aligner = lru_cache(maxsize=1)(ctc.Aligner)
+
+
+def load_recogniser(model: str, settings: Settings, workers: int = 1, *, of_source: bool = False) -> Recogniser:
     """The last few models stay loaded, for the next item or the next call."""
-    models.check_name(model, settings.language)
+    language = settings.source_language if of_source else settings.language
+    models.check_name(model, language)
     with _loading:
-        return Recogniser(_whisper(model, settings.device, workers), model, settings.language)
+        return Recogniser(_whisper(model, settings.device, workers), model, language)
+
+
+def load_aligner(settings: Settings) -> ctc.Aligner:
+    with _loading:
+        return _aligner(ctc.model_name(settings.align_model, settings.language))
 
 
 class FinalPass:
-    """Decodes every closed piece once. The model is not loaded until a piece is missing from the cache."""
+    """Decodes every closed piece once. No model is loaded until a piece is missing from the cache."""
 
-    def __init__(self, recording: Path, settings: Settings, workers: int) -> None:
+    def __init__(self, recording: Path, settings: Settings, workers: int, *, of_source: bool = False) -> None:
         self._settings = settings
         self._workers = workers
-        self._cache = WordCache(recording, settings)
+        self._of_source = of_source
+        self._cache = WordCache(recording, remember=of_source)
         self._pool = background_pool(workers)
         self._pending: deque[tuple[Span, Future[Recognised]]] = deque()
 
@@ -65,11 +75,18 @@ class FinalPass:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
     def _recognise(self, piece: Piece) -> Recognised:
-        key = self._cache.key(piece)
-        if (recognised := self._cache.get(key)) is None:
-            recognised = load_recogniser(self._settings.asr, self._settings, self._workers).carefully(piece)
-            self._cache.put(key, recognised)
-        return recognised
+        settings, of_source = self._settings, self._of_source
+        language = settings.source_language if of_source else settings.language
+        decoder = REVISION, model_identity(settings.asr), language, settings.device
+        recognised = self._cache.through(
+            decoder,
+            piece,
+            lambda: load_recogniser(settings.asr, settings, self._workers, of_source=of_source).carefully(piece),
+        )
+        if settings.align == "whisper" or of_source:
+            return recognised
+        aligner = ctc.REVISION, model_identity(ctc.model_name(settings.align_model, settings.language))
+        return self._cache.through((decoder, aligner), piece, lambda: load_aligner(settings).align(piece, recognised))
 
 
 class LivePass:

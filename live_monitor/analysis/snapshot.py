@@ -5,9 +5,37 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from live_monitor.analysis.evidence import Interval
-from live_monitor.result import Instrument, Item, Word
+from live_monitor.result import Instrument, Item, Segment, Word
 
 Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "finishing"]
+
+
+@dataclass(frozen=True)
+class Talk:
+    """The source's sentences that have begun, in order. The final figures come from matching the whole talk again."""
+
+    settled: Sequence[Segment] = ()
+    provisional: Sequence[Segment] = ()
+    """Their text and lag may still change."""
+    waiting: Sequence[Segment] = ()
+    """It is too soon to say whether they will be translated."""
+    drift_s_per_min: float | None = None
+    coverage: float | None = None
+
+    @property
+    def lag_s(self) -> float | None:
+        """Of the latest sentence that has one."""
+        recent = [*self.settled[-10:], *self.provisional]
+        return next((each.lag_s for each in reversed(recent) if each.lag_s is not None), None)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Through the items of a run."""
+
+    done: int
+    total: int
+    left_s: float
 
 
 @dataclass(frozen=True)
@@ -22,16 +50,22 @@ class Snapshot:
     source_duration_s: float | None
     """None for a microphone."""
     source_speech: Sequence[Interval]
+    """The latest stretches, as in `heard_speech`."""
     heard_speech: Sequence[Interval]
     final_words: Sequence[Word]
     provisional_words: Sequence[Word]
     system_text: str
     laal_s: float | None
-    """Running LAAL, over final and provisional words."""
+    """Running LAAL, over final and provisional words. A microphone has none."""
     backlog_s: float
     silent_s: float
     """How much speech the source has had since the system was last heard."""
     instrument: Instrument
+    """For a microphone, over the last half minute."""
+    talk: Talk | None = None
+    """None unless the output is matched to sentences."""
+    progress: Progress | None = None
+    """None for a single item."""
 
 
 class Observer(Protocol):

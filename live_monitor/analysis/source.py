@@ -1,58 +1,70 @@
 """The source of a recording, in seconds: how long it is, how much has been sent, and where it has speech."""
 
+from collections.abc import Iterator
+
 from live_monitor.analysis.evidence import Interval
+from live_monitor.analysis.transcript import Transcript
 from live_monitor.audio import ASR_RATE, Samples
 from live_monitor.speech.gate import Gate, Stretch
-from live_monitor.speech.listener import find_speech
 from live_monitor.speech.tape import Tape
 from live_monitor_replay import Reader, Sent
 
-
-class FileSource:
-    """Known whole before the call."""
-
-    def __init__(self, reader: Reader) -> None:
-        pcm, self._rate = reader.source_pcm(), reader.header.source.sample_rate
-        self.duration_s = len(pcm) / 2 / self._rate
-        self.sent_s = 0.0
-        self._speech = find_speech(pcm, self._rate)
-
-    def add(self, event: Sent, zero_ns: int) -> None:
-        self.sent_s = (event.offset_samples + event.samples) / self._rate
-
-    def finish(self) -> None:
-        pass
-
-    def speech(self) -> list[Interval]:
-        return self._speech
+_BLOCK_S = 10
 
 
-class MicrophoneSource:
-    """Gated as it comes. Its samples are put on the call's clock by when the device heard them."""
+class Source:
+    """A file is heard through before the call. A microphone is heard as it comes, by its device's clock."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, transcript: Transcript | None) -> None:
         self._reader = reader
-        self._rate = reader.header.source.sample_rate
-        self.duration_s = self.sent_s = 0.0
+        self._transcript = transcript
+        self._rate, samples = reader.header.source.sample_rate, reader.header.source.samples
+        self.endless = samples is None
+        self.duration_s = (samples or 0) / self._rate
+        self.sent_s = 0.0
         self._tape, self._gate = Tape(self._rate), Gate()
         self._speech: list[Interval] = []
         self._drift_s = 0.0
 
-    def add(self, event: Sent, zero_ns: int) -> None:
-        self.duration_s = self.sent_s = (event.due_ns - zero_ns) / 1e9
-        self._drift_s = self.sent_s - (event.offset_samples + event.samples) / self._rate
-        self._hear(self._tape.add(self._reader.sent_pcm(event)))
+    def prepare(self) -> Iterator[float]:
+        """Hear a file through, giving the share that is done after each step."""
+        if self.endless:
+            return
+        for index, pcm in enumerate(self._reader.source_blocks(_BLOCK_S * self._rate)):
+            yield index * _BLOCK_S / self.duration_s
+            self._hear(self._tape.add(pcm))
+            if self._transcript:
+                self._transcript.collect(patient=True)
+        self._finish()
+        while self._transcript and not self._transcript.settled(0.1):
+            yield 1
 
-    def finish(self) -> None:
-        self._hear(self._tape.finish())
+    def add(self, event: Sent, zero_ns: int) -> None:
+        self.sent_s = (event.offset_samples + event.samples) / self._rate
+        if self.endless:
+            self._drift_s = (event.due_ns - zero_ns) / 1e9 - self.sent_s
+            self.duration_s = self.sent_s = self.sent_s + self._drift_s
+            self._hear(self._tape.add(self._reader.sent_pcm(event)))
+
+    def stop(self) -> None:
+        if self.endless:
+            self._finish()
 
     def speech(self) -> list[Interval]:
         unfinished = self._gate.peek()
         return [*self._speech, self._interval(unfinished)] if unfinished else self._speech
 
+    def _finish(self) -> None:
+        self._hear(self._tape.finish())
+        if self._transcript:
+            self._transcript.finish(self._drift_s)
+
     def _hear(self, samples: Samples) -> None:
-        self._speech += map(self._interval, self._gate.feed(samples))
+        stretches = self._gate.feed(samples)
+        self._speech += map(self._interval, stretches)
+        if self._transcript:
+            self._transcript.add(stretches, None if self._gate.is_open else self._gate.judged, self._drift_s)
 
     def _interval(self, stretch: Stretch) -> Interval:
-        start, end = stretch.span
-        return start / ASR_RATE + self._drift_s, end / ASR_RATE + self._drift_s
+        start_s, end_s = (position / ASR_RATE + self._drift_s for position in stretch.span)
+        return start_s, min(self.duration_s, end_s)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from live_monitor.analysis.evidence import Evidence
+from live_monitor.analysis.evidence import NO_SOURCE, Evidence
 from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS, within_limits
 from live_monitor.analysis.snapshot import unanswered_s
 from live_monitor.result import CUT_SHORT
+from live_monitor.settings import Settings
+from live_monitor.speech import ctc
 from live_monitor.speech.recogniser import is_fitted
 
 NOTABLE_DELAY_S = 0.1
@@ -17,6 +19,8 @@ LETTERS_PER_S = (10.5, 20.5)
 
 
 def item_warnings(evidence: Evidence) -> list[str]:
+    if evidence.source_kind == "untimed":
+        return [*_ending(evidence), *_recognition(evidence)]
     return [
         *_ending(evidence),
         *_coverage(evidence),
@@ -24,6 +28,7 @@ def item_warnings(evidence: Evidence) -> list[str]:
         *_timing(evidence),
         *_playback(evidence),
         *_words(evidence),
+        *_recognition(evidence),
     ]
 
 
@@ -54,17 +59,21 @@ def _ending(evidence: Evidence) -> Iterator[str]:
             f"No speech was heard in the {received_s:.1f} s of audio that came back, so there is no latency to "
             "report. Check the system's target language, and the sample rate and format."
         )
+    elif not said and evidence.imported:
+        yield "There is no output for this item."
     elif not said and evidence.source_sent_s:
         yield "No speech was heard: the system sent no audio. Check its URL, the adapter and --quiet-s."
 
 
 def _coverage(evidence: Evidence) -> Iterator[str]:
     """Output that is no translation of this source gives figures that look better than they are."""
-    if evidence.text_only:
+    if evidence.text_only and not evidence.imported:
         yield "No audio came, so latency is by the arrival of the system's text. If it should speak, check the options."
     if not evidence.words:
         return
     first, last = evidence.words[0], evidence.words[-1]
+    if NO_SOURCE in evidence.notes:
+        return
     if not evidence.source_speech:
         yield "No speech was found in the source, so what was heard cannot be its translation."
     elif first.start_s < (spoke_s := evidence.source_speech[0][0]) - NOTABLE_DELAY_S:
@@ -103,8 +112,10 @@ def _service(evidence: Evidence) -> Iterator[str]:
 def _timing(evidence: Evidence) -> Iterator[str]:
     instrument = evidence.instrument
     lateness, loop_lag = instrument.send_lateness_ms, instrument.loop_lag_ms
-    if lateness.max is None:
-        if evidence.words and evidence.source_kind != "stereo":
+    if evidence.source_kind.startswith("log"):
+        yield "A log's times are simulated, not wall-clock time. They cannot be compared with a live measurement's."
+    elif lateness.max is None:
+        if evidence.words and not evidence.imported:
             yield "The recording holds no times of sends, so its timing error is unknown."
     elif not within_limits(lateness) and within_limits(loop_lag) and evidence.source_kind == "microphone":
         yield (
@@ -170,13 +181,29 @@ def _playback(evidence: Evidence) -> Iterator[str]:
 
 def _words(evidence: Evidence) -> Iterator[str]:
     settings = evidence.settings
-    if evidence.reference is None and (evidence.words or evidence.text_arrivals_s):
+    if evidence.reference is None and (evidence.words or evidence.text_words):
         yield "No reference was given, so LAAL takes its length from the output. Give --ref or --ref-file."
     if evidence.source_kind == "microphone" and evidence.words:
         yield (
             "LAAL takes the whole call as the microphone's utterance, silence included, so it depends on when you "
             "began and stopped. End Offset does not, if you waited for the system to finish."
         )
+    if evidence.words and not _is_fitted(settings):
+        model = settings.asr if settings.align == "whisper" else ctc.model_name(settings.align_model, settings.language)
+        yield (
+            f"Word times from {model} in {settings.language} have not been checked against known truth, so "
+            "LAAL has no stated accuracy. The offsets come from the waveform, and are unaffected."
+        )
+
+
+def _is_fitted(settings: Settings) -> bool:
+    if settings.align == "ctc":
+        return (ctc.model_name(settings.align_model, settings.language), settings.language) == (ctc.ENGLISH_MODEL, "en")
+    return is_fitted(settings.asr, settings.language)
+
+
+def _recognition(evidence: Evidence) -> Iterator[str]:
+    settings = evidence.settings
     if evidence.doubtful:
         places = ", ".join(f"{start:.1f}-{end:.1f}" for start, end in evidence.doubtful[:5])
         more = " and more" if len(evidence.doubtful) > 5 else ""
@@ -188,9 +215,4 @@ def _words(evidence: Evidence) -> Iterator[str]:
         yield (
             f"Some speech sounds like {', '.join(evidence.other_languages)}, not {settings.language}. Whisper may "
             "have translated it, so words and scores can flatter the system. Check --lang."
-        )
-    if evidence.words and not is_fitted(settings.asr, settings.language):
-        yield (
-            f"Word times from {settings.asr} in {settings.language} have not been checked against known truth, so "
-            "LAAL has no stated accuracy. The offsets come from the waveform, and are unaffected."
         )

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -10,6 +10,7 @@ from live_monitor.cli import options as o
 from live_monitor.errors import InputError
 
 
+@o.taking(o.SCORING)
 def compare(
     runs: Annotated[
         list[Path], typer.Argument(metavar="RUN RUN...", help="Whatever `score` reads. The first is the baseline.")
@@ -27,15 +28,10 @@ def compare(
         list[str] | None,
         typer.Option(metavar="METRIC", help="Print only this metric. Repeats.", rich_help_panel="Output"),
     ] = None,
-    lang: o.Lang = None,
-    asr: o.Asr = None,
-    device: o.Device = None,
-    align: o.Align = None,
-    anchor: o.Anchor = None,
-    playout: o.Playout = None,
+    **given: Any,
 ) -> None:
     """Compare runs on the items they share, and say which differences are more than noise."""
-    settings = o.picked(locals(), o.SETTINGS)
+    settings = o.picked(given, o.SCORING)
     if as_json and form not in (None, "json"):
         raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
 

@@ -1,13 +1,14 @@
 """The command that writes a result for other tools."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from live_monitor.cli import options as o
 
 
+@o.taking(o.SCORING)
 def export(
     path: Annotated[Path, typer.Argument(metavar="RUN", help="Whatever `score` reads.")],
     to: Annotated[
@@ -21,15 +22,10 @@ def export(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="Where to write. No file is ever overwritten.")
     ],
-    lang: o.Lang = None,
-    asr: o.Asr = None,
-    device: o.Device = None,
-    align: o.Align = None,
-    anchor: o.Anchor = None,
-    playout: o.Playout = None,
+    **given: Any,
 ) -> None:
     """Write a run as a SimulEval log, CSV, subtitles, labels or audio."""
-    settings = o.picked(locals(), o.SETTINGS)
+    settings = o.picked(given, o.SCORING)
 
     from rich.console import Console
 

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from live_monitor.cli import measure, offline, serve, tools
+from live_monitor.cli import compare, export, measure, offline, quality, report, serve, tools
 from live_monitor.errors import LiveMonitorError
 from live_monitor.views.text import printable
 
@@ -26,9 +26,13 @@ for command in (
     measure.run,
     offline.replay,
     offline.score,
+    compare.compare,
+    report.report,
+    export.export,
     tools.calibrate,
     tools.adapters,
     tools.devices,
+    quality.setup,
 ):
     app.command()(command)
 app.add_typer(serve.app, name="serve")

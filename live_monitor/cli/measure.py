@@ -1,5 +1,6 @@
 """The commands that measure a live system: run and demo."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,102 +10,90 @@ from live_monitor.cli import options as o
 if TYPE_CHECKING:
     from live_monitor.planning import Plan
 
+System = Annotated[
+    str, typer.Argument(metavar="SYSTEM", help="A URL, a TOML profile, or an adapter's name such as openai.")
+]
+Source = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="An audio or video file, a folder, a test set, mic, or mic:DEVICE.")
+]
+WORK: o.Group = {
+    "limit": o.option("Test sets", int, "N", "Play only the first N items."),
+    "repeat": o.option("Test sets", int, "N", "Play each item N times."),
+    "parallel": o.option("Test sets", int, "N", "Make N calls at once."),
+}
+RESUMING: o.Group = {
+    "resume": o.option("Test sets", bool, None, "Play only what is missing or failed in the folder of -o.", "--resume"),
+}
 
-def run(
-    system: Annotated[
-        str, typer.Argument(metavar="SYSTEM", help="A URL, a TOML profile, or an adapter's name such as openai.")
-    ],
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="An audio or video file, mic, or mic:DEVICE.")],
-    output: o.Output = None,
-    as_json: o.Json = False,
-    listen: o.Listen = False,
-    listen_device: o.ListenDevice = None,
-    ref: o.Ref = None,
-    ref_file: o.RefFile = None,
-    lang: o.Lang = None,
-    source_lang: o.SourceLang = None,
-    adapter: o.AdapterName = None,
-    assignments: o.Set = None,
-    frame_ms: o.FrameMs = None,
-    quiet_s: o.QuietS = None,
-    max_tail_s: o.MaxTailS = None,
-    asr: o.Asr = None,
-    live_asr: o.LiveAsr = None,
-    device: o.Device = None,
-    align: o.Align = None,
-    anchor: o.Anchor = None,
-    playout: o.Playout = None,
-) -> None:
+
+@o.taking(o.RECORDING, o.RESULT, o.LISTENING, o.REFERENCES, o.ADAPTER, o.PACING, WORK, RESUMING, o.SETTINGS)
+def run(system: System, source: Source, **given: Any) -> None:
     """Play SOURCE into SYSTEM in wall-clock time, and measure what comes back."""
-    from live_monitor import measuring
+    from live_monitor.running.call import load_models
 
-    plan = _plan(system, source, locals())
-    measuring.load_models(plan.settings)
-    _carry_out(plan, as_json)
+    plan = plan_of(system, source, given)
+    load_models(plan)
+    _carry_out(plan, given)
 
 
+@o.taking(
+    o.RECORDING, o.RESULT, o.LISTENING, o.SOURCE_LANGUAGE, o.REFERENCES, o.PACING, o.LIVE_ASR, o.ANALYSIS, o.QUALITY
+)
 def demo(
     source: Annotated[
         str | None,
         typer.Argument(metavar="[SOURCE]", help="Your own speech, or mic, in place of the Spanish sample."),
     ] = None,
     model: Annotated[str, typer.Option("--model", metavar="MODEL", help="The interpreter's Whisper model.")] = "base",
-    output: o.Output = None,
-    as_json: o.Json = False,
-    listen: o.Listen = False,
-    listen_device: o.ListenDevice = None,
-    ref: o.Ref = None,
-    ref_file: o.RefFile = None,
-    source_lang: o.SourceLang = None,
-    frame_ms: o.FrameMs = None,
-    quiet_s: o.QuietS = None,
-    max_tail_s: o.MaxTailS = None,
-    asr: o.Asr = None,
-    live_asr: o.LiveAsr = None,
-    device: o.Device = None,
-    align: o.Align = None,
-    anchor: o.Anchor = None,
-    playout: o.Playout = None,
+    **given: Any,
 ) -> None:
     """Start the built-in interpreter, measure it translating into English, and stop it."""
     from dataclasses import replace
 
-    from live_monitor import measuring
+    from live_monitor.running.call import load_models
     from live_monitor.testbed import demo, interpreter, launch
     from live_monitor_adapters import choose
 
     if source is None:
-        source, source_lang = str(demo.SOURCE), source_lang or demo.SOURCE_LANG
-        if ref is None and ref_file is None:
-            ref_file = demo.REFERENCE
+        source, given["source_lang"] = str(demo.SOURCE), given["source_lang"] or demo.SOURCE_LANG
+        if given["ref"] is None and given["ref_file"] is None:
+            given["ref_file"] = demo.REFERENCE
     # The port is known only once the interpreter has started, and all else is checked before that.
-    plan = _plan("ws://127.0.0.1", source, locals())
-    interpreter.check(model, source_lang)
-    measuring.load_models(plan.settings)
-    with launch.running(
-        "interpreter", "--model", model, *(["--source-lang", source_lang] if source_lang else [])
-    ) as url:
-        _carry_out(replace(plan, adapter=choose(url)), as_json)
+    plan, language = plan_of("ws://127.0.0.1", source, given), given["source_lang"]
+    interpreter.check(model, language)
+    load_models(plan)
+    with launch.running("interpreter", "--model", model, *(["--source-lang", language] if language else [])) as url:
+        _carry_out(replace(plan, adapter=choose(url)), given)
 
 
-def _plan(system: str, source: str, arguments: dict[str, Any]) -> "Plan":
+def plan_of(system: str, source: str, given: Mapping[str, Any]) -> "Plan":
+    """Check all that a command was given, its output too."""
+    from live_monitor.corpora.entries import Given
     from live_monitor.planning import plan
+    from live_monitor.running import folder
     from live_monitor.scoring import listen_device
+    from live_monitor.views import junit
 
-    return plan(
+    checked = plan(
         system,
         source,
-        options=o.adapter_options(arguments.get("assignments")),
-        listen=listen_device(arguments["listen_device"] or arguments["listen"]),
-        pacing=o.picked(arguments, o.PACING),
-        settings=o.picked(arguments, o.SETTINGS),
-        **o.picked(arguments, ("output", "ref", "ref_file", "adapter")),
+        Given(**o.picked(given, o.REFERENCES)),
+        adapter=given.get("adapter"),
+        options=o.adapter_options(given.get("assignments")),
+        listen=listen_device(given.get("listen_device") or given.get("listen", False)),
+        budgets=given.get("budgets") or (),
+        pacing=o.picked(given, o.PACING),
+        settings=o.picked(given, o.SETTINGS),
+        **o.picked(given, WORK),
     )
+    folder.check(given["output"], resume=given.get("resume", False))
+    junit.check(given.get("junit"))
+    return checked
 
 
-def _carry_out(plan: "Plan", as_json: bool) -> None:
-    from live_monitor import measuring
+def _carry_out(plan: "Plan", given: Mapping[str, Any]) -> None:
     from live_monitor.cli.output import show, stop_on_signal
+    from live_monitor.running.items import carry_out
 
     with stop_on_signal() as stop:
-        show(lambda view: measuring.carry_out(plan, view, stop), as_json)
+        show(lambda view: carry_out(plan, given["output"], view, stop, resuming=given.get("resume", False)), given)

@@ -1,5 +1,6 @@
 """The commands that read recordings: score and replay."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,58 +8,37 @@ import typer
 
 from live_monitor.cli import options as o
 
-Run = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run, or of one recording.")]
 
-
+@o.taking(o.RESULT, o.SCORING, o.LIVE_ASR)
 def score(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A run, a recording, or a stereo file (source left).")],
-    as_json: o.Json = False,
-    ref: o.Ref = None,
-    ref_file: o.RefFile = None,
-    lang: o.Lang = None,
-    source_lang: o.SourceLang = None,
-    asr: o.Asr = None,
-    live_asr: o.LiveAsr = None,
-    device: o.Device = None,
-    align: o.Align = None,
-    anchor: o.Anchor = None,
-    playout: o.Playout = None,
+    path: Annotated[
+        Path,
+        typer.Argument(metavar="PATH", help="A run, a recording, a SimulEval log, or a stereo file (source left)."),
+    ],
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Score on a Dask cluster: its scheduler, or local.")
+    ] = None,
+    **given: Any,
 ) -> None:
-    """Score a recording again. Options default to those the run was made with."""
-    _score(path, as_json, ref=ref, ref_file=ref_file, **o.picked(locals(), o.SETTINGS))
+    """Score what was recorded. Options default to those the run was made with."""
+    _score(path, given, cluster=cluster)
 
 
+@o.taking(o.RESULT, o.LISTENING, o.SCORING, o.LIVE_ASR)
 def replay(
-    path: Run,
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run, or of one recording.")],
     speed: Annotated[float, typer.Option(metavar="X", help="How many times real time.")] = 1,
-    as_json: o.Json = False,
-    listen: o.Listen = False,
-    listen_device: o.ListenDevice = None,
-    ref: o.Ref = None,
-    ref_file: o.RefFile = None,
-    lang: o.Lang = None,
-    source_lang: o.SourceLang = None,
-    asr: o.Asr = None,
-    live_asr: o.LiveAsr = None,
-    device: o.Device = None,
-    align: o.Align = None,
-    anchor: o.Anchor = None,
-    playout: o.Playout = None,
+    **given: Any,
 ) -> None:
     """Show the live view again from a recording. Options default to those the run was made with."""
-    _score(
-        path,
-        as_json,
-        speed=speed,
-        listen=listen_device or listen,
-        ref=ref,
-        ref_file=ref_file,
-        **o.picked(locals(), o.SETTINGS),
-    )
+    _score(path, given, speed=speed, listen=given["listen_device"] or given["listen"])
 
 
-def _score(path: Path, as_json: bool, **arguments: Any) -> None:
+def _score(path: Path, given: Mapping[str, Any], **arguments: Any) -> None:
     from live_monitor import scoring
     from live_monitor.cli.output import show
+    from live_monitor.views import junit
 
-    show(lambda view: scoring.score(path, observer=view, **arguments), as_json)
+    junit.check(given["junit"])
+    arguments |= o.picked(given, o.SCORING, o.LIVE_ASR)
+    show(lambda view: scoring.score(path, observer=view, budgets=given["budgets"] or (), **arguments), given)

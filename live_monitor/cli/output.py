@@ -3,26 +3,30 @@
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
 from rich.console import Console
 
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.result import Result
+from live_monitor.views import junit
 from live_monitor.views.plain import PlainView, discard
 from live_monitor.views.summary import print_summary, print_warnings
 from live_monitor.views.terminal import TerminalView
 
 
-def show(work: Callable[[Observer], Result], as_json: bool) -> NoReturn:
+def show(work: Callable[[Observer], Result], given: Mapping[str, Any]) -> NoReturn:
     """Run `work` under the live view, print its result, and exit with the result's status."""
+    as_json = given["as_json"]
     progress = Console(stderr=as_json, markup=False, emoji=False, highlight=False)
     redraws = progress.is_terminal and not progress.is_dumb_terminal
     with TerminalView(progress) if redraws else PlainView(sys.stderr if as_json else sys.stdout) as view:
         result = work(view)
+    if given["junit"]:
+        junit.write(given["junit"], result)
     try:
         print(result.to_json() if as_json else _summary(result, progress), flush=True)
     except BrokenPipeError:

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,7 @@ from live_monitor.errors import InputError
 from live_monitor.views.text import printable
 
 
+@o.taking(o.SCORING)
 def report(
     paths: Annotated[
         list[Path],
@@ -24,15 +25,10 @@ def report(
     name: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="What to call a run. Give one for each, in order.")
     ] = None,
-    lang: o.Lang = None,
-    asr: o.Asr = None,
-    device: o.Device = None,
-    align: o.Align = None,
-    anchor: o.Anchor = None,
-    playout: o.Playout = None,
+    **given: Any,
 ) -> None:
     """Write one HTML page, with audio, that works offline. Options default to those each run was made with."""
-    settings = o.picked(locals(), o.SETTINGS)
+    settings = o.picked(given, o.SCORING)
     from live_monitor import scoring
     from live_monitor.comparison import run_names
     from live_monitor.report import check_output, render, write_output

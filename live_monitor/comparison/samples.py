@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,13 +75,13 @@ def _scorer(name: str, language: str) -> Metric:
 
 def _counts(scorer: Metric, kind: str, scored: Scored) -> Observed:
     """A silent item has its pairs too, so that saying nothing is never rewarded."""
-    pairs, segments = scored.pairs.get(kind, []), scored.item.segments
-    if not pairs:
+    if not (pairs := scored.pairs.get(kind)):
         return Observed([], [])
     # sacreBLEU's own significance tests are built on this method and its partner below. Neither has a public name.
     rows = scorer._extract_corpus_statistics([pair[0] for pair in pairs], [[pair[1] for pair in pairs]])
-    places = (index * len(segments) // len(pairs) for index in range(len(pairs)))
-    return Observed(rows, [middle_s(segments[place]) if segments else 0 for place in places])
+    # A pair is a group of sentences. A text stream beside speech has groups of its own, which are spread evenly.
+    groups_s = [middle_s(next(group)) for _, group in groupby(scored.item.segments, lambda each: each.group)] or [0]
+    return Observed(rows, [groups_s[index * len(groups_s) // len(pairs)] for index in range(len(pairs))])
 
 
 def _values(name: str, scored: Scored) -> Observed:
@@ -89,7 +90,7 @@ def _values(name: str, scored: Scored) -> Observed:
         return Observed([], [])
     found: Sequence[tuple[float, float]]
     if name == "coverage":
-        found = [(segment.lag_s is not None, middle_s(segment)) for segment in item.segments]
+        found = [(bool(segment.text), middle_s(segment)) for segment in item.segments]
     elif name in _POOLED:
         lags = ((each.group, getattr(each, _POOLED[name]), middle_s(each)) for each in reversed(item.segments))
         found = list({group: (lag_s, at_s) for group, lag_s, at_s in lags if lag_s is not None}.values())

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from live_monitor.errors import InputError
 from live_monitor.export.files import Files, file_names
-from live_monitor.export.words import measured, one_line, written
+from live_monitor.export.words import has_times, measured, one_line, written
 from live_monitor.languages import UNSPACED
 from live_monitor.result import Result, Scored
 
@@ -41,6 +42,8 @@ def audacity(result: Result) -> Files:
 
 
 def _each(result: Result, suffix: str, make: Callable[[Scored], str]) -> Files:
+    if untimed := next((item for item in result.items if not has_times(item)), None):
+        raise InputError(f"{untimed.id} is a finished text, whose words have no times. Export it to csv instead.")
     names = file_names([each.item.id for each in result.scored])
     return {name + suffix: partial(make, each) for name, each in zip(names, result.scored, strict=True)}
 

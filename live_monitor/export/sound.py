@@ -27,7 +27,9 @@ def as_heard(result: Result) -> Files:
     files: Files = {}
     for name, each in zip(names, result.scored, strict=True):
         if each.recording is None:
-            raise InputError(f"{each.item.id} has no audio, as in a text log. Export it to csv, srt or folder instead.")
+            raise InputError(f"{each.item.id} has no audio, as in a text log. Export it to csv or folder instead.")
+        if not each.item.timed:
+            raise InputError(f"{each.item.id} is a finished translation, which was never heard live. Export to folder.")
         files[f"{name}.wav"] = partial(_stereo, each.recording, each.signature.get("playout", "queue"))
     return files
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from live_monitor.export.files import Files
+from live_monitor.export.words import has_times
 from live_monitor.result import Result
 
 Row = dict[str, object]
@@ -48,7 +49,7 @@ def _sentences(result: Result) -> Iterator[Row]:
 
 
 def _words(result: Result) -> Iterator[Row]:
-    for item in result.items:
+    for item in filter(has_times, result.items):
         sentences = {at: index for index, each in reversed(list(enumerate(item.segments))) for at in range(*each.words)}
         for stream, words in (("speech", item.words), ("text", item.text_words)):
             matched = sentences if stream == "speech" or not item.words else {}

@@ -13,6 +13,11 @@ def measured(item: Item) -> list[Word]:
     return item.words or item.text_words
 
 
+def has_times(item: Item) -> bool:
+    """The words of a finished translation have places in its audio. Those of a text file have nothing."""
+    return item.timed or not item.text_words
+
+
 def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text).strip()
 

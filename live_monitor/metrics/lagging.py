@@ -16,20 +16,20 @@ from statistics import fmean
 
 def laal(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
     """Length-Adaptive Average Lagging (Papi et al. 2022): L(min(n, B + 1), T / max(n, m))."""
-    count = _count_before(delays_s, source_duration_s) + 1
-    return _lagging(delays_s[:count], source_duration_s, max(len(delays_s), reference_length or 0))
+    count = count_before(delays_s, source_duration_s) + 1
+    return lagging(delays_s[:count], source_duration_s, max(len(delays_s), reference_length or 0))
 
 
 def yaal(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
     """Yet Another Average Lagging (Polák et al. 2025): L(B, T / max(n, m)). None if B is 0."""
-    count = _count_before(delays_s, source_duration_s)
-    return _lagging(delays_s[:count], source_duration_s, max(len(delays_s), reference_length or 0))
+    count = count_before(delays_s, source_duration_s)
+    return lagging(delays_s[:count], source_duration_s, max(len(delays_s), reference_length or 0))
 
 
 def al(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
     """Average Lagging (Ma et al. 2019): L(min(n, B + 1), T / m). None if m is 0."""
-    count = _count_before(delays_s, source_duration_s) + 1
-    return _lagging(delays_s[:count], source_duration_s, _length(delays_s, reference_length))
+    count = count_before(delays_s, source_duration_s) + 1
+    return lagging(delays_s[:count], source_duration_s, _length(delays_s, reference_length))
 
 
 def ap(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
@@ -47,7 +47,7 @@ def dal(delays_s: Sequence[float], source_duration_s: float, reference_length: i
     that all five functions can be called alike.
     """
     spaced = accumulate(delays_s, lambda last, delay: max(delay, last + source_duration_s / len(delays_s)))
-    return _lagging(list(spaced), source_duration_s, len(delays_s))
+    return lagging(list(spaced), source_duration_s, len(delays_s))
 
 
 def start_offset(starts_s: Sequence[float]) -> float | None:
@@ -60,7 +60,7 @@ def end_offset(ends_s: Sequence[float], source_speech_end_s: float) -> float | N
     return ends_s[-1] - source_speech_end_s if len(ends_s) else None
 
 
-def _count_before(delays_s: Sequence[float], limit_s: float) -> int:
+def count_before(delays_s: Sequence[float], limit_s: float) -> int:
     return sum(1 for _ in takewhile(lambda delay: delay < limit_s, delays_s))
 
 
@@ -68,7 +68,7 @@ def _length(delays_s: Sequence[float], reference_length: int | None) -> int:
     return len(delays_s) if reference_length is None else reference_length
 
 
-def _lagging(counted_s: Sequence[float], source_duration_s: float, length: int) -> float | None:
+def lagging(counted_s: Sequence[float], source_duration_s: float, length: int) -> float | None:
     if not len(counted_s) or source_duration_s <= 0 or length <= 0:
         return None
     step_s = source_duration_s / length

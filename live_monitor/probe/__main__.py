@@ -1,6 +1,6 @@
-"""The probe's process. Its stdin carries a job, then orders: `quiet`, `user` or `interrupted`.
+"""The probe's process: orders come on stdin, and a line goes to stdout as each call finishes.
 
-If stdin closes first, the parent has died, and the call ends as interrupted.
+If stdin closes while calls are going on, the parent has died, and they end as interrupted.
 """
 
 import asyncio
@@ -10,62 +10,109 @@ import os
 import signal
 import sys
 import threading
+from typing import BinaryIO
 
 from live_monitor.probe.call import Call
 from live_monitor.probe.feeds import Feed, FileFeed, MicrophoneFeed
-from live_monitor.probe.job import Job
-from live_monitor.probe.pacing import Clock, punctual_loop
+from live_monitor.probe.job import Finished, Job, Order
+from live_monitor.probe.pacing import Clock, punctual_loop, watch_loop
 from live_monitor_adapters import Languages, choose
-from live_monitor_replay import Reader, Writer
+from live_monitor_replay import Reader, Tick, Writer
 
 
-def prepare(job: Job, writer: Writer) -> Call:
-    adapter = choose(job.url or job.adapter, job.adapter, job.options, Languages(job.lang, job.source_lang))
-    clock = Clock()
-    with Reader(job.recording) as reader:
-        header, rate = reader.header, reader.header.source.sample_rate
-        frame_samples = round(header.pacing.frame_ms * rate / 1000)
-        feed: Feed
-        if job.microphone is None:
-            feed = FileFeed(reader.source_pcm(), rate, frame_samples, adapter.sends_silence, clock)
-        else:
-            feed = MicrophoneFeed(job.microphone, rate, frame_samples, writer, clock)
-    return Call(adapter, header, feed, writer, clock)
+class Switchboard:
+    """All that touches a disk or a pipe happens on other threads, so the loop only paces and stamps."""
 
+    def __init__(self, loop: asyncio.AbstractEventLoop, answers: BinaryIO) -> None:
+        self._loop = loop
+        self._answers = answers
+        self._answering = threading.Lock()
+        self._clock = Clock()
+        self._calls: dict[int, Call] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._closing = asyncio.Event()
 
-async def run(call: Call) -> None:
-    loop = asyncio.get_running_loop()
+    async def run(self) -> None:
+        threading.Thread(target=self._take_orders, name="orders", daemon=True).start()
+        watching = asyncio.create_task(watch_loop(self._record_tick, self._clock))
+        await self._closing.wait()
+        while self._tasks:
+            for call in self._calls.values():
+                call.end("interrupted")
+            await asyncio.wait(self._tasks)
+        watching.cancel()
 
-    def obey() -> None:
-        with contextlib.suppress(RuntimeError):  # the call ended by itself, and the loop is closed
-            while (order := sys.stdin.buffer.readline().strip()) == b"quiet":
-                loop.call_soon_threadsafe(call.fall_quiet)
-            loop.call_soon_threadsafe(call.end, "user" if order == b"user" else "interrupted")
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._closing.set)
 
-    threading.Thread(target=obey, name="orders", daemon=True).start()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(call.end, "interrupted"))
-    await call.run()
+    def _take_orders(self) -> None:
+        with contextlib.suppress(ValueError):  # half a line, from a parent that was killed
+            for order in map(Order.model_validate_json, sys.stdin.buffer):
+                if isinstance(order.what, Job):
+                    self._prepare(order.call, order.what)
+                else:
+                    self._loop.call_soon_threadsafe(self._obey, order)
+        self.close()
+
+    def _prepare(self, number: int, job: Job) -> None:
+        writer = Writer(job.recording)
+        try:
+            adapter = choose(job.url or job.adapter, job.adapter, job.options, Languages(job.lang, job.source_lang))
+            with Reader(job.recording) as reader:
+                header, rate = reader.header, reader.header.source.sample_rate
+                frame_samples = round(header.pacing.frame_ms * rate / 1000)
+                feed: Feed
+                if job.microphone is None:
+                    feed = FileFeed(reader.source_pcm(), rate, frame_samples, adapter.sends_silence, self._clock)
+                else:
+                    feed = MicrophoneFeed(job.microphone, rate, frame_samples, writer, self._clock)
+            call = Call(adapter, header, feed, writer, self._clock)
+        except Exception as error:
+            self._finish(number, writer, error)
+            return
+        if number == 0:
+            gc.freeze()  # collections need not walk the imported modules
+        self._loop.call_soon_threadsafe(self._begin, number, call, writer)
+
+    def _begin(self, number: int, call: Call, writer: Writer) -> None:
+        async def make() -> None:
+            [error] = await asyncio.gather(call.run(), return_exceptions=True)
+            del self._calls[number]
+            await asyncio.to_thread(self._finish, number, writer, error)
+
+        self._calls[number] = call
+        self._tasks.add(task := asyncio.create_task(make()))
+        task.add_done_callback(self._tasks.discard)
+
+    def _obey(self, order: Order) -> None:
+        if call := self._calls.get(order.call):
+            if order.what == "quiet":
+                call.fall_quiet()
+            else:
+                call.end("user" if order.what == "user" else "interrupted")
+
+    def _record_tick(self, tick: Tick) -> None:
+        for call in self._calls.values():
+            call.record_tick(tick)
+
+    def _finish(self, number: int, writer: Writer, error: BaseException | None) -> None:
+        writer.close()
+        failure = writer.failure or (f"the probe failed: {error!r}" if error else None)
+        with self._answering, contextlib.suppress(BrokenPipeError):
+            self._answers.write(Finished(call=number, failure=failure).model_dump_json().encode() + b"\n")
 
 
 def main() -> None:
-    job = Job.model_validate_json(sys.stdin.buffer.readline())
-    writer = Writer(job.recording)
-    status = 0
-    try:
-        call = prepare(job, writer)
-        gc.freeze()  # collections need not walk the imported modules
-        sys.setswitchinterval(0.0005)  # the writer thread may hold the interpreter this long
-        # Not asyncio.run, which would wait for whatever a transport has left behind.
-        punctual_loop().run_until_complete(run(call))
-    except Exception as error:
-        print(repr(error), file=sys.stderr, flush=True)
-        status = 1
-    writer.close()
-    if writer.failure:
-        print(writer.failure, file=sys.stderr, flush=True)
-        status = 1
-    os._exit(status)  # an ordinary exit would wait for a stuck sound device, and for the thread that reads stdin
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever an adapter prints is no answer
+    sys.setswitchinterval(0.0005)  # a writer thread may hold the interpreter this long
+    loop = punctual_loop()
+    switchboard = Switchboard(loop, answers)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: switchboard.close())
+    # Not asyncio.run, which would wait for whatever a transport has left behind.
+    loop.run_until_complete(switchboard.run())
+    os._exit(0)  # an ordinary exit would wait for a stuck sound device, and for the thread that reads stdin
 
 
 if __name__ == "__main__":

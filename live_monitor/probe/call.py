@@ -8,9 +8,9 @@ from typing import Any
 import live_monitor_adapters as adapters
 from live_monitor.probe.feeds import Feed
 from live_monitor.probe.inbox import Inbox
-from live_monitor.probe.pacing import Clock, watch_loop
+from live_monitor.probe.pacing import WAKE_INTERVAL_NS, Clock
 from live_monitor_adapters.urls import public_url
-from live_monitor_replay import End, EndedBy, Event, Header, Note, Start, Writer
+from live_monitor_replay import End, EndedBy, Event, Header, Note, Start, Tick, Writer
 
 SEND_TIMEOUT_S = 15
 FAREWELL_TIMEOUT_S = 5
@@ -30,6 +30,7 @@ class Call:
         self._ended = asyncio.Event()
         self._sent_samples = 0
         self._fell_quiet = False
+        self._zero_ns: int | None = None
 
     async def run(self) -> None:
         """Returns once the end is recorded and the link closed."""
@@ -42,6 +43,13 @@ class Call:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._link.say_farewell(), 0.5)
         await self._link.close()
+
+    def record_tick(self, tick: Tick) -> None:
+        """The loop is watched once for all calls. Wakes that were due before time zero are not this one's."""
+        last_due_ns = tick.at_ns - tick.lags_ns[-1]
+        if self._zero_ns is not None and last_due_ns >= self._zero_ns:
+            wakes = 1 + (last_due_ns - self._zero_ns) // WAKE_INTERVAL_NS
+            self._record(Tick(tick.at_ns, tick.lags_ns[-wakes:]))
 
     def fall_quiet(self) -> None:
         """The gate has called the quiet. It calls it again if the link knows better and the quiet lasts."""
@@ -78,7 +86,7 @@ class Call:
         self._link.begin(zero_ns)
         self._record(Start(zero_ns))
         self._inbox.start()
-        self._spawn(watch_loop(self._record, self._clock))
+        self._zero_ns = zero_ns
         self._playing = [self._spawn(self._feed.play(self._send, self._record))]
         samples = self._header.source.samples
         if samples is not None:

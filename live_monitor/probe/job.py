@@ -1,12 +1,16 @@
-"""What the probe is told to do."""
+"""What the probe is told to do, and what it answers. Each is one line of JSON."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
+# The probe's loop waits with select(), which takes 1024 files at most, and a stream needs up to six.
+MOST_STREAMS = 128
+
 
 class Job(BaseModel):
-    """Sent as the first line of the probe's stdin, since a command line would show its credentials."""
+    """It goes through the probe's stdin, since a command line would show its credentials."""
 
     recording: Path
     url: str
@@ -15,3 +19,17 @@ class Job(BaseModel):
     lang: str
     source_lang: str | None
     microphone: str | None
+
+
+class Order(BaseModel):
+    """Begin a call, say that it has fallen quiet, or end it."""
+
+    call: int
+    what: Job | Literal["quiet", "user", "interrupted"]
+
+
+class Finished(BaseModel):
+    """The call is over and its recording closed. `failure` is what the recording itself could not say."""
+
+    call: int
+    failure: str | None

@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NoReturn
 
-from live_monitor_replay import Event, Sent, Tick
+from live_monitor_replay import Sent, Tick
 
 WAKE_INTERVAL_NS = 10_000_000
 WAKES_PER_TICK = 10
@@ -59,7 +59,7 @@ async def pace(
         record(Sent(clock.now_ns(), due_ns, began_ns, offset, samples))
 
 
-async def watch_loop(record: Callable[[Event], None], clock: Clock) -> NoReturn:
+async def watch_loop(record: Callable[[Tick], None], clock: Clock) -> NoReturn:
     """Record how late a timer wakes. A message that arrived at such a moment was stamped as late."""
     due_ns = clock.now_ns()
     while True:

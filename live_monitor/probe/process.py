@@ -1,69 +1,134 @@
-"""Start and stop the probe's process."""
+"""Start and stop the probe's process, and give it calls to make."""
 
 import contextlib
+import itertools
 import subprocess
 import sys
 import tempfile
-from typing import Literal, Self
+import threading
+from collections.abc import Callable, Iterator
+from typing import Literal
 
-from live_monitor.probe.job import Job
+from live_monitor.probe.job import Finished, Job, Order
 
 EXIT_TIMEOUT_S = 10
 
 
-class Probe:
-    """The running probe. It is a module of its own, so the caller's script is never imported again."""
-
-    def __init__(self, job: Job) -> None:
-        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "live_monitor.probe"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=self._stderr,
-            bufsize=0,
-            start_new_session=True,  # Ctrl-C and Ctrl-Z reach only the parent
-        )
+class RunningCall:
+    def __init__(self, tell: Callable[[Job | Literal["quiet", "user", "interrupted"]], None]) -> None:
+        self.failure: str | None = None
+        """Why it stopped, if the recording does not say."""
+        self.finished = threading.Event()
+        self.tell = tell
         self._ending = False
-        self._tell(job.model_dump_json())
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        assert self._process.stdin is not None
-        self._process.stdin.close()
-        try:
-            self._process.wait(EXIT_TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-        self._stderr.close()
 
     @property
     def running(self) -> bool:
-        return self._process.poll() is None
+        return not self.finished.is_set()
 
     def call_quiet(self) -> None:
-        self._tell("quiet")
+        self.tell("quiet")
 
     def end(self, ended_by: Literal["user", "interrupted"]) -> None:
         if not self._ending:
             self._ending = True
-            self._tell(ended_by)
+            self.tell(ended_by)
 
-    def failure(self) -> str | None:
-        """Why the process stopped, if it has and it could not say so in the recording."""
-        status = self._process.poll()
-        if not status:
-            return None
-        if status < 0:
-            return f"the probe was killed by signal {-status}"
-        self._stderr.seek(0)
-        last_line = self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return f"the probe stopped: {last_line}"
 
-    def _tell(self, line: str) -> None:
+class Probe:
+    """Calls that overlap share one process, and so one loop. It ends with the last of them."""
+
+    def __init__(self) -> None:
+        self._process: _Process | None = None
+        self._lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def call(self, job: Job) -> Iterator[RunningCall]:
+        """A call that is still going on when the block ends is interrupted."""
+        with self._lock:
+            if self._process is None or not self._process.usable:
+                self._process = _Process()
+            process = self._process
+            process.users += 1
+            call = process.begin(job)
+        try:
+            yield call
+        finally:
+            call.end("interrupted")
+            call.finished.wait(EXIT_TIMEOUT_S)
+            with self._lock:
+                process.users -= 1
+                if last := not process.users:
+                    process.usable = False
+            if last:
+                process.close()
+
+
+class _Process:
+    """It is a module of its own, so the caller's script is never imported again."""
+
+    def __init__(self) -> None:
+        self.usable, self.users = True, 0
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "live_monitor.probe"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._stderr,
+            start_new_session=True,  # Ctrl-C and Ctrl-Z reach only the parent
+        )
+        self._numbers = itertools.count()
+        self._calls: dict[int, RunningCall] = {}
+        self._death: str | None = None
+        self._lock, self._writing = threading.Lock(), threading.Lock()
+        self._listener = threading.Thread(target=self._listen, name="probe", daemon=True)
+        self._listener.start()
+
+    def begin(self, job: Job) -> RunningCall:
+        number = next(self._numbers)
+        call = RunningCall(lambda what: self._tell(Order(call=number, what=what)))
+        with self._lock:
+            self._calls[number] = call
+            if self._death:
+                self._finish(number, self._death)
+        call.tell(job)
+        return call
+
+    def close(self) -> None:
         assert self._process.stdin is not None
-        with contextlib.suppress(BrokenPipeError):  # it has ended by itself
-            self._process.stdin.write(line.encode() + b"\n")
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.close()
+        try:
+            self._process.wait(EXIT_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+        self._listener.join()
+        self._stderr.close()
+
+    def _tell(self, order: Order) -> None:
+        assert self._process.stdin is not None
+        with self._writing, contextlib.suppress(BrokenPipeError):  # it has died, which the listener reports
+            self._process.stdin.write(order.model_dump_json().encode() + b"\n")
+            self._process.stdin.flush()
+
+    def _listen(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as lines:
+            for finished in map(Finished.model_validate_json, lines):
+                with self._lock:
+                    self._finish(finished.call, finished.failure)
+        self.usable = False
+        if (status := self._process.wait()) < 0:
+            death = f"the probe was killed by signal {-status}"
+        else:
+            self._stderr.seek(0)
+            death = "the probe stopped: " + self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+        with self._lock:
+            self._death = death
+            for number in list(self._calls):
+                self._finish(number, death)
+
+    def _finish(self, number: int, failure: str | None) -> None:
+        call = self._calls.pop(number)
+        call.failure = failure
+        call.finished.set()

@@ -16,8 +16,8 @@ SIZES = ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-tu
 ENGLISH_ONLY_SIZES = ("tiny.en", "base.en", "small.en", "medium.en")
 
 
-def check_name(name: str, language: str) -> None:
-    """Refuse what is plainly no model for this language, without touching the network."""
+def check_name(name: str, language: str | None) -> None:
+    """Refuse what is plainly no model for this language, without touching the network. None is any language."""
     if name in ENGLISH_ONLY_SIZES and language != "en":
         raise ModelError(f"the model {name} knows only English. Use {name.removesuffix('.en')} instead.")
     if name in SIZES + ENGLISH_ONLY_SIZES:

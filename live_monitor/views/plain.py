@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import IO, Self, TextIO
 
 from live_monitor.analysis.snapshot import Snapshot
+from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
 from live_monitor.result import Item, Word
-from live_monitor.views.summary import HEADLINES, figure, trust
+from live_monitor.views.sentences import clock
+from live_monitor.views.summary import HEADLINES, trust, word_count
 from live_monitor.views.text import printable, seconds
 
 STATUS_INTERVAL_S = 2
@@ -20,11 +22,12 @@ def discard(file: IO[str]) -> None:
 
 
 class PlainView:
-    """Final words are printed once each. A status line follows every two seconds of the recording."""
+    """Final words and settled sentences are printed once each, and a status line every two seconds of the call."""
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
-        self._printed_words = 0
+        self._id: str | None = None
+        self._printed_words = self._printed_sentences = 0
         self._status_s = 0.0
 
     def __enter__(self) -> Self:
@@ -37,23 +40,33 @@ class PlainView:
         def joined(words: Sequence[Word]) -> str:
             return join_units([word.text for word in words], snapshot.language)
 
-        clock = f"{snapshot.now_s:6.1f} s"
+        if snapshot.id != self._id:
+            self._id, self._printed_words, self._printed_sentences, self._status_s = snapshot.id, 0, 0, 0.0
+            if progress := snapshot.progress:
+                done = f"{progress.done} of {progress.total} items done"
+                self._print(f"{snapshot.id}: playing, {done}, about {clock(progress.left_s)} left")
+        now, talk = f"{snapshot.now_s:6.1f} s", snapshot.talk
         if new := snapshot.final_words[self._printed_words :]:
             self._printed_words = len(snapshot.final_words)
-            self._print(f"{clock}  final: {joined(new)}")
+            self._print(f"{now}  final: {joined(new)}")
+        for each in talk.settled[self._printed_sentences :] if talk else []:
+            self._printed_sentences += 1
+            outcome = f"lag {seconds(each.lag_s)}: {each.text}" if each.text else "untranslated"
+            self._print(f"{now}  sentence at {each.start_s:.1f} s, {outcome}")
         if snapshot.now_s >= self._status_s + STATUS_INTERVAL_S:
             self._status_s = snapshot.now_s
             guess = f"; provisional: {joined(snapshot.provisional_words)}" if snapshot.provisional_words else ""
             health = "" if snapshot.instrument.trusted else ", timing NOT trusted"
+            lag = f"sentence lag {seconds(talk.lag_s)}" if talk else f"running LAAL {seconds(snapshot.laal_s)}"
             self._print(
-                f"{clock}  {snapshot.phase}, running LAAL {seconds(snapshot.laal_s)}, "
+                f"{now}  {snapshot.phase}, {lag}, "
                 f"backlog {snapshot.backlog_s:.1f} s, silent {snapshot.silent_s:.1f} s{health}{guess}"
             )
 
     def item_closed(self, item: Item) -> None:
-        figures = ", ".join(f"{label} {figure(name, item.metrics[name])}" for name, label in HEADLINES.items())
-        self._print(f"{item.id}: {figures}, {len(item.words)} words, ended by {item.ended_by}, timing {trust(item)}")
-        self._printed_words, self._status_s = 0, 0.0
+        names = [*HEADLINES, *(["lag_p50_s", "coverage"] if item.segments else [])]
+        figures = ", ".join(f"{kind_of(name).label} {kind_of(name).show(item.metrics[name])}" for name in names)
+        self._print(f"{item.id}: {figures}, {word_count(item)} words, ended by {item.ended_by}, timing {trust(item)}")
 
     def _print(self, line: str) -> None:
         try:

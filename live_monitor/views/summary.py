@@ -1,28 +1,30 @@
 """The table of closed items, and the summary that ends a run."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from live_monitor.result import Item, Result
-from live_monitor.views.text import points, printable, seconds
+from live_monitor.catalogue import kind_of
+from live_monitor.result import Budget, Item, Result, Summary
+from live_monitor.views.sentences import sentence_table
+from live_monitor.views.text import printable
 
-HEADLINES = {"laal_s": "LAAL", "end_offset_s": "End Offset", "asr_bleu": "ASR-BLEU"}
-OTHERS = {
-    "start_offset_s": "Start Offset",
-    "yaal_s": "YAAL",
-    "arrival_laal_s": "LAAL by arrival",
-    "backlog_max_s": "Most backlog",
-    "asr_chrf": "ASR-chrF",
-    "text_laal_s": "Text LAAL",
-    "text_bleu": "Text BLEU",
-}
-
-
-def figure(name: str, value: float | None) -> str:
-    return seconds(value) if name.endswith("_s") else points(value)
+HEADLINES = ("laal_s", "end_offset_s", "asr_bleu")
+BY_SENTENCE = (
+    "long_yaal_s",
+    "stream_laal_s",
+    "lag_p50_s",
+    "lag_p90_s",
+    "drift_s_per_min",
+    "coverage",
+    "invented_share",
+)
+OTHERS = ("start_offset_s", "yaal_s", "arrival_laal_s", "backlog_max_s", "asr_chrf", "text_laal_s", "text_bleu")
+MOST_SENTENCES = 20
+MOST_WARNINGS = 30
 
 
 def trust(item: Item) -> str:
@@ -30,43 +32,85 @@ def trust(item: Item) -> str:
     return "n/a" if instrument.send_lateness_ms.max is None else "trusted" if instrument.trusted else "NOT trusted"
 
 
+def word_count(item: Item) -> int:
+    return len(item.words or item.text_words)
+
+
 def item_table(items: Sequence[Item]) -> Table:
-    table = Table(box=None, pad_edge=False, header_style="dim")
+    """In a talk, the median lag of its sentences stands beside the whole talk's LAAL."""
+    names = [*HEADLINES, *["lag_p50_s"][: any(item.segments for item in items)]]
+    table = Table(box=None, pad_edge=False, header_style="dim", collapse_padding=len(names) > len(HEADLINES))
     table.add_column("item", no_wrap=True, max_width=18)
-    for heading in (*HEADLINES.values(), "words"):
+    for heading in (*(kind_of(name).label for name in names), "words"):
         table.add_column(heading, justify="right")
     table.add_column("ended by")
     table.add_column("timing")
     for item in items:
         table.add_row(
             Text(printable(item.id)),
-            *(figure(name, item.metrics[name]) for name in HEADLINES),
-            str(len(item.words)),
+            *(kind_of(name).show(item.metrics[name]) for name in names),
+            str(word_count(item)),
             Text(item.ended_by, "" if item.complete else "red"),
-            Text(trust(item), "" if item.instrument.trusted else "red"),
+            Text(trust(item), "red" if trust(item) == "NOT trusted" else ""),
         )
     return table
 
 
 def print_summary(result: Result, console: Console) -> None:
     summary = result.summary
-    for name, label in (HEADLINES | OTHERS).items():
-        value = summary[name]
-        if value is None and name not in HEADLINES:
-            continue
-        line = Text(f"{label:<16}{figure(name, value):>8}", "bold" if name in HEADLINES else "")
-        if value is None:
-            line.append(f"  {summary.not_measured[name]}", "not bold dim")
-        elif summary.items > 1:
-            line.append(f"  over {summary.counts[name]} of {summary.items} items", "not bold dim")
-        console.print(line, soft_wrap=True)
-    console.print(f"\n{summary.scored} of {summary.items} {'item' if summary.items == 1 else 'items'} scored")
+    if len(result.items) == 1 and (segments := result.items[0].segments):
+        if len(segments) > MOST_SENTENCES:
+            console.print(
+                f"The last {MOST_SENTENCES} of {len(segments)} sentences. All are in --json and in a report.",
+                style="dim",
+            )
+        console.print(sentence_table(segments[-MOST_SENTENCES:], console.width), "")
+    asked = [*(BY_SENTENCE if summary.coverage is not None else ()), *(summary.model_extra or ())]
+    names = [*HEADLINES, *asked, *(name for name in OTHERS if summary[name] is not None)]
+    width = max(16, *(len(kind_of(name).label) + 1 for name in names))
+    for name in names:
+        console.print(_line(name, result, width), soft_wrap=True)
+    unplayed = f", and {result.unplayed} more not played" if result.unplayed else ""
+    console.print(f"\n{summary.scored} of {summary.items} {'item' if summary.items == 1 else 'items'} scored{unplayed}")
+    for budget in result.budgets:
+        state = ("budget met: ", "green") if budget.met else ("budget BROKEN: ", "bold red")
+        console.print(Text.assemble(state, printable(verdict(budget, summary))), soft_wrap=True)
     console.print(Text(printable(result.signature), "dim"), soft_wrap=True)
 
 
+def verdict(budget: Budget, summary: Summary) -> str:
+    if budget.value is None:
+        return f"{budget}, and it has no value: {summary.not_measured.get(budget.metric, 'it was not measured')}"
+    return f"{budget}, and it is {budget.value:g}"
+
+
 def print_warnings(result: Result, console: Console) -> None:
+    """A warning that several items share is printed once."""
+    sharing = defaultdict(list)
     for item in result.items:
-        about = f"{item.id}: " if len(result.items) > 1 else ""
         for warning in item.warnings:
-            line = Text.assemble(("warning: ", "yellow"), printable(about + warning))
-            console.print(line, soft_wrap=not console.is_terminal)
+            sharing[warning].append(item.id)
+    lines = [
+        warning if len(result.items) == 1 else f"{ids[0]}{f' and {len(ids) - 1} more' if ids[1:] else ''}: {warning}"
+        for warning, ids in sharing.items()
+    ]
+    if len(result.items) > 1 and len(lines) > MOST_WARNINGS:
+        lines[MOST_WARNINGS:] = [f"there are {len(lines) - MOST_WARNINGS} more. All are in --json and in a report."]
+    for line in lines:
+        console.print(Text.assemble(("warning: ", "yellow"), printable(line)), soft_wrap=not console.is_terminal)
+
+
+def _line(name: str, result: Result, width: int) -> Text:
+    summary, kind = result.summary, kind_of(name)
+    number, _, unit = kind.show(summary[name]).partition("/m")
+    line = Text(
+        f"{printable(kind.label):<{width}}{number:>8}{'/m' + unit if unit else ''}", "bold" if name in HEADLINES else ""
+    )
+    details = result.items[0].details.get(name)
+    if summary[name] is None:
+        line.append(f"  {printable(summary.not_measured[name])}", "not bold dim")
+    elif summary.items > 1:
+        line.append(f"  over {summary.counts[name]} of {summary.items} items", "not bold dim")
+    elif isinstance(details, dict) and "summary" in details:
+        line.append(f"  {printable(str(details['summary']))}", "dim")
+    return line

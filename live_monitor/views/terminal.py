@@ -10,9 +10,11 @@ from rich.table import Table
 from rich.text import Text
 
 from live_monitor.analysis.evidence import Interval
-from live_monitor.analysis.snapshot import Snapshot
+from live_monitor.analysis.snapshot import Snapshot, Talk
+from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
 from live_monitor.result import Item
+from live_monitor.views.sentences import PROVISIONAL, clock, lag_chart, sentence_table
 from live_monitor.views.summary import item_table
 from live_monitor.views.text import milliseconds, printable, seconds
 
@@ -20,12 +22,16 @@ LABEL_WIDTH = 8
 CELLS_PER_S = 2
 WORD_LINES = 6
 TABLE_ROWS = 4
+# A talk's chart and sentences take their room from the words and the table.
+TALK_WORD_LINES = 2
+TALK_TABLE_ROWS = 1
+CHART_LINES = 3
+SENTENCE_LINES = 4
 LONG_SILENCE_S = 5
-PROVISIONAL = "italic cyan"
 
 
 class TerminalView:
-    """Redraws in place. When it closes, the last frame stays, with the whole table of items below it."""
+    """Redraws in place. When it closes, a single item's last frame stays, and the table of all items."""
 
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -39,7 +45,7 @@ class TerminalView:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
         if self._items:
-            if self._last:
+            if self._last and len(self._items) == 1:
                 self._console.print(render(self._last, self._console, closed=True), "")
             self._console.print(item_table(self._items), "")
 
@@ -54,7 +60,8 @@ class TerminalView:
     def _draw(self) -> None:
         parts = [render(self._last, self._console)] if self._last else []
         if self._items:
-            parts += [Text(), item_table(self._items[-TABLE_ROWS:])]
+            rows = TALK_TABLE_ROWS if self._last and self._last.talk else TABLE_ROWS
+            parts += [Text(), item_table(self._items[-rows:])]
         self._live.update(Group(*parts))
         self._live.start()  # not before now, so that download bars have the terminal to themselves
         self._live.refresh()
@@ -71,19 +78,45 @@ def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> Ren
     for label, line in zip(("source", "heard", ""), _timeline(snapshot, width), strict=True):
         rows.add_row(label, line)
     rows.add_row()
-    lines = _words(snapshot, console, width)
-    for index, line in enumerate(lines if closed else lines + [Text()] * (WORD_LINES - len(lines))):
+    height = TALK_WORD_LINES if snapshot.talk else WORD_LINES
+    lines = _words(snapshot, console, width)[-height:]
+    for index, line in enumerate(lines if closed else lines + [Text()] * (height - len(lines))):
         rows.add_row("" if index else "words", line)
     if text := snapshot.system_text.strip():
         rows.add_row("text", Text(printable(text[-4 * width :])).wrap(console, width)[-1])
     if not closed:
         rows.add_row("", Text.assemble(("final", "dim"), "  ", ("‹provisional›", f"dim {PROVISIONAL}")))
+        if snapshot.talk:
+            _add_talk(rows, snapshot, snapshot.talk, width)
         rows.add_row()
         rows.add_row("lag", _lag(snapshot))
+        if snapshot.talk:
+            rows.add_row("", _talk_figures(snapshot, snapshot.talk))
     rows.add_row("probe", _health(snapshot))
     title = Text.assemble((printable(snapshot.id), "bold"), "  →  ", printable(snapshot.system))
-    title.truncate(console.width, overflow="ellipsis")
-    return Group(title, rows)
+    progress = None if closed else snapshot.progress
+    left = f"  {progress.done} of {progress.total} done, about {clock(progress.left_s)} left" if progress else ""
+    title.truncate(console.width - len(left), overflow="ellipsis")
+    return Group(title.append(left, "dim"), rows)
+
+
+def _add_talk(rows: Table, snapshot: Snapshot, talk: Talk, width: int) -> None:
+    until_s = snapshot.source_duration_s or max(snapshot.now_s, width)
+    for label, line in lag_chart(talk.settled, talk.provisional, until_s, width, CHART_LINES):
+        rows.add_row(label, line)
+    waiting = talk.waiting[:1]
+    provisional = talk.provisional[len(waiting) - SENTENCE_LINES :]
+    settled = talk.settled[max(0, len(talk.settled) + len(provisional) + len(waiting) - SENTENCE_LINES) :]
+    if shown := len(settled) + len(provisional) + len(waiting):
+        rows.add_row("latest", sentence_table(settled, width, provisional, waiting))
+    for _ in range(SENTENCE_LINES - shown):
+        rows.add_row()
+
+
+def _talk_figures(snapshot: Snapshot, talk: Talk) -> Text:
+    drift, coverage = kind_of("drift_s_per_min").show(talk.drift_s_per_min), kind_of("coverage").show(talk.coverage)
+    laal = "" if snapshot.source_duration_s is None else f"   running LAAL {seconds(snapshot.laal_s)}"
+    return Text(f"drift {drift}   coverage {coverage}{laal}")
 
 
 def _progress(snapshot: Snapshot, width: int) -> RenderableType:
@@ -124,7 +157,7 @@ def _timeline(snapshot: Snapshot, width: int) -> tuple[Text, Text, Text]:
 
 
 def _words(snapshot: Snapshot, console: Console, width: int) -> list[Text]:
-    """The last few lines. Brackets mark provisional words where there is no colour."""
+    """The latest lines. Brackets mark provisional words where there is no colour."""
     # Old words leave in blocks, so that the lines do not rewrap with every new word.
     block = WORD_LINES * width
     final = snapshot.final_words[max(0, len(snapshot.final_words) // block - 1) * block :]
@@ -132,13 +165,14 @@ def _words(snapshot: Snapshot, console: Console, width: int) -> list[Text]:
     if snapshot.provisional_words:
         guess = join_units([word.text for word in snapshot.provisional_words], snapshot.language)
         text.append(f"{' ' if final else ''}‹{printable(guess)}›", PROVISIONAL)
-    return list(text.wrap(console, width))[-WORD_LINES:]
+    return list(text.wrap(console, width))
 
 
 def _lag(snapshot: Snapshot) -> Text:
     silent = "bold red" if snapshot.silent_s >= LONG_SILENCE_S else ""
+    name, lag_s = ("sentence lag", snapshot.talk.lag_s) if snapshot.talk else ("running LAAL", snapshot.laal_s)
     return Text.assemble(
-        (f"running LAAL {seconds(snapshot.laal_s):<8}", "bold"),
+        (f"{name} {seconds(lag_s):<8}", "bold"),
         f"  backlog {snapshot.backlog_s:.1f} s   ",
         (f"silent for {snapshot.silent_s:.1f} s of source", silent),
     )

@@ -3,7 +3,7 @@
 import re
 
 # Control characters start terminal escapes, and the bidirectional overrides reorder what is around them.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
@@ -17,7 +17,3 @@ def seconds(value: float | None) -> str:
 
 def milliseconds(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.1f} ms"
-
-
-def points(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.1f}"

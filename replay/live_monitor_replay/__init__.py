@@ -2,13 +2,24 @@
 
 from live_monitor_replay.errors import RecordingError
 from live_monitor_replay.events import Audio, End, EndedBy, Event, Format, Network, Note, Sent, Start, Text, Tick
-from live_monitor_replay.header import FORMAT, Header, Output, Pacing, Source, System
+from live_monitor_replay.header import (
+    FORMAT,
+    RENDITION_FILES,
+    Header,
+    Output,
+    Pacing,
+    Segment,
+    Source,
+    System,
+    read_header,
+)
 from live_monitor_replay.player import play
-from live_monitor_replay.reader import Reader, find_recordings
+from live_monitor_replay.reader import Reader, find_recordings, is_recording
 from live_monitor_replay.writer import Writer, create
 
 __all__ = [
     "FORMAT",
+    "RENDITION_FILES",
     "Audio",
     "End",
     "EndedBy",
@@ -21,6 +32,7 @@ __all__ = [
     "Pacing",
     "Reader",
     "RecordingError",
+    "Segment",
     "Sent",
     "Source",
     "Start",
@@ -30,5 +42,7 @@ __all__ = [
     "Writer",
     "create",
     "find_recordings",
+    "is_recording",
     "play",
+    "read_header",
 ]

@@ -12,6 +12,7 @@ HEADER_FILE = "header.json"
 EVENTS_FILE = "events.jsonl"
 SOURCE_FILE = "source.pcm"
 OUTPUT_FILE = "output.pcm"
+RENDITION_FILES = ("reference.wav", "reference-2.wav")
 SAMPLE_BYTES = 2
 
 SampleRate = Annotated[int, Field(ge=1000, le=384_000)]
@@ -47,6 +48,15 @@ class Pacing(_Record):
     max_tail_s: float = Field(default=60, ge=0)
 
 
+class Segment(_Record):
+    """A sentence of the source, in seconds from its start."""
+
+    start_s: float = Field(ge=0)
+    end_s: float = Field(ge=0)
+    reference: str | None = None
+    source_text: str | None = None
+
+
 class _Versioned(_Record):
     format: int = Field(ge=1)
 
@@ -56,7 +66,13 @@ class Header(_Versioned):
     source: Source
     output: Output
     created: str | None = None
+    source_id: str | None = None
+    """The item's id in its test set, if that is not `id`."""
+    index: int = 0
+    """Its place in the run."""
     reference: str | None = None
+    source_text: str | None = None
+    segments: list[Segment] = []
     system: System = System()
     pacing: Pacing = Pacing()
     settings: dict[str, JsonValue] = {}

@@ -22,11 +22,15 @@ from live_monitor_replay.header import (
 _IN_ORDER = (Sent.type, Audio.type, Text.type, Tick.type)
 
 
+def is_recording(path: Path) -> bool:
+    return (path / HEADER_FILE).is_file()
+
+
 def find_recordings(path: Path) -> list[Path]:
     """The recordings of a run in order of name, or the one recording that `path` is."""
     if not path.exists():
         raise RecordingError(f"{path} does not exist. Give the folder of a run or of a recording.")
-    if (path / HEADER_FILE).is_file():
+    if is_recording(path):
         return [path]
     if found := sorted(header.parent for header in path.glob(f"*/{HEADER_FILE}")):
         return found
@@ -63,6 +67,10 @@ class Reader:
         self._files.close()
 
     def source_pcm(self) -> bytes:
+        return b"".join(self.source_blocks(2**24))
+
+    def source_blocks(self, samples: int) -> Iterator[bytes]:
+        """The whole source, so many samples at a time."""
         found = self._source.seek(0, 2) // SAMPLE_BYTES
         expected = self.header.source.samples or found
         if found != expected:
@@ -70,8 +78,9 @@ class Reader:
                 f"{self.folder / SOURCE_FILE} holds {found} samples, and the header says {expected}. "
                 "Restore a copy of the recording."
             )
-        self._source.seek(0)
-        return self._source.read(expected * SAMPLE_BYTES)
+        for offset in range(0, expected, samples):
+            self._source.seek(offset * SAMPLE_BYTES)
+            yield self._source.read(min(samples, expected - offset) * SAMPLE_BYTES)
 
     def sent_pcm(self, event: Sent) -> bytes:
         """The part of a frame that was source, and not the silence after it."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Mapping
 from pathlib import Path
 
 from live_monitor_replay.errors import RecordingError
@@ -18,13 +19,12 @@ from live_monitor_replay.header import (
 FLUSH_INTERVAL_S = 0.05
 
 
-def create(folder: Path, header: Header, source_pcm: bytes) -> None:
-    """Make a new recording with no events yet. The folder must not exist."""
+def create(folder: Path, header: Header, source_pcm: bytes, others: Mapping[str, bytes] | None = None) -> None:
+    """Make a new recording with no events yet, and `others` as further files. The folder must not exist."""
     try:
         folder.mkdir(parents=True)
-        (folder / SOURCE_FILE).write_bytes(source_pcm)
-        (folder / OUTPUT_FILE).touch()
-        (folder / EVENTS_FILE).touch()
+        for name, data in {SOURCE_FILE: source_pcm, OUTPUT_FILE: b"", EVENTS_FILE: b"", **(others or {})}.items():
+            (folder / name).write_bytes(data)
         # The header comes last and whole, so a folder that has one always opens.
         draft = folder / f"{HEADER_FILE}.new"
         draft.write_text(header.model_dump_json(indent=2) + "\n", encoding="utf-8")

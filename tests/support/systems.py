@@ -7,7 +7,9 @@ import re
 from pathlib import Path
 
 from live_monitor import metrics
-from live_monitor.measuring import load_models
+from live_monitor.analysis import priority
+from live_monitor.analysis.passes import load_recogniser
+from live_monitor.metrics.normalise import normaliser
 from live_monitor.settings import Settings
 from live_monitor_adapters import registry
 from tests.support import services
@@ -40,7 +42,8 @@ def documented(language, containing):
 
 def warm_up():
     """Loading holds the interpreter, which would make the mocks of calls that have already begun late."""
-    load_models(Settings(live_asr="none"))
+    load_recogniser("small", Settings(), priority.workers(spare_cores=0))
+    normaliser("en")
     for name in ADAPTERS:
         registry.load(name)
     metrics.bleu(["a"], ["a"])

@@ -4,41 +4,24 @@ from pathlib import Path
 
 import numpy as np
 
-import live_monitor_replay as recordings
-from live_monitor.analysis.evidence import STEREO
 from live_monitor.audio import ASR_RATE, asr_samples, from_pcm, to_pcm
 from live_monitor.corpora import media
 from live_monitor.errors import InputError
+from live_monitor.inputs.item import Input, in_real_time, make_recording
 from live_monitor.speech.listener import find_speech
 
-_CHUNK_S = 1
 _BLOCK = asr_samples(0.05)
 
 
-def import_stereo(path: Path, folder: Path) -> None:
+def import_stereo(path: Path, folder: Path) -> Input:
     """Time zero is the start of the file. The source ends with its last speech, since the file runs on past it."""
     left, right = (media.decode(path, ASR_RATE, channel) for channel in (0, 1))
     right = _without_crosstalk(left, right, path)
     if not (speech := find_speech(left, ASR_RATE)):
         raise InputError(f"{path} has no speech on its left channel. Put the source left and the translation right.")
-    samples = asr_samples(speech[-1][1])
-    header = recordings.Header(
-        format=recordings.FORMAT,
-        id=Path(media.name_of(path)).stem,
-        source=recordings.Source(name=media.name_of(path), sample_rate=ASR_RATE, samples=samples),
-        output=recordings.Output(sample_rate=ASR_RATE),
-        system=recordings.System(adapter=STEREO),
-    )
-    recordings.create(folder, header, left[: 2 * samples])
-    writer = recordings.Writer(folder)
-    writer.add(recordings.Start(0))
-    size = 2 * asr_samples(_CHUNK_S)
-    for index, at in enumerate(range(0, len(right), size)):
-        writer.add_audio(index * _CHUNK_S * 10**9, right[at : at + size])
-    writer.add(recordings.End(len(right) // 2 * 10**9 // ASR_RATE, "system"))
-    writer.close()
-    if writer.failure:
-        raise InputError(f"{writer.failure}. Set TMPDIR to a folder with room.")
+    name = media.name_of(path)
+    source = left[: 2 * asr_samples(speech[-1][1])]
+    return make_recording(folder, "stereo", (Path(name).stem, name), source, in_real_time(right))
 
 
 def _without_crosstalk(left: bytes, right: bytes, path: Path) -> bytes:

@@ -1,0 +1,62 @@
+"""Sentence lags while a talk goes on. Matching runs on a thread of its own, and skips its turn while it is busy."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+
+from live_monitor.analysis.priority import background_pool
+from live_monitor.analysis.snapshot import Talk
+from live_monitor.corpora.entries import Sentence
+from live_monitor.result import Segment
+from live_monitor.sentences.lags import drift_of
+from live_monitor.sentences.match import Matcher, Said
+from live_monitor.sentences.rolling import Rolling
+from live_monitor.settings import Settings
+
+SHORTEST_INTERVAL_S = 1
+LONGEST_INTERVAL_S = 10
+# A sentence that ended this long ago, with nothing said for it or after it, counts as untranslated for now.
+OVERDUE_S = 30
+DRIFT_SENTENCES = 200
+
+
+class LiveTalk:
+    def __init__(self, settings: Settings) -> None:
+        self._rolling = Rolling(settings.language, settings.anchor)
+        self._pool = background_pool(1)
+        self._running: Future[Talk] | None = None
+        self._talk = Talk()
+        self._translated = 0
+        self._seen = (0, 0)
+        self._stepped_s = 0.0
+
+    def follow(self, matcher: Matcher, said: Sequence[Said], sentences: Sequence[Sentence], now_s: float) -> Talk:
+        """The latest that is known. A new match is begun if there are new words or sentences."""
+        if self._running and self._running.done():
+            self._talk, self._running = self._running.result(), None
+        seen = len(said), len(sentences)
+        interval_s = LONGEST_INTERVAL_S if seen == self._seen else SHORTEST_INTERVAL_S
+        if self._running is None and now_s >= self._stepped_s + interval_s:
+            self._seen, self._stepped_s = seen, now_s
+            self._running = self._pool.submit(self._step, matcher, list(said), list(sentences), now_s)
+        return self._talk
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _step(self, matcher: Matcher, said: list[Said], sentences: list[Sentence], now_s: float) -> Talk:
+        newly, recent = self._rolling.step(matcher, said, sentences, now_s)
+        self._translated += _count_translated(newly)
+        due = [index + 1 for index, each in enumerate(recent) if each.text or each.end_s + OVERDUE_S < now_s]
+        judged = max(due, default=0)
+        talk = Talk([*self._talk.settled, *newly], recent[:judged], recent[judged:])
+        count = len(talk.settled) + judged
+        return replace(
+            talk,
+            drift_s_per_min=drift_of([*talk.settled[-DRIFT_SENTENCES:], *talk.provisional]),
+            coverage=(self._translated + _count_translated(recent)) / count if count else None,
+        )
+
+
+def _count_translated(segments: Sequence[Segment]) -> int:
+    return sum(bool(each.text) for each in segments)

@@ -1,0 +1,115 @@
+"""An item's output matched to its source's sentences: their lags, the talk's figures, and the texts for BLEU."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from live_monitor import runtime
+from live_monitor.analysis.evidence import Evidence
+from live_monitor.languages import join_units
+from live_monitor.result import Invented, Segment
+from live_monitor.sentences.choice import LONG_SOURCE_S, matcher
+from live_monitor.sentences.lags import POOLED, drift_of, invented_of, one_per_group, pooled, segments_of
+from live_monitor.sentences.match import Said, text_of
+
+NAMES = (*POOLED, "drift_s_per_min", "coverage", "invented_share")
+# With less than this share translated, the few matches say nothing of the system's lag, and may be chance.
+LEAST_COVERAGE = 0.25
+NOTABLY_INCOMPLETE = 0.1
+_AMPLE_LAG_S = 180
+
+
+@dataclass(frozen=True)
+class Matched:
+    said: Sequence[Said] = ()
+    segments: list[Segment] = field(default_factory=list)
+    invented: list[Invented] = field(default_factory=list)
+
+    @property
+    def coverage(self) -> float:
+        return sum(bool(each.text) for each in self.segments) / len(self.segments)
+
+    @property
+    def invented_share(self) -> float:
+        return sum(end - start for start, end in (each.words for each in self.invented)) / max(1, len(self.said))
+
+    def pairs(self, language: str) -> list[tuple[str, str]]:
+        """Each group's hypothesis and reference. Invented words stay with the group before, so they cost BLEU."""
+        groups = [list(members) for _, members in groupby(self.segments, lambda each: each.group)]
+        translated = [members for members in groups if members[0].text] or groups[:1]
+        edges = [0, *(members[0].words[0] for members in translated[1:]), len(self.said)]
+        texts = {
+            members[0].group: text_of(self.said[edges[at] : edges[at + 1]]) for at, members in enumerate(translated)
+        }
+        return [
+            (texts.get(members[0].group, ""), join_units([each.reference or "" for each in members], language))
+            for members in groups
+        ]
+
+
+def match(evidence: Evidence, said: Sequence[Said]) -> Matched:
+    settings, sentences = evidence.settings, evidence.annotations.sentences
+    if evidence.segmenter.name is None:
+        return Matched(said)
+    anchor = None if evidence.source_kind == "untimed" else settings.anchor
+    placed = said if anchor else _spread_over(said, evidence.source_duration_s)
+    matches = matcher(evidence.segmenter, settings, evidence.source_language)(placed, sentences)
+    return Matched(said, segments_of(said, sentences, matches, settings.language, anchor), invented_of(said, matches))
+
+
+def _spread_over(said: Sequence[Said], duration_s: float) -> list[Said]:
+    """Times for words that have none, late enough that each word's own sentence has surely begun."""
+    times_s = (_AMPLE_LAG_S + duration_s * index / len(said) for index in range(len(said)))
+    return [replace(word, start_s=at_s, end_s=at_s) for word, at_s in zip(said, times_s, strict=True)]
+
+
+def figures(evidence: Evidence, matched: Matched) -> dict[str, float | str]:
+    if evidence.segmenter.name is None:
+        wanted = "it needs the models extra" if evidence.segmenter.lacks_extra else "see --segments and --segmenter"
+        return dict.fromkeys(NAMES, f"the output was not matched to source sentences: {wanted}")
+    if not matched.segments:
+        return dict.fromkeys(NAMES, "no sentence was found in the source")
+    shares: dict[str, float | str] = {
+        "coverage": matched.coverage,
+        "invented_share": matched.invented_share if matched.said else "there was no output",
+    }
+    translated = sum(bool(each.text) for each in matched.segments)
+    played = sum(each.start_s < evidence.source_sent_s or not evidence.source_was_cut for each in matched.segments)
+    if not translated or translated < LEAST_COVERAGE * played:
+        return (
+            dict.fromkeys(NAMES, f"{translated} of {played} sentences were translated, too few to give a lag") | shares
+        )
+    drift = drift_of(matched.segments)
+    return {
+        **dict.fromkeys(NAMES, "no word was heard before the last sentence ended"),
+        **pooled(one_per_group(matched.segments)),
+        "drift_s_per_min": "fewer than two sentences have a lag" if drift is None else drift,
+        **shares,
+    }
+
+
+def warnings(evidence: Evidence, matched: Matched) -> list[str]:
+    found = []
+    long = evidence.source_duration_s > LONG_SOURCE_S and evidence.source_kind != "untimed"
+    if evidence.segmenter.lacks_extra and (long or evidence.annotations.sentences):
+        found.append(f"Lag by sentence with no references needs PyTorch, so it was not measured. {runtime.INSTALL}")
+    if long and matched.said:
+        remedy = "Read" if matched.segments else "Give --segments with --ref-file, or --segmenter segale, and read"
+        found.append(
+            "LAAL over a whole talk can be seconds from the lag that a listener meets. "
+            f"{remedy} the sentence figures: long_yaal_s, lag_p50_s and drift_s_per_min."
+        )
+    if not (matched.segments and matched.said):
+        return found
+    if matched.coverage < 1 - NOTABLY_INCOMPLETE:
+        count = sum(not each.text for each in matched.segments)
+        found.append(
+            f"No translation was found for {count} of {len(matched.segments)} source sentences. "
+            "The sentence lags cover only the others."
+        )
+    if matched.invented_share > NOTABLY_INCOMPLETE:
+        found.append(
+            f"{matched.invented_share:.0%} of the output translates no source sentence, and has no lag. It may be "
+            "repeated, made up or in another language: see `invented` in the result."
+        )
+    return found

@@ -1,0 +1,65 @@
+"""What an observer sees of many items: one call at a time, and how far the run has got."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from live_monitor.analysis.snapshot import Observer, Progress, Snapshot
+from live_monitor.planning import Plan, Work
+from live_monitor.result import Item
+
+# Until an item has shown how long this system takes: its lag, and connecting.
+_USUAL_EXTRA_S = 5
+
+
+class Board:
+    """Of the calls that are going on, the oldest is shown. The observer is never called from two threads at once."""
+
+    def __init__(
+        self, observer: Observer | None, plan: Plan, todo: Sequence[Work], clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._observer = observer
+        self._clock = clock
+        self._total, self._parallel = len(plan.items), plan.parallel
+        self._waiting, self._waiting_s = len(todo), sum(work.duration_s for work in todo)
+        self._running: dict[str, tuple[float, float]] = {}
+        """When each began, and the length of its source."""
+        self._extra_s, self._timed = plan.pacing.quiet_s + _USUAL_EXTRA_S, 0
+        self._lock = threading.RLock()
+
+    def began(self, work: Work) -> None:
+        with self._lock:
+            self._waiting, self._waiting_s = self._waiting - 1, self._waiting_s - work.duration_s
+            self._running[work.id] = self._clock(), work.duration_s
+
+    def ended(self, work: Work) -> None:
+        with self._lock:
+            began_s, duration_s = self._running.pop(work.id)
+            if (extra_s := self._clock() - began_s - duration_s) > 0:  # a call that failed early says nothing
+                self._timed += 1
+                self._extra_s += (extra_s - self._extra_s) / self._timed
+
+    def shows(self, work: Work) -> bool:
+        with self._lock:
+            return next(iter(self._running), None) == work.id
+
+    def progress(self) -> Progress:
+        with self._lock:
+            now_s = self._clock()
+            running_s = [
+                max(0, began_s + length_s + self._extra_s - now_s) for began_s, length_s in self._running.values()
+            ]
+            work_s = sum(running_s) + self._waiting_s + self._waiting * self._extra_s
+            done = self._total - self._waiting - len(self._running)
+            return Progress(done, self._total, max([work_s / self._parallel, *running_s]))
+
+    def update(self, snapshot: Snapshot) -> None:
+        with self._lock:
+            if self._observer:
+                self._observer.update(replace(snapshot, progress=self.progress()) if self._total > 1 else snapshot)
+
+    def item_closed(self, item: Item) -> None:
+        with self._lock:
+            if self._observer:
+                self._observer.item_closed(item)

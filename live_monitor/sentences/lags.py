@@ -1,0 +1,99 @@
+"""Turn matches into each sentence's text and lags, and those into the figures of a talk."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from statistics import fmean
+
+import numpy as np
+
+from live_monitor import metrics
+from live_monitor.corpora.entries import Sentence
+from live_monitor.languages import units
+from live_monitor.result import Invented, Segment
+from live_monitor.sentences.match import Match, Said, text_of
+from live_monitor.settings import Anchor
+
+POOLED = ("long_yaal_s", "stream_laal_s", "lag_p50_s", "lag_p90_s")
+
+
+def segments_of(
+    said: Sequence[Said], sentences: Sequence[Sentence], matches: Sequence[Match], language: str, anchor: Anchor | None
+) -> list[Segment]:
+    """One for each sentence. With no `anchor`, the words' times mean nothing and there are no lags."""
+    talk_end_s = max((sentence.end_s for sentence in sentences), default=0)
+    segments = []
+    for group in _with_untranslated(matches, len(sentences)):
+        members = [sentences[index] for index in group.sentences]
+        start_s, duration_s = members[0].start_s, max(each.end_s for each in members) - members[0].start_s
+        words = said[group.words.start : group.words.stop] if anchor else []
+        delays_s = [(word.end_s if anchor == "end" else word.start_s) - start_s for word in words]
+        length = sum(len(units(each.reference or "", language)) for each in members)
+        lags = {
+            "lag_s": metrics.sentence_lag(delays_s, duration_s, length),
+            "yaal_s": metrics.long_yaal(delays_s, duration_s, length, talk_end_s - start_s),
+            "laal_s": metrics.laal(delays_s, duration_s, length),
+        }
+        segments += [
+            Segment(
+                start_s=round(sentence.start_s, 6),
+                end_s=round(sentence.end_s, 6),
+                text=text_of(said[share.start : share.stop]),
+                reference=sentence.reference,
+                source_text=sentence.source_text,
+                group=group.sentences.start,
+                words=(share.start, share.stop),
+                **{name: None if value is None else round(value, 6) for name, value in lags.items()},
+            )
+            for sentence, share in zip(members, _shared_out(group.words, members), strict=True)
+        ]
+    return segments
+
+
+def invented_of(said: Sequence[Said], matches: Sequence[Match]) -> list[Invented]:
+    edges = [0, *(edge for each in matches for edge in (each.words.start, each.words.stop)), len(said)]
+    return [
+        Invented(start_s=said[a].start_s, end_s=said[b - 1].end_s, text=text_of(said[a:b]), words=(a, b))
+        for a, b in zip(edges[::2], edges[1::2], strict=True)
+        if a < b
+    ]
+
+
+def one_per_group(segments: Sequence[Segment]) -> list[Segment]:
+    return [
+        segment for index, segment in enumerate(segments) if not index or segment.group != segments[index - 1].group
+    ]
+
+
+def pooled(groups: Sequence[Segment]) -> dict[str, float]:
+    """The figures that pool sentences, of one talk or of several. Those with no value are left out."""
+    figures = {}
+    if yaals_s := [each.yaal_s for each in groups if each.yaal_s is not None]:
+        figures["long_yaal_s"] = fmean(yaals_s)
+    if laals_s := [each.laal_s for each in groups if each.laal_s is not None]:
+        figures["stream_laal_s"] = fmean(laals_s)
+    if lags_s := [each.lag_s for each in groups if each.lag_s is not None]:
+        figures["lag_p50_s"], figures["lag_p90_s"] = map(float, np.percentile(lags_s, [50, 90]))
+    return figures
+
+
+def drift_of(segments: Sequence[Segment]) -> float | None:
+    points = [(each.start_s, each.lag_s) for each in one_per_group(segments) if each.lag_s is not None]
+    return metrics.drift([start_s for start_s, _ in points], [lag_s for _, lag_s in points])
+
+
+def _with_untranslated(matches: Sequence[Match], sentences: int) -> Iterator[Match]:
+    done, word = 0, 0
+    for each in [*matches, Match(range(sentences, sentences), range(0))]:
+        yield from (Match(range(index, index + 1), range(word, word)) for index in range(done, each.sentences.start))
+        if each.sentences:
+            yield each
+        done, word = each.sentences.stop, each.words.stop
+
+
+def _shared_out(words: range, members: Sequence[Sentence]) -> list[range]:
+    """A group's words, divided among its sentences by their lengths. Each gets at least one."""
+    if len(words) < len(members):
+        return [words] * len(members)
+    totals = list(accumulate((len(each.reference or each.source_text or " ") for each in members), initial=0))
+    spare = len(words) - len(members)
+    return [words[a:b] for a, b in pairwise(at + round(spare * total / totals[-1]) for at, total in enumerate(totals))]

@@ -1,0 +1,175 @@
+"""The lexical segmenter: the likeliest path of the output through the words of the references.
+
+Each word of output is either in a sentence or invented. In a sentence it takes the place of the next reference
+word, or is an extra one. Scores are log odds against its being invented. Only sentences that have begun by the
+time a word is heard are open to it, and those that the path has left behind are closed.
+"""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate, compress
+from statistics import median
+
+import numpy as np
+from numpy.typing import NDArray
+
+from live_monitor.corpora.entries import Sentence
+from live_monitor.languages import UNSPACED, units
+from live_monitor.sentences.cutting import ends_clause, ends_sentence
+from live_monitor.sentences.match import FURTHEST_BEHIND, Match, Said
+from live_monitor.sentences.spelling import Scores, Spellings
+
+OTHER_WORD = -0.35
+EXTRA_WORD = -0.6
+MISSING_WORD = -0.15
+# The share of its score that a word keeps when it is in the sentence, but out of order.
+OUT_OF_ORDER = 0.4
+TRANSLATED = 3.0
+INVENTING = -3.5
+CUT_IN_A_CLAUSE = -3.5
+CUT_AT_A_COMMA = -1.5
+CUT_AT_A_PAUSE = 1.0
+BEAM = 60.0
+
+# Unrelated text agrees with a reference to about 0.1, and a rough translation to about 0.4.
+CHANCE_AGREEMENT = 0.2
+CHANGE_OF_STATE = 0.25
+FAR_BELOW_USUAL = 0.6
+
+_INVENTED = -1
+_NEVER = -1e6
+Links = NDArray[np.int64]
+
+
+def match(said: Sequence[Said], sentences: Sequence[Sentence], language: str) -> list[Match]:
+    if not said or not sentences:
+        return []
+    spellings = Spellings([units(sentence.reference or "", language) for sentence in sentences], language in UNSPACED)
+    paths = _Paths(spellings)
+    starts_s = list(accumulate((sentence.start_s for sentence in sentences), max))
+    for index, word in enumerate(said):
+        cut = _cut_score(said[index - 1], word) if index else 0.0
+        paths.advance(index, word, cut, begun=bisect_right(starts_s, word.start_s))
+    matches = paths.best(len(said))
+    agreements = [spellings.agreement([said[at].text for at in each.words], each.sentences[0]) for each in matches]
+    return list(compress(matches, _better_than_chance(agreements)))
+
+
+def _better_than_chance(agreements: list[float]) -> list[bool]:
+    """Any text shares a few words with any other. So a poor match stands only among good ones.
+
+    A run of poor ones is no translation. Nor is one that is far below what the system does elsewhere.
+    """
+    kept, dropped = 0.0, 0.0
+    turns = []
+    for agreement in agreements:
+        turns.append({True: dropped - CHANGE_OF_STATE > kept, False: kept - CHANGE_OF_STATE > dropped})
+        kept, dropped = max(kept, dropped - CHANGE_OF_STATE), max(dropped, kept - CHANGE_OF_STATE)
+        kept += agreement - CHANCE_AGREEMENT
+    states, state = [], kept > dropped
+    for turned in reversed(turns):
+        states.append(state)
+        state ^= turned[state]
+    least = median(agreements or [0]) - FAR_BELOW_USUAL
+    return [state and agreement >= least for state, agreement in zip(reversed(states), agreements, strict=True)]
+
+
+def _cut_score(word: Said, following: Said) -> float:
+    if ends_sentence(word, following):
+        return 0.0
+    pause_s = min(max(following.start_s - word.end_s, 0), 1)
+    return (CUT_AT_A_COMMA if ends_clause(word) else CUT_IN_A_CLAUSE) + CUT_AT_A_PAUSE * pause_s
+
+
+class _Paths:
+    """The best path so far into every state, as its score and a link to the last cut on it.
+
+    A sentence of m words has m + 1 places: how many of its words have been passed. There is also a gap before
+    each sentence, and one after the last, for invented words.
+    """
+
+    def __init__(self, spellings: Spellings) -> None:
+        self._spellings = spellings
+        self._first_place = spellings.first_place
+        lengths = np.diff(self._first_place) - 1
+        self._sentence_of = np.repeat(np.arange(len(lengths)), lengths + 1)
+        # A sentence's words are all paid for as missing on the way in, and each is refunded when it is replaced.
+        self._entering = np.where(lengths, TRANSLATED + MISSING_WORD * lengths, _NEVER)
+        self._scores, self._links = np.full(self._first_place[-1], _NEVER), np.zeros(self._first_place[-1], np.int64)
+        self._gap_scores, self._gap_links = np.full(len(lengths) + 1, _NEVER), np.zeros(len(lengths) + 1, np.int64)
+        self._low = self._high = 0
+        self._cuts = array("q", [0, _INVENTED, 0])
+        """Threes of: the word that a stretch begins with, its sentence, and the link to the cut before."""
+
+    def advance(self, index: int, word: Said, cut: float, begun: int) -> None:
+        self._high = max(self._high, begun)
+        low, high = self._low, self._high
+        gaps, places = slice(low, high + 1), slice(self._first_place[low], self._first_place[high])
+        firsts, sentence_of = self._first_place[low:high] - places.start, self._sentence_of[places] - low
+
+        # Any reference words can be passed over. The offset keeps each sentence's running best apart.
+        scores, at = _running_best(self._scores[places], 4 * -_NEVER * sentence_of.astype(np.float64))
+        links = self._links[places][at]
+        lasts = self._first_place[low + 1 : high + 1] - places.start - 1
+        left_scores = np.concatenate([[0.0 if index == 0 else _NEVER], scores[lasts]])
+        left_scores, at = _running_best(left_scores)
+        left_links = np.concatenate([[0], links[lasts]])[at]
+        gap_scores, at = _running_best(self._gap_scores[gaps])
+        gap_links = self._gap_links[gaps][at]
+
+        entry_scores = np.maximum(left_scores, gap_scores)[:-1] + cut + self._entering[low:high]
+        entry_links = np.where(left_scores >= gap_scores, left_links, gap_links)[:-1]
+        entered = entry_scores[sentence_of] > scores
+        links = np.where(entered, self._record(index, np.arange(low, high), entry_links)[sentence_of], links)
+        scores = np.where(entered, entry_scores[sentence_of], scores)
+        self._scores[places], self._links[places] = self._take(word, scores, links, places, firsts, sentence_of)
+
+        inventing = left_scores + cut + INVENTING
+        new_links = self._record(index, np.full(len(inventing), _INVENTED), left_links)
+        self._gap_links[gaps] = np.where(inventing > gap_scores, new_links, gap_links)
+        self._gap_scores[gaps] = np.maximum(inventing, gap_scores)
+        self._close(left_scores, gap_scores)
+
+    def best(self, words: int) -> list[Match]:
+        places, gaps = slice(self._first_place[self._low], None), slice(self._low, None)
+        scores = np.concatenate([self._scores[places], self._gap_scores[gaps]])
+        link = int(np.concatenate([self._links[places], self._gap_links[gaps]])[scores.argmax()])
+        matches, end = [], words
+        while link:
+            start, sentence, link = self._cuts[3 * link : 3 * link + 3]
+            if sentence != _INVENTED:
+                matches.append(Match(range(sentence, sentence + 1), range(start, end)))
+            end = start
+        return matches[::-1]
+
+    def _take(
+        self, word: Said, scores: Scores, links: Links, places: slice, firsts: Links, sentence_of: Links
+    ) -> tuple[Scores, Links]:
+        """Put the word in each open sentence: in place of the next reference word, or as an extra one."""
+        if word.foreign or not len(scores):
+            return np.full(len(scores), _NEVER), links
+        alike = self._spellings.scores(word.text, places)
+        elsewhere = OUT_OF_ORDER * np.maximum.reduceat(alike, firsts)[sentence_of]
+        extra = scores + EXTRA_WORD * np.exp(-elsewhere)
+        replacing = np.roll(scores, 1) + np.maximum(alike, elsewhere) + OTHER_WORD - MISSING_WORD
+        replacing[firsts] = _NEVER
+        return np.maximum(replacing, extra), np.where(replacing > extra, np.roll(links, 1), links)
+
+    def _record(self, index: int, sentences: Links, before: Links) -> Links:
+        first = len(self._cuts) // 3
+        self._cuts.frombytes(np.column_stack([np.full(len(before), index), sentences, before]).tobytes())
+        return np.arange(first, first + len(before))
+
+    def _close(self, left_scores: Scores, gap_scores: Scores) -> None:
+        """Close the sentences that no good path is still in or before."""
+        reached = np.maximum(left_scores, gap_scores)
+        self._low += max(0, int((reached >= reached[-1] - BEAM).argmax()) - 1)
+        self._low = max(self._low, self._high - FURTHEST_BEHIND)
+
+
+def _running_best(scores: Scores, offsets: Scores | float = 0.0) -> tuple[Scores, Links]:
+    """The best score up to each position, and where it is."""
+    raised = scores + offsets
+    at = np.maximum.accumulate(np.where(raised == np.maximum.accumulate(raised), np.arange(len(scores)), 0))
+    return scores[at], at
