@@ -48,6 +48,10 @@ def score(
     that a run was made with. `observer` is told of each item as it closes. Given a `speed`, it is also
     shown the call again, at that many times real time. Raises a LiveMonitorError if the input cannot be used.
     """
+    if speed is not None and not speed > 0:
+        raise InputError(f"--speed cannot be {speed:g}. Give a number above 0, such as 1 for real time.")
+    if listen_device(listen) is not None and speed != 1:
+        raise InputError("--listen plays in real time. Use it with --speed 1.")
     given = given_of(ref, ref_file, segments, source_text, ref_audio)
     replaying = {"observer": observer, "speed": speed, "listen": listen_device(listen)}
     with _scored(
@@ -114,10 +118,6 @@ def _score_here(
     speed: float | None = None,
     listen: str | None = None,
 ) -> list[Scored]:
-    if speed is not None and not speed > 0:
-        raise InputError(f"--speed cannot be {speed:g}. Give a number above 0, such as 1 for real time.")
-    if listen is not None and speed != 1:
-        raise InputError("--listen plays in real time. Use it with --speed 1.")
     scored = []
     for item, own in zip(inputs, settings, strict=True):
         if speed and isinstance(item.output, Path):

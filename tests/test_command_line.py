@@ -29,7 +29,7 @@ QUICK = ["--asr", "tiny", "--live-asr", "tiny"]
         ("run URL empty.wav", "is empty"),
         ("run URL no-samples.wav", "no audio"),
         ("run URL notes.wav", "cannot be decoded"),
-        ("run URL full", "is a folder"),
+        ("run URL full", "holds no audio files"),
         ("run 127.0.0.1:1 talk.wav", "ws://HOST:PORT"),
         ("run ftp://127.0.0.1/?key=SECRET talk.wav", "ws://HOST:PORT"),
         ("run ws://127.0.0.1:99999 talk.wav", "ws://HOST:PORT"),
