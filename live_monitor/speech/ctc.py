@@ -16,7 +16,7 @@ from live_monitor.speech.placing import place_words
 from live_monitor.speech.recogniser import Recognised, TapeWord
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
-REVISION = 1
+REVISION = 2
 
 ENGLISH_MODEL = "facebook/wav2vec2-base-960h"
 _XLSR = {
@@ -38,9 +38,10 @@ _XLSR = {
 }
 MODELS = {"en": ENGLISH_MODEL} | {code: f"jonatasgrosman/wav2vec2-large-xlsr-53-{name}" for code, name in _XLSR.items()}
 
-# How long after a word's start the model marks it. Fitted on one English voice by bench/words.py.
-LAG = asr_samples(0.0)
-_LONGEST_ONSET = asr_samples(0.06)
+# Words meet about a frame after the middle of the gap between their letters. Fitted by bench/words.py.
+LAG = asr_samples(-0.02)
+# A longer gap than twice this holds a pause, or the drawn-out end of the word before.
+_LONGEST_ONSET = asr_samples(0.1)
 _PADDING = asr_samples(0.2)
 # Stands for letters that the model cannot spell. It fits any frame, but less well than the right letter would.
 _ANYTHING = -1
@@ -92,12 +93,15 @@ class Aligner:
         return replace(recognised, words=tuple(TapeWord(word.text, *piece.to_tape(span)) for word, span in placed))
 
     def _spelt(self, word: str) -> list[int]:
+        """Accents are dropped if the model lacks them. A run of other unknown signs is one wildcard."""
         tokens: list[int] = []
         for character in word.lower().replace("’", "'"):
             plain = unicodedata.normalize("NFKD", character)[0]
             token = self._letters.get(character, self._letters.get(plain, _ANYTHING))
             silent = unicodedata.category(character)[0] == "P" and character not in "%&@#"
-            if not (silent and (token == _ANYTHING or not tokens)) and [token] != tokens[-1:] * (token == _ANYTHING):
+            if silent and (token == _ANYTHING or not tokens):
+                continue
+            if token != _ANYTHING or tokens[-1:] != [_ANYTHING]:
                 tokens.append(token)
         return tokens or [_ANYTHING]
 
