@@ -9,7 +9,7 @@ from live_monitor import metrics, quality, result
 from live_monitor.analysis.evidence import IMPORTED, Evidence, Interval, SourceKind, anchored
 from live_monitor.analysis.figures import lagging_lengths
 from live_monitor.analysis.heard import Heard
-from live_monitor.analysis.instrument import TimingLog
+from live_monitor.analysis.instrument import RECENT_S, TimingLog
 from live_monitor.analysis.live_talk import LiveTalk
 from live_monitor.analysis.packets import describe_packets
 from live_monitor.analysis.passes import FinalPass, LivePass
@@ -27,6 +27,8 @@ from live_monitor_replay import Audio, End, Event, Format, Network, Note, Reader
 
 NOTES_OF_A_KIND = 3
 RECENT_STRETCHES = 300
+# Running LAAL is worked out less often as the words grow, so that its mean cost stays level.
+LAAL_WORDS_PER_S = 2000
 
 
 def transcribes_source(settings: Settings, annotations: Annotations, choice: Choice) -> bool:
@@ -72,6 +74,9 @@ class Follower:
         self._farewell_s: float | None = None
         self._end: End | None = None
         self._stopped = False
+        self._dropout_s = -inf
+        self._laal_s: float | None = None
+        self._laal_due_s = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -117,6 +122,8 @@ class Follower:
             case Note(kind="farewell"):
                 self._farewell_s = at_ns / 1e9
             case Note():
+                if event.kind == "dropout":
+                    self._dropout_s = at_ns / 1e9
                 details = self._notes.setdefault(event.kind, [])
                 if len(details) < NOTES_OF_A_KIND and event.detail not in details:
                     details.append(event.detail)
@@ -164,7 +171,7 @@ class Follower:
         speech = _recent(self._heard.speech() + self._heard.unfinished_speech(), now_s)
         source_speech = _recent(self._source.speech(), now_s)
         speaks = bool(self._listener.queue.played)
-        last_heard_s = (speech[-1][1] if speech else 0) if speaks else self._last_text_s
+        last_heard_s = (speech[-1][1] if speech else None) if speaks else self._last_text_s or None
         system, endless = self._header.system, self._source.endless
         return Snapshot(
             id=self._header.id,
@@ -180,9 +187,12 @@ class Follower:
             system_text=self._text.text,
             laal_s=None if endless else self._running_laal(final + provisional if speaks else self._text.words),
             backlog_s=self.backlog_s,
-            silent_s=unanswered_s(source_speech, last_heard_s, now_s),
-            instrument=self._instrument(recent=endless),
+            silent_s=unanswered_s(source_speech, last_heard_s or 0, now_s),
+            instrument=self._instrument(live=not self._stopped, recent=endless),
             talk=self._follow_talk(len(final) if speaks else None, now_s),
+            last_heard_s=last_heard_s,
+            ended_by=self._end.ended_by if self._end else None,
+            end_reason=self._end.reason or None if self._end else None,
         )
 
     def evidence(self) -> Evidence:
@@ -247,9 +257,12 @@ class Follower:
         return words
 
     def _running_laal(self, words: Sequence[result.Word]) -> float | None:
-        source, settings = self._source, self._settings
-        lengths = lagging_lengths(source.duration_s, source.sent_s, self._annotations.reference, settings.language)
-        return metrics.laal(anchored(words, settings.anchor), *lengths)
+        source, settings, now_s = self._source, self._settings, self._now_ns / 1e9
+        if self._stopped or now_s >= self._laal_due_s:
+            lengths = lagging_lengths(source.duration_s, source.sent_s, self._annotations.reference, settings.language)
+            self._laal_s = metrics.laal(anchored(words, settings.anchor), *lengths)
+            self._laal_due_s = now_s + len(words) / LAAL_WORDS_PER_S
+        return self._laal_s
 
     def _follow_talk(self, words_heard: int | None, now_s: float) -> Talk | None:
         if self._talk is None:
@@ -258,11 +271,12 @@ class Follower:
         sentences = self._known.sentences or (self.transcript.sentences if self.transcript else ())
         return self._talk.follow(matcher(self._choice, self._settings, self._source_language()), said, sentences, now_s)
 
-    def _instrument(self, *, recent: bool = False) -> result.Instrument:
-        report = self._timing.report(recent=recent)
+    def _instrument(self, *, live: bool = False, recent: bool = False) -> result.Instrument:
+        report = self._timing.running_report() if live and not recent else self._timing.report(recent=recent)
         if self._kind == "stereo":  # both channels are on one clock, and ours plays no part
             return report.model_copy(update={"trusted": True})
-        return report.model_copy(update={"trusted": False}) if "dropout" in self._notes else report
+        dropped_out = self._dropout_s > (self._now_ns / 1e9 - RECENT_S if recent else -inf)
+        return report.model_copy(update={"trusted": False}) if dropped_out else report
 
     def _submit(self, pieces: list[Piece]) -> None:
         if self._final:

@@ -13,6 +13,7 @@ P99_LIMIT_MS = 20
 MAX_LIMIT_MS = 100
 # Half a minute of each, at the usual frame length.
 _RECENT_SENDS, _RECENT_WAKES = 1500, 3000
+RECENT_S = 30
 
 
 class TimingLog:
@@ -21,6 +22,8 @@ class TimingLog:
         self._blocked_ns = array("q")
         self._loop_lags_ns = array("q")
         self._free_ns: int | None = None
+        self._running: Instrument | None = None
+        self._running_wakes = 0
 
     def add_sent(self, event: Sent) -> None:
         """Lateness is measured against a perfect sender whose sends blocked just as long as ours."""
@@ -29,9 +32,18 @@ class TimingLog:
         self._free_ns = possible_ns + blocked_ns
         self._lateness_ns.append(event.began_ns - possible_ns)
         self._blocked_ns.append(blocked_ns)
+        self._note(self._lateness_ns[-1])
 
     def add_tick(self, event: Tick) -> None:
         self._loop_lags_ns.extend(event.lags_ns)
+        self._note(max(event.lags_ns, default=0))
+
+    def running_report(self) -> Instrument:
+        """Of the whole call, for a view. It is renewed less often as the call grows, so its mean cost stays level."""
+        wakes = len(self._loop_lags_ns)
+        if self._running is None or wakes - self._running_wakes >= wakes // _RECENT_WAKES * 20:
+            self._running, self._running_wakes = self.report(), wakes
+        return self._running
 
     def report(self, *, recent: bool = False) -> Instrument:
         """Of the whole call, or its `recent` part. With no sends to judge by, the instrument is not trusted."""
@@ -43,6 +55,10 @@ class TimingLog:
             send_blocked_ms=spread_of(self._blocked_ns[sends]),
             trusted=bool(self._lateness_ns) and within_limits(lateness) and within_limits(loop_lag),
         )
+
+    def _note(self, late_ns: int) -> None:
+        if late_ns > MAX_LIMIT_MS * 1e6:  # the loss of trust is shown at once
+            self._running = None
 
 
 def spread_of(values_ns: Sequence[int]) -> Spread:

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from live_monitor.analysis.evidence import Interval
 from live_monitor.result import Instrument, Item, Segment, Word
+from live_monitor_replay import EndedBy
 
 Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "finishing"]
 
@@ -66,6 +67,17 @@ class Snapshot:
     """None unless the output is matched to sentences."""
     progress: Progress | None = None
     """None for a single item."""
+    last_heard_s: float | None = None
+    """When the system was last heard, or sent text if it sends no audio. None if it has not been yet."""
+    ended_by: EndedBy | None = None
+    """None while the call goes on."""
+    end_reason: str | None = None
+
+    @property
+    def lag_s(self) -> float | None:
+        """The latest sentence's lag, or else running LAAL. It climbs while source speech goes unanswered."""
+        measured_s = self.talk.lag_s if self.talk else self.laal_s
+        return max(measured_s or 0, self.silent_s) if self.silent_s else measured_s
 
 
 class Observer(Protocol):

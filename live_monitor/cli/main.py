@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from live_monitor.cli import compare, export, measure, offline, quality, report, serve, tools
+from live_monitor.cli import compare, export, measure, offline, quality, report, serve, tools, watch
 from live_monitor.errors import LiveMonitorError
 from live_monitor.views.text import printable
 
@@ -24,6 +24,7 @@ app = typer.Typer(
 for command in (
     measure.demo,
     measure.run,
+    watch.watch,
     offline.replay,
     offline.score,
     compare.compare,

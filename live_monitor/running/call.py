@@ -34,13 +34,13 @@ _SPARE_CORES = 2
 _NOTICE_INTERVAL_S = 15
 
 
-def load_models(plan: Plan) -> None:
+def load_models(plan: Plan, *, watching: bool = False) -> None:
     """Before the clock starts, so that nothing is downloaded during a call or found missing after it."""
     settings = plan.settings
     quality.check(settings, [work.annotations for work in plan.items])
     if settings.align == "ctc":
         load_aligner(settings)
-    workers = _workers(plan) or priority.workers(spare_cores=0)
+    workers = _workers(plan, watching) or priority.workers(spare_cores=0)
     load_recogniser(settings.asr, settings, workers)
     if settings.live_asr != NO_LIVE_ASR:
         load_recogniser(settings.live_asr, settings)
@@ -64,12 +64,16 @@ class Caller:
     plan: Plan
     probe: Probe
     stop: threading.Event
+    watching: bool = False
+    """The calls have no last one, so being stopped is their normal end."""
+    is_over: Callable[[], bool] = lambda: False
+    """Asked ten times a second. True ends the call as `stop` does."""
 
     def play(
         self, work: Work, folder: Path, observer: Observer | None, shown: Callable[[], bool] = lambda: True
     ) -> Scored | None:
         """The item's score, or None if no ASR may run until timing ends. `observer` is updated while it is `shown`."""
-        plan, settings, workers = self.plan, self.plan.settings_of(work), _workers(self.plan)
+        plan, settings, workers = self.plan, self.plan.settings_of(work), _workers(self.plan, self.watching)
         job = plan.create(work, folder)
         item = of_recording(folder)
         with recordings.Reader(folder) as reader, Follower(reader, settings, item.annotations, workers) as follower:
@@ -82,16 +86,19 @@ class Caller:
                 if call.failure:
                     log.error("The recording of %s was cut short: %s", work.id, call.failure)
                 scored = conclude(follower, observer if shown() else None) if workers else None
-                if not self.stop.is_set():
+                if not self._stopping():
                     hear_out(follower.backlog_s)
         if scored:
             ScoreCache(item, folder, settings).put(scored)
         return scored
 
+    def _stopping(self) -> bool:
+        return self.stop.is_set() or self.is_over()
+
     def _prepare(self, follower: Follower) -> bool:
         noticed_s = -inf
         for share in follower.prepare():
-            if follower.transcript and self.stop.is_set():
+            if follower.transcript and self._stopping():
                 return False
             if follower.transcript and time.monotonic() > noticed_s + _NOTICE_INTERVAL_S:
                 noticed_s = time.monotonic()
@@ -106,14 +113,17 @@ class Caller:
         observer: Observer | None,
         shown: Callable[[], bool],
     ) -> None:
-        stopped_by: Literal["interrupted", "user"] = "interrupted" if self.plan.microphone is None else "user"
+        endless = self.watching or self.plan.microphone is not None
+        stopped_by: Literal["interrupted", "user"] = "user" if endless else "interrupted"
         while True:
             running = call.running
             for event in reader.events(growing=running):
                 follower.feed(event)
             if not running:
+                if self.watching and observer:  # how it ended is news, and scoring may take a while
+                    observer.update(follower.snapshot())
                 return
-            if self.stop.is_set():
+            if self._stopping():
                 call.end(stopped_by)
             elif follower.is_quiet():
                 call.call_quiet()
@@ -123,6 +133,7 @@ class Caller:
             time.sleep(UPDATE_INTERVAL_S)
 
 
-def _workers(plan: Plan) -> int:
-    """How many pieces are recognised at once during a call."""
-    return 0 if plan.settings.live_asr == NO_LIVE_ASR else priority.workers(_SPARE_CORES)
+def _workers(plan: Plan, watching: bool) -> int:
+    """How many pieces are recognised at once during a call. A watched microphone has no afterwards to do it in."""
+    afterwards = plan.settings.live_asr == NO_LIVE_ASR and not (watching and plan.microphone is not None)
+    return 0 if afterwards else priority.workers(_SPARE_CORES)

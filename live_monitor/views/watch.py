@@ -1,0 +1,158 @@
+"""A watch on a terminal, as plain lines, and as JSON lines."""
+
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Self, TextIO
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.text import Text
+
+from live_monitor.analysis.snapshot import Snapshot
+from live_monitor.catalogue import kind_of
+from live_monitor.views import junit
+from live_monitor.views.plain import discard
+from live_monitor.views.sentences import clock
+from live_monitor.views.terminal import render
+from live_monitor.views.text import printable, seconds
+from live_monitor.watching.news import Alert, CallEnded, Connected, Ended, Event, Figures, Reconnecting, Removed, Status
+
+STATUS_INTERVAL_S = 60
+REDRAW_INTERVAL_S = 0.25
+_BY_SENTENCE = ("lag_p50_s", "lag_p90_s", "coverage", "asr_bleu")
+_BY_CALL = ("laal_s", "end_offset_s", "asr_bleu")
+
+
+class WatchView:
+    """Events scroll up. Below them a terminal redraws the present, and a log gets a line about it each minute.
+
+    Given `json_lines`, every event also goes there.
+    """
+
+    def __init__(self, console: Console, json_lines: TextIO | None = None) -> None:
+        self._console = console
+        self._json_lines = json_lines
+        redraws = console.is_terminal and not console.is_dumb_terminal
+        # JSON lines must reach stdout itself, not the view's console.
+        self._live = (
+            Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) if redraws else None
+        )
+        self._shown_s = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def update(self, status: Status) -> None:
+        if status.elapsed_s < self._shown_s + (REDRAW_INTERVAL_S if self._live else STATUS_INTERVAL_S):
+            return
+        self._shown_s = status.elapsed_s
+        if self._live:
+            self._live.update(render_status(status, self._console))
+            self._live.start()
+            self._live.refresh()
+        else:
+            lag = f"; lag now {seconds(status.call.lag_s)}" if status.call else ""
+            firing = ", ".join(alert.budget or alert.alert for alert in status.firing) or "nothing"
+            self._print(Text(f"{_stamp(datetime.now())}  {_totals(status)}; {_window(status)}{lag}; firing: {firing}"))
+
+    def event(self, event: Event) -> None:
+        if self._json_lines:
+            _write(event.to_json(), self._json_lines)
+        routine = isinstance(event, Removed) or (isinstance(event, Connected) and not event.reconnected)
+        if not (routine and self._live):
+            self._print(_line(event))
+        if isinstance(event, Ended):
+            for line in _summary(event):
+                self._print(line)
+
+    def _print(self, line: Text) -> None:
+        if self._live:
+            self._console.print(line, soft_wrap=True)
+        else:
+            _write(line.plain, self._console.file)  # type: ignore[arg-type]
+
+
+def render_status(status: Status, console: Console) -> RenderableType:
+    """Alerts come first, so that a low terminal cannot cut them off."""
+    lag = f"   lag now {seconds(status.call.lag_s)}" if status.call else ""
+    lines = [
+        Text.assemble(("watch   ", "dim"), _totals(status), (lag, "bold")),
+        Text.assemble(("window  ", "dim"), _window(status)),
+        *(
+            Text.assemble(("FIRING  ", "bold red"), f"{each.alert}: {printable(each.message)}")
+            for each in status.firing
+        ),
+    ]
+    if status.call is None:
+        wait = "calling" if status.next_call_s is None else f"next call in {clock(status.next_call_s + 1)}"
+        lines.append(Text(f"        {wait}. Ctrl-C finishes", "dim"))
+    for line in lines:
+        line.truncate(console.width, overflow="ellipsis")
+    return Group(Text(), *lines, *([render(_latest(status.call, console.width), console)] if status.call else []))
+
+
+def _latest(call: Snapshot, block: int) -> Snapshot:
+    """Only the words that can be seen. They leave in blocks, so that the lines do not rewrap with each new one."""
+    return replace(call, final_words=call.final_words[max(0, len(call.final_words) // block - 1) * block :])
+
+
+def write_junit(path: Path, ended: Ended) -> None:
+    """It fails just when the exit status does."""
+    budgets = [(str(budget), ended.broken.get(str(budget))) for budget in ended.budgets]
+    failed = f"{ended.failed_calls} of {ended.calls} calls failed, last: " if ended.failed_calls else ""
+    calls = [("every call was answered", ended.last_failure and failed + ended.last_failure)]
+    junit.write_suites(path, {"budgets": budgets, "calls": calls}, ended.signature)
+
+
+def _line(event: Event) -> Text:
+    label, style = "", ""
+    if isinstance(event, Alert):
+        label, style = f"{event.state.upper()} {event.alert}: ", "bold red" if event.state == "firing" else "green"
+    elif isinstance(event, Reconnecting) or (isinstance(event, CallEnded) and event.ended_by == "error"):
+        style = "yellow"
+    stamp = _stamp(datetime.fromisoformat(event.time).astimezone())
+    return Text.assemble((f"{stamp}  ", "dim"), (label + printable(event.message), style))
+
+
+def _summary(ended: Ended) -> list[Text]:
+    lines = [Text(f"In the last window: {_figures(ended.summary)}")]
+    lines += [Text(f"still firing: {each.alert}: {printable(each.message)}", "red") for each in ended.firing]
+    for budget in ended.budgets:
+        if how := ended.broken.get(str(budget)):
+            lines.append(Text.assemble(("budget BROKEN: ", "bold red"), printable(how)))
+        else:
+            lines.append(Text.assemble(("budget met: ", "green"), printable(f"{budget}, and it is {budget.value:g}")))
+    return lines + ([Text(f"last failure: {printable(ended.last_failure)}", "red")] if ended.last_failure else [])
+
+
+def _totals(status: Status) -> str:
+    calls = f"{status.calls} {'call' if status.calls == 1 else 'calls'}"
+    return f"up {clock(status.elapsed_s)}, {calls} ended, {status.failed_calls} failed"
+
+
+def _window(status: Status) -> str:
+    return f"last {clock(status.window_s)}: {_figures(status.figures)}"
+
+
+def _figures(figures: Figures) -> str:
+    names = _BY_CALL if figures.get("coverage") is None else _BY_SENTENCE
+    shown = [
+        f"{kind_of(name).label} {kind_of(name).show(figures[name])}" for name in names if figures.get(name) is not None
+    ]
+    return ", ".join(shown) or "nothing measured"
+
+
+def _stamp(moment: datetime) -> str:
+    return f"{moment:%m-%d %H:%M:%S}"
+
+
+def _write(line: str, file: TextIO) -> None:
+    try:
+        print(line, file=file, flush=True)
+    except OSError:  # the reader has gone or the disk is full. The other ways of alerting still work
+        discard(file)

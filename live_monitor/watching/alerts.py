@@ -1,0 +1,261 @@
+"""Decide when each alert fires and resolves. No clock is read: times are seconds on the watch's own."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import inf
+
+from live_monitor import budgets as limits
+from live_monitor.analysis.instrument import MAX_LIMIT_MS
+from live_monitor.analysis.live_talk import OVERDUE_S
+from live_monitor.analysis.snapshot import Snapshot, Talk
+from live_monitor.result import Budget, Instrument, Item, Scored, Segment
+from live_monitor.sentences.lags import one_per_group
+from live_monitor.watching import drift
+from live_monitor.watching.news import Alert, AlertKind
+from live_monitor.watching.settings import WatchSettings
+from live_monitor.watching.window import Window
+
+# A connection has come back once it has lasted this long. A system that accepts and hangs up is still down.
+STEADY_S = 10
+# Before this, a call has too few sends for their 99th percentile to mean much.
+FIRST_TRUST_S = 10
+MOST_POINTS = 400
+
+
+@dataclass
+class _Raised:
+    alert: Alert
+    clear_since_s: float | None = None
+
+
+class Alerts:
+    """What is firing. A condition is raised or cleared any number of times, and only a change is told."""
+
+    def __init__(self, system: str, tell: Callable[[Alert], None]) -> None:
+        self.fired = 0
+        self._system = system
+        self._tell = tell
+        self._raised: dict[tuple[AlertKind, str | None], _Raised] = {}
+
+    @property
+    def firing(self) -> list[Alert]:
+        return [raised.alert for raised in self._raised.values()]
+
+    def fire(self, kind: AlertKind, message: str, budget: str | None = None) -> None:
+        if raised := self._raised.get((kind, budget)):
+            raised.clear_since_s = None
+            return
+        self.fired += 1
+        alert = Alert(alert=kind, state="firing", id=self.fired, budget=budget, system=self._system, message=message)
+        self._raised[kind, budget] = _Raised(alert)
+        self._tell(alert)
+
+    def clear(
+        self, kind: AlertKind, message: str, budget: str | None = None, *, now_s: float, for_s: float = 0
+    ) -> None:
+        """It resolves once it has been clear `for_s`."""
+        if raised := self._raised.get((kind, budget)):
+            if raised.clear_since_s is None:
+                raised.clear_since_s = now_s
+            if now_s >= raised.clear_since_s + for_s:
+                del self._raised[kind, budget]
+                resolved = raised.alert.model_dump(exclude={"time"}) | {"state": "resolved", "message": message}
+                self._tell(Alert.model_validate(resolved))
+
+
+class _Trend:
+    """One series of lags, and whether it is climbing."""
+
+    def __init__(self, least_rise_s: float) -> None:
+        self.climb: drift.Climb | None = None
+        self._least_rise_s = least_rise_s
+        self._since_s = -inf
+
+    def judge(self, points: Sequence[drift.Point]) -> None:
+        points = [point for point in points if point.at_s >= self._since_s]
+        if self.climb is None:
+            self.climb = drift.rising(points, self._least_rise_s)
+        elif (since_s := drift.level_since(points, self.climb)) is not None:
+            self.climb, self._since_s = None, since_s  # or the climb that has ended would be found again
+
+
+class Judge:
+    """Give it every snapshot of each call, then the call's score, and `tick` it between calls."""
+
+    def __init__(
+        self,
+        settings: WatchSettings,
+        budgets: Sequence[Budget],
+        system: str,
+        tell: Callable[[Alert], None],
+        clips: int = 1,
+    ) -> None:
+        self.alerts = Alerts(system, tell)
+        self.window = Window(settings.window_s)
+        self.broken: dict[str, str] = {}
+        self._settings = settings
+        self._budgets = budgets
+        self._hold_s = settings.window_s / 10
+        self._within, self._across = _Trend(settings.drift_s), _Trend(settings.drift_s)
+        self._calls: deque[drift.Point] = deque(maxlen=max(MOST_POINTS, 4 * clips))
+        self._zero_s: float | None = None
+        self._talk: Talk | None = None
+        self._length_s = 0.0
+        self._trusted = True
+
+    def update(self, now_s: float, call: Snapshot) -> None:
+        if call.phase != "connecting":
+            if self._zero_s is None:
+                self._zero_s = now_s - call.now_s
+            self._length_s = call.now_s
+            self._judge_connection(now_s, call)
+            self._judge_silence(now_s, call)
+            self._judge_timing(call)
+            if call.talk and call.talk is not self._talk:
+                self._talk = call.talk
+                self._follow(now_s, self._zero_s, [*call.talk.settled, *call.talk.provisional])
+        self.tick(now_s)
+
+    def close(self, now_s: float, scored: Scored, *, counted: bool, endless: bool) -> list[Segment]:
+        """Returns the sentences that had their chance to be translated. Only they count, unless it is `counted`."""
+        item, zero_s = scored.item, now_s if self._zero_s is None else self._zero_s
+        sentences = _due(item, self._length_s)
+        self.window.close(zero_s, now_s, sentences, scored if counted else None)
+        if item.ended_by == "error":
+            self.alerts.fire("connection", _lost(item.end_reason))
+        elif item.ended_by == "interrupted":
+            self._distrust("the probe stopped in the middle of a call")
+        elif item.ended_by != "user":
+            self.alerts.clear("connection", "the system took a whole call", now_s=now_s)
+            if item.source_speech and not (item.heard_speech or item.has_output):
+                self.alerts.fire("silence", f"nothing was heard in the whole of call {item.id}")
+        if counted and not endless and item.ended_by != "interrupted" and _has_sent(item.instrument):
+            self._trust(item.instrument)
+        # LAAL over a microphone's call grows with its length, so it cannot be compared.
+        name = "lag_p50_s" if item.segments or endless else "laal_s"
+        if counted and item.complete and (lag_s := item.metrics[name]) is not None:
+            self._calls.append(drift.Point(zero_s, lag_s, item.source_id))
+            self._across.judge(self._calls)
+        self._judge_sentences(zero_s, sentences)
+        if self._within.climb and item.complete and counted and self._rose_little(zero_s, sentences):
+            self._within.climb = None
+        self._judge_drift(now_s)
+        self._zero_s, self._talk, self._length_s = None, None, 0.0
+        self.tick(now_s)
+        return sentences
+
+    def abandon(self, why: str) -> None:
+        """A call could not be recorded or scored."""
+        self._zero_s, self._talk, self._length_s = None, None, 0.0
+        self._distrust(why)
+
+    def _distrust(self, why: str) -> None:
+        self._trusted = False
+        self.alerts.fire("instrument", why)
+
+    def tick(self, now_s: float) -> None:
+        """Time has passed. A figure that hovers at its limit must stay on the right side for a while."""
+        if self._trusted:
+            self.alerts.clear("instrument", "the instrument's timing is trusted again", now_s=now_s, for_s=self._hold_s)
+        for budget in self.budgets():
+            if budget.met:
+                self.alerts.clear("budget", self._verdict(budget), str(budget), now_s=now_s, for_s=self._hold_s)
+            elif budget.metric in self.window.figures:
+                self._break(budget)
+
+    def finish(self) -> None:
+        """The watch is over, so a figure that is not due yet never will be."""
+        for budget in self.budgets():
+            if not budget.met:
+                self._break(budget)
+
+    def budgets(self) -> list[Budget]:
+        return [limits.judged(budget, self.window.figures.get(budget.metric)) for budget in self._budgets]
+
+    def _break(self, budget: Budget) -> None:
+        self.broken.setdefault(str(budget), verdict := self._verdict(budget))
+        self.alerts.fire("budget", verdict, str(budget))
+
+    def _verdict(self, budget: Budget) -> str:
+        if budget.value is None:
+            return f"{budget}, and it has no value: {self.window.reasons.get(budget.metric, 'it was not measured')}"
+        return f"{budget}, and it is {budget.value:g} over the last {self._settings.window_s:g} s"
+
+    def _judge_connection(self, now_s: float, call: Snapshot) -> None:
+        if call.ended_by == "error":
+            self.alerts.fire("connection", _lost(call.end_reason))
+        elif call.ended_by is None and call.now_s >= STEADY_S and call.last_heard_s is not None:
+            self.alerts.clear("connection", f"the system is heard, and has held the call for {STEADY_S} s", now_s=now_s)
+
+    def _judge_silence(self, now_s: float, call: Snapshot) -> None:
+        if call.silent_s >= self._settings.silence_s:
+            self.alerts.fire("silence", f"nothing has been heard for {call.silent_s:.0f} s of source speech")
+        elif call.last_heard_s is not None:
+            self.alerts.clear("silence", "the system is heard again", now_s=now_s)
+
+    def _judge_timing(self, call: Snapshot) -> None:
+        instrument = call.instrument
+        worst_ms = max(instrument.send_lateness_ms.max or 0, instrument.loop_lag_ms.max or 0)
+        decided = worst_ms > MAX_LIMIT_MS or call.now_s >= FIRST_TRUST_S
+        if decided and call.ended_by != "interrupted" and _has_sent(instrument):
+            self._trust(instrument)
+
+    def _trust(self, instrument: Instrument) -> None:
+        self._trusted = instrument.trusted
+        if not instrument.trusted:
+            sends, loop = instrument.send_lateness_ms, instrument.loop_lag_ms
+            self._distrust(
+                f"our own timing is not trusted: sends were up to {sends.max or 0:.0f} ms late "
+                f"(p99 {sends.p99 or 0:.0f}), and the loop up to {loop.max or 0:.0f} ms (p99 {loop.p99 or 0:.0f}). "
+                "This machine may be too busy"
+            )
+
+    def _follow(self, now_s: float, zero_s: float, sentences: Sequence[Segment]) -> None:
+        self.window.follow(zero_s, sentences)
+        self._judge_sentences(zero_s, sentences)
+        self._judge_drift(now_s)
+
+    def _judge_sentences(self, zero_s: float, sentences: Sequence[Segment]) -> None:
+        self._within.judge(_points(zero_s, sentences))
+
+    def _rose_little(self, zero_s: float, sentences: Sequence[Segment]) -> bool:
+        """A whole call that is too short to show a level stretch can still show that it has no such climb."""
+        points, climb = _points(zero_s, sentences), self._within.climb
+        if climb is None or len(points) < drift.FEWEST_POINTS or points[-1].at_s - points[0].at_s < climb.over_s:
+            return False
+        return drift.is_level(points, climb)
+
+    def _judge_drift(self, now_s: float) -> None:
+        if climb := self._within.climb or self._across.climb:
+            where = "within a call" if self._within.climb else "from call to call"
+            self.alerts.fire(
+                "drift",
+                f"lag has risen by {climb.rise_s:.2f} s in {climb.over_s / 60:.1f} min {where} "
+                f"({climb.s_per_min:+.2f} s a minute)",
+            )
+        else:
+            self.alerts.clear("drift", "lag has stopped rising", now_s=now_s)
+
+
+def _points(zero_s: float, sentences: Sequence[Segment]) -> list[drift.Point]:
+    groups = one_per_group(sentences[-MOST_POINTS:])
+    return [drift.Point(zero_s + each.start_s, each.lag_s) for each in groups if each.lag_s is not None]
+
+
+def _due(item: Item, length_s: float) -> list[Segment]:
+    """Without those that a cut call never played, or that the system may still have been translating."""
+    if item.ended_by in ("quiet", "system", "deadline"):
+        return item.segments
+    due = [at + 1 for at, each in enumerate(item.segments) if each.text or each.end_s + OVERDUE_S < length_s]
+    sentences = item.segments[: max(due, default=0)]
+    # The last one heard may have been cut in the middle, which would falsify its lag.
+    return [each for each in sentences if not each.text or each.group != sentences[-1].group]
+
+
+def _has_sent(instrument: Instrument) -> bool:
+    return instrument.send_lateness_ms.max is not None
+
+
+def _lost(reason: str | None) -> str:
+    return reason or "the connection was lost"

@@ -1,0 +1,261 @@
+"""Make call after call until told to stop, and tell what happens."""
+
+import itertools
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from math import inf
+from pathlib import Path
+
+import live_monitor_replay as recordings
+from live_monitor.analysis.snapshot import Snapshot
+from live_monitor.catalogue import kind_of
+from live_monitor.errors import InputError
+from live_monitor.inputs.item import of_recording
+from live_monitor.inputs.scorer import UPDATE_INTERVAL_S, score_input
+from live_monitor.planning import Plan, Work
+from live_monitor.probe.process import Probe
+from live_monitor.result import Item, Scored
+from live_monitor.running import folder as runs
+from live_monitor.running.call import Caller, Stopped, load_models
+from live_monitor.scoring import as_input_errors, finished
+from live_monitor.watching import archive, news
+from live_monitor.watching.alerts import Judge
+from live_monitor.watching.exporter import Exporter
+from live_monitor.watching.settings import WatchSettings
+from live_monitor.watching.webhook import Webhook
+from live_monitor_adapters.urls import public_url
+
+FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 1, 60
+# A microphone's call is renewed in a pause of both sides, or this share of its length later if there is none.
+PAUSE_S, PAUSE_PATIENCE = 1, 0.05
+_FAILURES = {"error": "connection", "deadline": "deadline", "interrupted": "instrument"}
+
+
+def carry_on(
+    plan: Plan, settings: WatchSettings, output: Path | None, observer: news.WatchObserver | None, stop: threading.Event
+) -> news.Ended:
+    """Watch until `stop` is set or the duration has passed. Nothing that a system or a disk does ends it."""
+    archive.check(output)
+    exporter = Exporter(plan.budgets)
+    with as_input_errors(), ExitStack() as stack:
+        metrics_url = stack.enter_context(exporter.serving(*settings.address)) if settings.address else None
+        load_models(plan, watching=True)
+        folder = stack.enter_context(runs.claimed(output, plan.name, resume=output is not None))
+        post = None
+        if settings.webhook:
+            post = stack.enter_context(Webhook(settings.webhook, lambda: exporter.error("webhook"))).post
+        return _Watch(plan, settings, folder, exporter, post, observer, stop).run(metrics_url)
+
+
+def backoff_s(failures: int, every_s: float) -> float:
+    """The wait after so many failures in a row. It doubles, up to a minute or the usual interval."""
+    return float(min(FIRST_BACKOFF_S * 2 ** min(failures - 1, 30), max(LONGEST_BACKOFF_S, every_s)))
+
+
+class _Watch:
+    def __init__(
+        self,
+        plan: Plan,
+        settings: WatchSettings,
+        folder: Path,
+        exporter: Exporter,
+        post: Callable[[news.Alert], None] | None,
+        observer: news.WatchObserver | None,
+        stop: threading.Event,
+    ) -> None:
+        self._plan, self._settings = plan, settings
+        self._exporter, self._post, self._observer, self._stop = exporter, post, observer, stop
+        self._system = plan.adapter.system_name or public_url(plan.adapter.url) or plan.adapter.name
+        self._archive = archive.Archive(folder, settings.keep)
+        self._judge = Judge(settings, plan.budgets, self._system, self._tell, len(plan.items))
+        self._caller = Caller(plan, Probe(), stop, watching=True, is_over=self._call_is_over)
+        self._began_s = time.monotonic()
+        self._call: Snapshot | None = None
+        self._recording = ""
+        self._connected = self._heard = False
+        self._calls = self._failed_calls = self._failures_in_a_row = 0
+        self._last_failure: str | None = None
+
+    def run(self, metrics_url: str | None) -> news.Ended:
+        folder, served = self._archive.folder, f", with metrics at {metrics_url}" if metrics_url else ""
+        message = f"watching {self._system}, recording to {folder}{served}"
+        self._tell(news.Started(message=message, system=self._system, folder=folder, metrics_url=metrics_url))
+        due_s = 0.0
+        for work in itertools.cycle(self._plan.items):
+            if not self._wait_until(due_s):
+                break
+            if self._failures_in_a_row:
+                self._exporter.reconnections.inc()
+            began_s = self._now_s()
+            if self._make_call(self._archive.numbered(work)):
+                self._failures_in_a_row, due_s = 0, began_s + self._settings.every
+            elif not self._stopping():
+                due_s = self._now_s() + self._back_off(lasted_s=self._now_s() - began_s)
+        self._judge.finish()
+        self._tell(ended := self._result())
+        return ended
+
+    def update(self, snapshot: Snapshot) -> None:
+        if not self._connected and snapshot.instrument.send_lateness_ms.max is not None:
+            self._connected, again = True, bool(self._failures_in_a_row)
+            message = f"{'reconnected' if again else 'connected'}, recording {self._recording}"
+            self._tell(news.Connected(message=message, recording=self._recording, reconnected=again))
+        self._call = snapshot
+        self._judge.update(self._now_s(), snapshot)
+        self._show()
+
+    def item_closed(self, item: Item) -> None:
+        """Never called: the score of a call is what `play` returns."""
+
+    def _make_call(self, work: Work) -> bool:
+        """Whether the connection held."""
+        recording = self._archive.folder / work.folder_name
+        self._recording, self._connected = work.folder_name, False
+        try:
+            scored = self._caller.play(work, recording, self)
+            item, settings = of_recording(recording), self._plan.settings_of(work)
+            [scored] = finished([scored or score_input(item, settings)], [item], settings, (), recording).scored
+        except Stopped:
+            shutil.rmtree(recording)  # nothing was played
+            return True
+        except (InputError, recordings.RecordingError, OSError) as error:  # a full disk, or a clip that has gone
+            if not recordings.is_recording(recording):
+                shutil.rmtree(recording, ignore_errors=True)
+            self._calls += 1
+            self._fail("instrument", why := f"call {work.id} could not be measured: {error}")
+            self._judge.abandon(why)
+            self._exporter.abandon()
+            held = False
+        else:
+            self._close(scored)
+            held = scored.item.ended_by not in ("error", "interrupted")
+        self._call = None
+        for name in self._archive.add(recording) if recording.exists() else []:
+            self._tell(news.Removed(message=f"removed {name}, under --keep {self._settings.keep}", recording=name))
+        self._show()
+        return held
+
+    def _close(self, scored: Scored) -> None:
+        item, endless = scored.item, self._plan.microphone is not None
+        # The end of the watch says nothing about the system, and a microphone may have had nothing to translate.
+        unfair = item.ended_by == "user" and not (endless and (item.has_output or self._went_unanswered()))
+        figures = {name: None if unfair else item.metrics[name] for name in item.metrics.names}
+        self._calls += 1
+        self._heard |= item.has_output
+        self._tell(
+            news.CallEnded(
+                message=(message := _described(item, figures, unfair)),
+                recording=self._recording,
+                source_id=item.source_id,
+                ended_by=item.ended_by,
+                end_reason=item.end_reason,
+                counted=not unfair,
+                metrics=figures,
+                instrument=item.instrument,
+                warnings=[] if unfair else item.warnings,
+            )
+        )
+        if not (item.complete or unfair):
+            self._fail(_FAILURES.get(item.ended_by, "no_speech"), message)
+        sentences = self._judge.close(self._now_s(), scored, counted=not unfair, endless=endless)
+        self._exporter.call_ended(item, sentences, whole_file=not (endless or unfair))
+
+    def _went_unanswered(self) -> bool:
+        return self._call is not None and self._call.silent_s >= self._settings.silence_s
+
+    def _fail(self, kind: str, why: str) -> None:
+        self._failed_calls += 1
+        self._last_failure = why
+        self._exporter.error(kind)
+
+    def _back_off(self, lasted_s: float) -> float:
+        # A system that ends every call after some minutes is not down.
+        self._failures_in_a_row = 1 if self._connected and lasted_s > LONGEST_BACKOFF_S else self._failures_in_a_row + 1
+        attempt = self._failures_in_a_row
+        wait_s = backoff_s(attempt, self._settings.every)
+        self._tell(
+            news.Reconnecting(
+                message=f"reconnecting in {wait_s:g} s (attempt {attempt})", attempt=attempt, wait_s=wait_s
+            )
+        )
+        return wait_s
+
+    def _wait_until(self, due_s: float) -> bool:
+        """False if the watch is over first."""
+        while not self._stopping():
+            if (left_s := due_s - self._now_s()) <= 0:
+                return True
+            self._judge.tick(self._now_s())
+            self._show(left_s)
+            self._stop.wait(min(left_s, 2 * UPDATE_INTERVAL_S))
+        return False
+
+    def _stopping(self) -> bool:
+        return self._stop.is_set() or self._now_s() >= (self._settings.duration_s or inf)
+
+    def _call_is_over(self) -> bool:
+        call, limit_s = self._call, self._settings.max_call_s
+        if self._plan.microphone is None or call is None or call.now_s < limit_s:
+            return self._stopping()
+        spoke_s = max((end_s for _, end_s in [*call.source_speech[-1:], *call.heard_speech[-1:]]), default=0)
+        paused = call.now_s >= spoke_s + PAUSE_S and not call.silent_s
+        return paused or call.now_s >= limit_s * (1 + PAUSE_PATIENCE) or self._stopping()
+
+    def _now_s(self) -> float:
+        return time.monotonic() - self._began_s
+
+    def _tell(self, event: news.Event) -> None:
+        if self._post and isinstance(event, news.Alert):
+            self._post(event)
+        self._archive.write(event)
+        if self._observer:
+            self._observer.event(event)
+
+    def _show(self, next_call_s: float | None = None) -> None:
+        status = news.Status(
+            system=self._system,
+            elapsed_s=self._now_s(),
+            calls=self._calls,
+            failed_calls=self._failed_calls,
+            window_s=self._settings.window_s,
+            figures=self._judge.window.figures,
+            firing=self._judge.alerts.firing,
+            call=self._call,
+            next_call_s=next_call_s,
+        )
+        self._exporter.update(status, self._judge.budgets())
+        if self._observer:
+            self._observer.update(status)
+
+    def _result(self) -> news.Ended:
+        judge = self._judge
+        failure = self._last_failure or (None if self._heard else "no speech was heard in any call")
+        return news.Ended(
+            message=f"ended by user; calls: {self._calls}, failed: {self._failed_calls}, alerts: {judge.alerts.fired}",
+            exit_status=3 if failure else 1 if judge.broken else 0,
+            calls=self._calls,
+            failed_calls=self._failed_calls,
+            last_failure=failure,
+            alerts=judge.alerts.fired,
+            firing=judge.alerts.firing,
+            summary=judge.window.figures,
+            budgets=judge.budgets(),
+            broken=judge.broken,
+            signature=judge.window.signature,
+            folder=self._archive.folder,
+        )
+
+
+def _described(item: Item, figures: news.Figures, unfair: bool) -> str:
+    names = ("lag_p50_s", "coverage") if item.segments else ("laal_s", "end_offset_s")
+    shown = [
+        f"{kind_of(name).label} {kind_of(name).show(figures[name])}"
+        for name in (*names, "asr_bleu")
+        if figures[name] is not None
+    ]
+    reason = f" ({item.end_reason.rstrip('.')})" if item.end_reason else ""
+    outcome = "not counted" if unfair else ", ".join(shown) if item.has_output else "no speech"
+    return f"{item.id} ended by {item.ended_by}{reason}: {outcome}"
