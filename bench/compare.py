@@ -8,7 +8,6 @@ A run is one scored recording, linked under new ids. Then come the seeded trials
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -16,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import live_monitor
+from bench.cost import cost
 from live_monitor.comparison import compare
 from tests.support.command import LIVE_MONITOR
 from tests.support.recordings import write_recording
@@ -34,20 +34,6 @@ def grow(recording, run, count):
     return run
 
 
-def cost(*arguments):
-    """CPU seconds and peak MB. A small parent starts the command, since a child inherits its parent's peak."""
-    parent = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
-        "print(used.ru_utime + used.ru_stime, used.ru_maxrss / (1e6 if sys.platform == 'darwin' else 1e3))"
-    )
-    done = subprocess.run([sys.executable, "-c", parent, LIVE_MONITOR, *map(str, arguments)], capture_output=True)
-    if done.returncode:
-        sys.exit(done.stderr.decode())
-    return tuple(map(float, done.stdout.split()))
-
-
 def commands(counts, scratch):
     source, reply = sentences("ljspeech")[1], sentences("john")[1]
     recordings = [
@@ -61,9 +47,9 @@ def commands(counts, scratch):
     for count in counts:
         a, b = (grow(recording, scratch / f"{recording.name}-{count}", count) for recording in recordings)
         for run in (a, b):
-            cost("score", run, "--json")  # fills the cache of scores; the words are already there
+            cost(LIVE_MONITOR, "score", run, "--json")  # fills the cache of scores; the words are already there
         for command in (["score", a, "--json"], ["compare", a, b], ["report", a, "-o", scratch / f"{count}.html"]):
-            cpu_s, peak_mb = cost(*command)
+            cpu_s, peak_mb = cost(LIVE_MONITOR, *command)
             ratio = cpu_s / first_s.setdefault(command[0], cpu_s)
             print(f"| `{command[0]}` | {count:,} | {cpu_s:.1f} | {ratio:.1f} | {peak_mb:.0f} |", flush=True)
 

@@ -4,6 +4,7 @@ import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 Scores = NDArray[np.float64]
 
 _BITS = 256
+_REMEMBERED_WORDS = 8192
 # Words that share less than this of their letter pairs are different words. With more, they may share a stem.
 _UNRELATED = 0.45
 # A translation has a word at or near its place in the reference about this often, whatever the word.
@@ -50,11 +52,13 @@ class Spellings:
         return found / float(evidence.sum() * max(1, np.sqrt(len(words) / len(evidence))))
 
 
+@lru_cache(maxsize=_REMEMBERED_WORDS)
 def _bare(word: str) -> str:
     folded = unicodedata.normalize("NFKC", word).casefold()
     return "".join(character for character in folded if unicodedata.category(character)[0] in "LNMS")
 
 
+@lru_cache(maxsize=_REMEMBERED_WORDS)
 def _letter_pairs(word: str) -> NDArray[np.uint64]:
     """As a set of bits, so that a word is compared with hundreds at once."""
     bits = 0
