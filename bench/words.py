@@ -1,79 +1,78 @@
-"""Word times against known truth, beside stock faster-whisper.
+"""Word times, LAAL and the offsets against known truth, beside stock faster-whisper.
 
     python -m bench.words [MODEL...]
 
-Constants are fitted on ljspeech alone: add its start bias to the model's ATTENTION_LAG_S.
-The other rows are held out. Resampling john moves pitch, formants and rate together, as another speaker would.
+Each cell is bias / mean absolute error / p95, in milliseconds. Constants are fitted on the part called "fit" alone:
+a bias in its word starts goes into ATTENTION_LAG_S, or the LAG of ctc.py. The first run synthesises the corpus.
 """
 
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
-
-import numpy as np
-from faster_whisper import WhisperModel
 
 import live_monitor
-from live_monitor.audio import resample
-from live_monitor.speech.models import model_folder
-from tests.support.recordings import write_recording
-from tests.support.speech import RATE, Clip, hiss, streamed, talk
-from tests.support.truth import end_errors, start_errors, true_laal
+from bench.truth import stock
+from bench.truth.corpus import CHANNELS, DELIVERIES, OTHER_LANGUAGES, SPEEDS, cases
+from bench.truth.errors import FIGURES, HEADINGS, cells, heading, outcome, row
+from live_monitor.speech.tracks import tracks
+from tests.support.speech import RATE
+
+DEFAULT = "small"
+# The costly runs take every seventh sentence, which still meets every condition.
+SAMPLE = slice(None, None, 7)
+SAMPLED = ("medium",)
 
 
-def faster(clip, factor):
-    words = tuple((word, start / factor, end / factor) for word, start, end in clip.words)
-    return Clip(resample(clip.audio, round(RATE * factor), RATE), words)
+def ours(case, recording, **settings):
+    [item] = live_monitor.score(recording, lang=case.language, **settings).items
+    return outcome(case, item.words, {name: item.metrics[name] for name in FIGURES})
 
 
-def voices():
-    john = talk("john")[0]
-    yield "ljspeech (fitted)", talk("ljspeech")[0]
-    yield "john", john
-    yield "john, 15% slower and lower", faster(john, 0.85)
-    yield "john, 20% faster and higher", faster(john, 1.2)
-    yield "john in hiss at -40 dBFS", Clip(john.audio + hiss(john.duration_s, -40).audio, john.words)
+def baseline(case, recording, model):
+    """On the audio as a listener heard it, and given the true end of the source."""
+    words = stock.transcribe(model, tracks(recording, RATE)[1], case.language)
+    timed = [(word.text, word.start_s, word.end_s) for word in words]
+    return outcome(case, words, case.figures(timed) if words else dict.fromkeys(FIGURES))
 
 
-def ours(clip, model):
-    with tempfile.TemporaryDirectory() as scratch:
-        recording = write_recording(Path(scratch) / "item", clip, streamed(clip), reference=clip.text)
-        return live_monitor.score(recording, asr=model).items[0].words
+def breakdown(label, outcomes):
+    groups = {"voice": ("john", "ljspeech"), "speed": SPEEDS, "channel": CHANNELS, "delivery": DELIVERIES}
+    for field, values in (groups | {"kind": ("plain", "numbers", "compounds")}).items():
+        for value in values:
+            row(f"{label}, {field} {value}", *cells([each for each in outcomes if getattr(each.case, field) == value]))
+    row(f"{label}, counted rightly", *cells([each for each in outcomes if not each.miscounted]))
 
 
-def stock(clip, whisper):
-    segments, _ = whisper.transcribe(clip.audio, language="en", word_timestamps=True)
-    words = [word for segment in segments for word in segment.words]
-    return [SimpleNamespace(text=word.word, start_s=word.start, end_s=word.end) for word in words]
+def main(scratch, models):
+    def run(label, chosen, measure):
+        outcomes = [measure(case, recording) for case, recording in chosen]
+        row(label, *cells(outcomes))
+        return outcomes
 
+    def having(**wanted):
+        return [pair for pair in recorded if wanted.items() <= vars(pair[0]).items()]
 
-def row(label, clip, transcribe, model):
-    began = time.process_time()
-    words = transcribe(clip, model)
-    cpu_s = time.process_time() - began
-    starts, ends = 1000 * np.array(start_errors(words, clip.words)), 1000 * np.array(end_errors(words, clip.words))
-    lengths = clip.duration_s, len(clip.words)
-    laal = true_laal([(word.text, word.start_s, word.end_s) for word in words], *lengths)
-    print(
-        f"| {label} | {len(words)} of {len(clip.words)} | {starts.mean():+.0f} | {abs(starts).mean():.0f} "
-        f"| {np.percentile(abs(starts), 95):.0f} | {abs(ends).mean():.0f} "
-        f"| {1000 * (laal - true_laal(clip.words, *lengths)):+.0f} | {cpu_s:.1f} |",
-        flush=True,
-    )
-
-
-def main():
-    print("| Model and voice | Words | Start bias | Start MAE | Start p95 | End MAE | LAAL error | CPU s |")
-    print("|---|---|---|---|---|---|---|---|")
-    for model in sys.argv[1:] or ["tiny", "base", "small", "medium"]:
-        ours(talk("ljspeech")[0].cut(3, 7), model)  # loading is not counted, on either side
-        for label, clip in voices():
-            row(f"{model}, {label}", clip, ours, model)
-        whisper = WhisperModel(str(model_folder(model)), compute_type="int8", cpu_threads=1)
-        row(f"{model}, john, stock faster-whisper", talk("john")[0], stock, whisper)
+    recorded = [(case, case.record(scratch / str(index))) for index, case in enumerate(cases())]
+    fit, report = having(part="fit"), having(part="report", voice="ljspeech") + having(voice="john")
+    heading("Run", *HEADINGS)
+    for model in models:
+        share, measure = SAMPLE if model in SAMPLED else slice(None), partial(ours, asr=model)
+        run(f"{model}, fit", fit[share], measure)
+        outcomes = run(model, report[share], measure)
+        if model == DEFAULT:
+            breakdown(model, outcomes)
+            for language in ("en", *OTHER_LANGUAGES):
+                run(f"{model}, espeak-ng {language}", having(voice="espeak-ng", language=language), measure)
+            aligned = partial(measure, align="ctc")
+            run(f"{model} + ctc, fit", fit, aligned)
+            breakdown(f"{model} + ctc", run(f"{model} + ctc", report, aligned))
+            run(f"{model} + ctc, espeak-ng en", having(voice="espeak-ng", language="en"), aligned)
+        if model not in SAMPLED:
+            row(f"{model}, sample", *cells(outcomes[SAMPLE]))
+            run(f"{model}, sample, stock", report[SAMPLE], partial(baseline, model=model))
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder), sys.argv[1:] or ["tiny", "base", "small", "medium"])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from live_monitor.audio import resample, to_pcm
 from live_monitor.speech.gate import Gate
 from live_monitor.speech.listener import find_speech
 from live_monitor.speech.placing import place_words
@@ -89,3 +90,16 @@ def test_whatever_the_boundaries_words_stay_in_order_and_in_sound():
         assert len(words) == len(boundaries) - 1
         assert [start for start, _ in words] == sorted(start for start, _ in words)
         assert all(start < end and any(a <= start < b for a, b in sounds) for start, end in words)
+
+
+@pytest.mark.parametrize("voice", ["ljspeech", "john"])
+def test_a_final_s_survives_the_telephone_band(voice):
+    clips = [silence(1) + each + silence(1) for each in sentences(voice) if each.text.rstrip(".")[-1] == "s"]
+    ends = [find_speech(to_pcm(resample(clip.audio, RATE, 8000)), 8000)[-1][1] - clip.words[-1][2] for clip in clips]
+    assert clips and ends == pytest.approx([0] * len(clips), abs=0.1)
+
+
+def test_noise_that_comes_and_goes_with_the_speech_is_not_its_end(reply):
+    spoken = reply + silence(0.2)
+    noisy = silence(1) + Clip(spoken.audio + hiss(spoken.duration_s, -42).audio, spoken.words) + silence(1)
+    assert find_speech(noisy.pcm, RATE)[-1][1] == pytest.approx(noisy.words[-1][2], abs=0.08)

@@ -1,12 +1,13 @@
 """Whisper's text normalisers, which go on both sides before ASR-BLEU and ASR-chrF."""
 
 import json
-import os
 import unicodedata
 from collections.abc import Callable
 from functools import cache
+from importlib import metadata, util
+from types import ModuleType
 
-from live_monitor import hub, runtime
+from live_monitor import hub
 
 # These scripts write vowels or tones as combining marks, which the basic normaliser turns into spaces.
 _NEED_MARKS = frozenset("as bn bo gu hi km kn lo ml mr my ne pa sa si ta te th yo".split())  # noqa: SIM905
@@ -19,18 +20,23 @@ def normaliser_name(language: str) -> str:
 @cache
 def normaliser(language: str) -> Callable[[str], str]:
     """The first call for English downloads Whisper's list of British and American spellings."""
-    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # it warns that torch is absent
-    with runtime.importing:
-        from transformers.models.whisper.english_normalizer import BasicTextNormalizer, EnglishTextNormalizer
-
     if language == "en":
         spellings = json.loads(hub.download("openai/whisper-small", "normalizer.json").read_bytes())
-        normalise = EnglishTextNormalizer(spellings)
+        normalise = _normalisers().EnglishTextNormalizer(spellings)
     else:
-        normalise = BasicTextNormalizer()
+        normalise = _normalisers().BasicTextNormalizer()
         if language in _NEED_MARKS:
             normalise.clean = _without_symbols
     return lambda text: " ".join(normalise(text).split())
+
+
+def _normalisers() -> ModuleType:
+    """This one file of transformers stands alone. Importing the whole package would take over a second."""
+    path = metadata.distribution("transformers").locate_file("transformers/models/whisper/english_normalizer.py")
+    spec = util.spec_from_file_location("english_normalizer", str(path))
+    assert spec is not None and spec.loader is not None
+    spec.loader.exec_module(module := util.module_from_spec(spec))
+    return module
 
 
 def _without_symbols(text: str) -> str:

@@ -17,6 +17,13 @@ NEIGHBOURHOOD = asr_samples(0.7)
 START_DB = 20
 END_DB = 28
 ABOVE_NOISE_DB = 6
+# Telephone audio has nothing above 4 kHz, where most of an "s" is. What is left of it is this much weaker.
+NARROW_BAND_DB = 9
+# Speech this long always dips. If it never goes under some level, that is noise which comes and goes with it.
+LONG_ENOUGH_TO_DIP = asr_samples(1)
+SHALLOWEST_DIP_DB = 15
+ABOVE_FLOOR_DB = 4
+_DIGITAL_SILENCE_DB = -100
 
 
 def find_sounds(audio: Samples, voiced: Span) -> list[Span]:
@@ -28,11 +35,13 @@ def find_sounds(audio: Samples, voiced: Span) -> list[Span]:
     count = len(levels)
     on, off = voiced[0] // HOP, min(count, voiced[1] // HOP)
     speech_db = _speech_levels(levels, on, off)
+    floor_db = _floor_db(levels, on, off)
+    end_db = END_DB + NARROW_BAND_DB * _is_narrow_band(audio[slice(*voiced)])
     noise_before, noise_after = _noise_db(levels[::-1], count - on), _noise_db(levels, off)
-    start = count - _outer_edge(levels[::-1], count - on, speech_db[on] - START_DB, noise_before)
-    end = _outer_edge(levels, off, speech_db[off - 1] - END_DB, noise_after)
+    start = count - _outer_edge(levels[::-1], count - on, max(speech_db[on] - START_DB, floor_db), noise_before)
+    end = _outer_edge(levels, off, max(speech_db[off - 1] - end_db, floor_db), noise_after)
 
-    pause_db = np.maximum(speech_db[start:end] - END_DB, min(noise_before, noise_after))
+    pause_db = np.maximum(speech_db[start:end] - END_DB, max(floor_db, min(noise_before, noise_after)))
     loud = start + np.flatnonzero(levels[start:end] > pause_db)
     if not len(loud):
         return [voiced]  # speech no louder than the noise around it
@@ -66,6 +75,23 @@ def _speech_levels(levels: Levels, on: int, off: int) -> Levels:
 def _noise_db(levels: Levels, voiced_end: int) -> float:
     beyond = levels[voiced_end + REACH // HOP : voiced_end + 2 * REACH // HOP]
     return float(np.median(beyond)) + ABOVE_NOISE_DB if len(beyond) else -np.inf
+
+
+def _floor_db(levels: Levels, on: int, off: int) -> float:
+    """Just above the noise of a system that sends it only with its speech, so that none lies beyond the edges."""
+    if off - on < LONG_ENOUGH_TO_DIP // HOP:
+        return -np.inf
+    windows = np.lib.stride_tricks.sliding_window_view(levels, 8)
+    sounding = windows[windows.min(axis=1) > _DIGITAL_SILENCE_DB]
+    floor_db = float(np.median(sounding, axis=1).min(initial=np.inf))
+    is_noise = floor_db < np.percentile(levels[on:off], 90) - SHALLOWEST_DIP_DB
+    return floor_db + ABOVE_FLOOR_DB if is_noise else -np.inf
+
+
+def _is_narrow_band(audio: Samples) -> bool:
+    """Whether there is 50 dB less power above 5 kHz than in all."""
+    power = np.abs(np.fft.rfft(audio * np.hanning(len(audio)))) ** 2
+    return bool(power[len(power) * 5 // 8 :].sum() < 1e-5 * power.sum())
 
 
 def _outer_edge(levels: Levels, voiced_end: int, threshold_db: float, noise_db: float) -> int:

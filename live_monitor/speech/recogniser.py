@@ -15,13 +15,16 @@ from live_monitor.speech.skipped import around_skipped_speech
 from live_monitor.speech.whisper import FULL_WINDOW_S, SHORT_WINDOW_S, Decoded, Encoded, Whisper
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
-REVISION = 2
+REVISION = 3
 
 # How long after a word's start attention settles on it. Fitted on one English voice by bench/words.py.
 ATTENTION_LAG_S = {"tiny": 0.201, "base": 0.063, "small": 0.066, "medium": 0.160}
 UNFITTED_LAG_S = 0.07
 
-_BEAMS = 5
+# Each try's window and beams. None is a window that just fits the piece.
+_TRIES = ((None, 1), (SHORT_WINDOW_S, 5), (FULL_WINDOW_S, 5))
+# Above this mean log probability, a longer window and more beams seldom change the text.
+_SURE = -0.3
 _LEAD_IN = asr_samples(0.1)
 _LAST_LETTER = asr_samples(0.08)
 
@@ -67,7 +70,7 @@ class Recogniser:
 
     def quickly(self, piece: Piece) -> Recognised:
         """One try, for provisional words."""
-        encoded = self._whisper.encode(_prepared(piece))
+        encoded = self._whisper.encode_tightly(_prepared(piece))
         language = self._language or self._whisper.detect_language(encoded)[0]
         decoded = self._whisper.decode(encoded, language)
         return Recognised(decoded.text, self._words(piece, encoded, decoded, language) if decoded.finished else ())
@@ -75,11 +78,13 @@ class Recogniser:
     def carefully(self, piece: Piece, spoken_in: str | None = None) -> Recognised:
         """Checked, and tried again in a costlier way if the check fails."""
         audio = _prepared(piece)
-        for window_s in (SHORT_WINDOW_S, FULL_WINDOW_S):
-            encoded = self._whisper.encode(audio, window_s)
+        for window_s, beams in _TRIES:
+            encoded = self._whisper.encode(audio, window_s) if window_s else self._whisper.encode_tightly(audio)
             likeliest, probability = self._whisper.detect_language(encoded)
             language = self._language or spoken_in or likeliest
-            decoded = self._whisper.decode(encoded, language, beams=_BEAMS)
+            decoded = self._whisper.decode(encoded, language, beams=beams)
+            if beams == 1 and decoded.log_probability < _SURE:
+                continue
             words = self._words(piece, encoded, decoded, language)
             if plausible := _plausible(piece, decoded, words, language):
                 break

@@ -1,21 +1,28 @@
 """One faster-whisper model, driven a step at a time so that each piece is encoded only once."""
 
+import contextlib
+import tempfile
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from live_monitor.audio import ASR_RATE, Samples
+from live_monitor.audio import ASR_RATE, Samples, asr_samples, silence
 from live_monitor.errors import ModelError
 from live_monitor.languages import UNSPACED
-from live_monitor.speech.models import model_folder
+from live_monitor.speech.models import model_folder, size_of
 
-# Half of Whisper's usual window costs half as much. Below 15 s, the decoder falls into loops.
+# Half of Whisper's usual window costs half as much. Below 15 s, the decoder falls into loops: see `encode_tightly`.
 SHORT_WINDOW_S = 15
 FULL_WINDOW_S = 30
+# The models for which a tight window has been compared with the others.
+TIGHT_SIZES = ("tiny", "base", "small", "medium")
+_TIGHT_MARGIN = asr_samples(1)
+_ENDING_FRAMES = 50
 _MEL_HOP = 160
 _ATTENTION_HOP = 320
 _MOST_TOKENS = 440  # the decoder has 448 positions, and the prompt takes a few
@@ -53,6 +60,9 @@ class Whisper:
             raise ModelError(
                 f"cannot load the model in {folder} ({error}). It must be a whole CTranslate2 Whisper model."
             ) from error
+        self._ending = (
+            self._ending_of_silence(folder / f"ending-{device}.npy") if size_of(name) in TIGHT_SIZES else None
+        )
 
     def knows(self, language: str) -> bool:
         if not self._model.model.is_multilingual:
@@ -60,9 +70,21 @@ class Whisper:
         return self._model.hf_tokenizer.token_to_id(f"<|{language}|>") is not None
 
     def encode(self, audio: Samples, window_s: int = SHORT_WINDOW_S) -> Encoded:
-        window = window_s * ASR_RATE
-        mel = self._model.feature_extractor(np.pad(audio, (0, window - len(audio))))
-        return Encoded(self._model.encode(mel[:, : window // _MEL_HOP]), len(audio) // _MEL_HOP)
+        return Encoded(self._features(audio, window_s * ASR_RATE), len(audio) // _MEL_HOP)
+
+    def encode_tightly(self, audio: Samples) -> Encoded:
+        """At a cost in proportion to the audio.
+
+        The decoder stops only when it sees the empty end of a window. That end hardly depends on the speech,
+        so the same one is put after every piece.
+        """
+        import ctranslate2
+
+        if self._ending is None:
+            return self.encode(audio)
+        window = (len(audio) + _TIGHT_MARGIN) // _ATTENTION_HOP * _ATTENTION_HOP
+        features = np.concatenate([np.asarray(self._features(audio, window)), self._ending], axis=1)
+        return Encoded(ctranslate2.StorageView.from_array(features), len(audio) // _MEL_HOP)
 
     def detect_language(self, encoded: Encoded) -> tuple[str, float]:
         """The likeliest language and its probability. A model that knows only English cannot tell."""
@@ -115,6 +137,24 @@ class Whisper:
         reached = dict(reversed(result.alignments))
         rows = [end - len(tail) for end, tail in zip(accumulate(map(len, spelt)), tails, strict=True)]
         return [reached[min(row, len(tokens))] * _ATTENTION_HOP for row in [*rows, len(tokens)]]
+
+    def _features(self, audio: Samples, window: int) -> Any:
+        import ctranslate2
+
+        mel = self._model.feature_extractor(np.pad(audio, (0, window - len(audio))))[
+            np.newaxis, :, : window // _MEL_HOP
+        ]
+        return self._model.model.encode(ctranslate2.StorageView.from_array(np.ascontiguousarray(mel)), to_cpu=True)
+
+    def _ending_of_silence(self, kept: Path) -> Samples:
+        """The last frames of an empty window. They take seconds to make, so they are kept beside the model."""
+        with contextlib.suppress(OSError, ValueError, EOFError):
+            return np.asarray(np.load(kept))
+        ending = np.array(self._features(silence(0), FULL_WINDOW_S * ASR_RATE))[:, -_ENDING_FRAMES:]
+        with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=kept.parent) as scratch:
+            np.save(staged := Path(scratch) / kept.name, ending)
+            staged.replace(kept)
+        return ending
 
     def _tokenizer(self, language: str, task: str) -> Any:
         from faster_whisper.tokenizer import Tokenizer

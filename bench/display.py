@@ -1,0 +1,61 @@
+"""How long after a word's end the live view first holds it, in real time, with everything on one core.
+
+    python -m bench.display
+
+Default models. The baseline is the same words as they become final. It takes under three minutes. Linux only.
+"""
+
+import asyncio
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import live_monitor
+from bench.truth.errors import heading, row
+from tests.support.servers import Scripted, serving
+from tests.support.speech import sentences, silence, streamed, talk
+from tests.support.truth import matched
+
+
+class Watcher:
+    """Notes when each true word is first shown, rightly spelt and near its place."""
+
+    def __init__(self, truth):
+        self.truth, self.zero_s, self.shown, self.final = truth, np.inf, {}, {}
+
+    def update(self, snapshot):
+        now_s = time.monotonic()
+        if snapshot.now_s > 0:
+            self.zero_s = min(self.zero_s, now_s - snapshot.now_s)
+        words = snapshot.final_words + snapshot.provisional_words
+        for seen, some in (self.shown, words), (self.final, snapshot.final_words):
+            for word, true in matched(some, self.truth):
+                if abs(word.start_s - true[1]) < 0.5:
+                    seen.setdefault(true, now_s)
+
+    def item_closed(self, item):
+        pass
+
+    def delays(self, seen):
+        delays_s = [at_s - self.zero_s - end_s for (_, _, end_s), at_s in seen.items()]
+        return f"{len(seen)} of {len(self.truth)}", *(f"{each:.2f}" for each in np.percentile(delays_s, [50, 95]))
+
+
+def main():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    heading("Speech", "Words shown", "Median s", "p95 s", "Words made final", "Median s", "p95 s")
+    for label, clip in ("with pauses", talk("john")[0]), ("unbroken", sum(sentences("john"), silence(0))):
+        script = streamed(clip, 1)
+        watcher = Watcher(script.words)
+        with tempfile.TemporaryDirectory() as scratch, serving(Scripted(script)) as url:
+            source = silence(clip.duration_s).save(Path(scratch) / "source.wav")
+            options = {"ref": clip.text, "quiet_s": 3, "output": Path(scratch) / "run", "observer": watcher}
+            asyncio.run(live_monitor.measure(url, source, **options))
+        row(label, *watcher.delays(watcher.shown), *watcher.delays(watcher.final))
+
+
+if __name__ == "__main__":
+    main()

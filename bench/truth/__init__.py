@@ -1,0 +1,1 @@
+"""Speech with known word times, made by synthesisers that report them."""
