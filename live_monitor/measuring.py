@@ -15,6 +15,7 @@ from live_monitor.result import Result
 from live_monitor.running import folder
 from live_monitor.running.call import load_models
 from live_monitor.running.items import carry_out
+from live_monitor.running.resume import check_resumable
 from live_monitor.scoring import PathLike, given_of, listen_device, optional_path
 from live_monitor.settings import SettingsArguments
 
@@ -36,7 +37,7 @@ async def measure(
     max_tail_s: float | None = None,
     limit: int | None = None,
     repeat: int = 1,
-    parallel: int = 1,
+    parallel: int | Sequence[int] = 1,
     resume: bool = False,
     budgets: Sequence[str] = (),
     listen: bool | str = False,
@@ -46,10 +47,11 @@ async def measure(
 ) -> Result:
     """Play `source` into `system` in wall-clock time, record each call under `output`, and score the run.
 
-    Arguments are named as the options of `live-monitor run`; `options` is its `--set`. Input that
-    cannot be used raises a LiveMonitorError before anything is played. A call that fails does not
-    raise: see each item's `ended_by`. Setting `stop` acts as Ctrl-C does, and is how a microphone
-    ends. Cancelling also ends the calls and keeps their recordings, but returns nothing.
+    Arguments are named as the options of `live-monitor run`; `options` is its `--set`, and a list for
+    `parallel` gives the steps of a load test. Input that cannot be used raises a LiveMonitorError before
+    anything is played. A call that fails does not raise: see each item's `ended_by`. Setting `stop` acts as
+    Ctrl-C does, and is how a microphone ends. Cancelling also ends the calls and keeps their recordings,
+    but returns nothing.
     """
     stopping = stop or threading.Event()
 
@@ -69,6 +71,7 @@ async def measure(
             settings=settings,
         )
         folder.check(optional_path(output), resume=resume)
+        check_resumable(checked, resume)
         load_models(checked)
         if stopping.is_set():
             raise InputError("the measurement was stopped before it began.")

@@ -1,7 +1,8 @@
 """Check everything about a measurement that can be checked without a download or a connection."""
 
+import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from math import inf
@@ -27,6 +28,9 @@ from live_monitor_adapters.urls import public_url
 
 MICROPHONE = "mic"
 MOST_ITEMS = 1_000_000
+# Calls that began together would send their frames together, and meet the system at its busiest.
+# This is no multiple of a frame.
+STAGGER_S = 0.0513
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Work:
     annotations: Annotations = field(default_factory=Annotations)
     index: int = 0
     folder_name: str = "item"
+    streams: int | None = None
+    """In a load test, the step that it belongs to."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,20 @@ class Plan:
     listen: str | None = None
     budgets: Sequence[Budget] = ()
     parallel: int = 1
+    stagger_s: float = 0
+    """The least time between two calls' connecting."""
+
+    @property
+    def is_load_test(self) -> bool:
+        return self.items[0].streams is not None
+
+    def steps(self) -> Iterator["Plan"]:
+        """A load test as a plan for each number of streams."""
+        for streams, group in itertools.groupby(self.items, lambda work: work.streams or 1):
+            items = list(group)
+            # All must have begun early in the shortest source, or they would never play at once.
+            spread_s = min(work.duration_s for work in items) / 3
+            yield replace(self, items=items, parallel=streams, stagger_s=min(STAGGER_S, spread_s / streams))
 
     def settings_of(self, work: Work) -> Settings:
         return layered(Settings, {"source_lang": work.annotations.source_lang}, self.settings.model_dump())
@@ -67,6 +87,7 @@ class Plan:
             id=work.id,
             source_id=None if work.source_id == work.id else work.source_id,
             index=work.index,
+            streams=work.streams,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             source=recordings.Source(name=work.name, sample_rate=adapter.input_rate, samples=samples),
             output=recordings.Output(sample_rate=adapter.output_rate),
@@ -94,6 +115,7 @@ class Plan:
             lang=self.settings.lang,
             source_lang=self.settings_of(work).source_lang,
             microphone=self.microphone,
+            stagger_s=self.stagger_s,
         )
 
 
@@ -108,11 +130,17 @@ def plan(
     budgets: Sequence[str] = (),
     limit: int | None = None,
     repeat: int = 1,
-    parallel: int = 1,
+    parallel: int | Sequence[int] = 1,
     pacing: Mapping[str, object],
     settings: Mapping[str, object],
 ) -> Plan:
-    checked = analysis_settings(settings)
+    """A sequence for `parallel` makes a load test, with a step for each number."""
+    steps = None if isinstance(parallel, int) else list(parallel)
+    if steps is not None and (not steps or len(set(steps)) < len(steps)):
+        raise InputError("--parallel needs each number of streams once, as in 1,4,16,64.")
+    counts = [parallel] if isinstance(parallel, int) else list(parallel)
+    # Under load the processor is the probe's, and words are recognised afterwards.
+    checked = analysis_settings({**settings, "live_asr": NO_LIVE_ASR} if steps else settings)
     models.check_name(checked.asr, checked.language)
     if checked.live_asr != NO_LIVE_ASR:
         models.check_name(checked.live_asr, checked.language)
@@ -120,7 +148,7 @@ def plan(
     for option, value, most in (
         ("limit", limit, inf),
         ("repeat", repeat, MOST_ITEMS),
-        ("parallel", parallel, MOST_STREAMS),
+        *(("parallel", count, MOST_STREAMS) for count in counts),
     ):
         if value is not None and not 1 <= value <= most:
             raise InputError(
@@ -134,7 +162,7 @@ def plan(
             checked.source_lang
         ]:
             chosen = choose(os.fspath(system), adapter, options, Languages(checked.lang, language))
-        _check_devices(chosen, microphone, listen, repeat, parallel)
+        _check_devices(chosen, microphone, listen, repeat, max(counts) > 1 or bool(steps))
     if microphone is None:
         items = _items(entries, limit, repeat, chosen.input_rate)
     else:
@@ -153,7 +181,10 @@ def plan(
     for work in items:
         choose_segmenter(checked, work.annotations, work.duration_s)
     name = items[0].folder_name if len(entries) <= 1 else names.folder_names([Path(source).absolute().stem])[0]
-    return Plan(chosen, items, checked, _pacing(chosen, pacing), name, microphone, listen, allowed, parallel)
+    if steps:
+        items = _under_load(items, steps)
+    paced, most = _pacing(chosen, pacing), max(counts)
+    return Plan(chosen, items, checked, paced, name, microphone, listen, allowed, most, STAGGER_S if most > 1 else 0)
 
 
 def _items(entries: Sequence[Entry], limit: int | None, repeat: int, rate: int) -> list[Work]:
@@ -179,6 +210,20 @@ def _items(entries: Sequence[Entry], limit: int | None, repeat: int, rate: int) 
     ]
 
 
+def _under_load(items: Sequence[Work], steps: Sequence[int]) -> list[Work]:
+    """A step plays every item once for each of its streams, so that all steps have the same mix and take as long."""
+    if (total := len(items) * sum(steps)) > MOST_ITEMS:
+        raise InputError(f"{total:,} calls are more than a run can hold ({MOST_ITEMS:,}). Use --limit.")
+    calls = [(streams, number, work) for streams in steps for number in range(1, streams + 1) for work in items]
+    ids = names.unique_ids([f"{work.id}-x{streams}-{number}" for streams, number, work in calls])
+    return [
+        replace(work, id=unique, index=index, folder_name=folder_name, streams=streams)
+        for index, ((streams, _, work), unique, folder_name) in enumerate(
+            zip(calls, ids, names.folder_names(ids), strict=True)
+        )
+    ]
+
+
 def _pacing(adapter: Adapter, given: Mapping[str, object]) -> PacingSettings:
     paced = layered(PacingSettings, {"frame_ms": adapter.frame_ms}, given)
     if adapter.packet_ms and paced.frame_ms % adapter.packet_ms:
@@ -190,8 +235,8 @@ def _pacing(adapter: Adapter, given: Mapping[str, object]) -> PacingSettings:
     return paced
 
 
-def _check_devices(adapter: Adapter, microphone: str | None, listen: str | None, repeat: int, parallel: int) -> None:
-    if parallel > 1 and (microphone is not None or listen is not None or adapter.name == "device"):
+def _check_devices(adapter: Adapter, microphone: str | None, listen: str | None, repeat: int, parallel: bool) -> None:
+    if parallel and (microphone is not None or listen is not None or adapter.name == "device"):
         raise InputError("a sound device serves one call at a time. Leave out --parallel.")
     if microphone is not None:
         if repeat > 1:

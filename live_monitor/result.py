@@ -202,6 +202,33 @@ class Budget(_Record):
         return f"{self.metric}{self.comparison}{self.limit:g}"
 
 
+class Latency(_Record):
+    """Seconds, over those calls of a step that did not fail and have the figure."""
+
+    calls: int
+    p50: float | None = None
+    p90: float | None = None
+    max: float | None = None
+
+
+class LoadStep(_Record):
+    """One step of a load test, as docs/load.md describes it."""
+
+    streams: int
+    at_once: int
+    """The most sources that were playing at one moment."""
+    items: list[str]
+    failed: int
+    untrusted: int
+    laal_s: Latency
+    end_offset_s: Latency
+    lateness_p99_ms: float | None
+    """Our own, in sending or stamping, in the worst call."""
+    send_blocked_max_ms: float | None
+    gave_way: Literal["system", "monitor", "both"] | None
+    reasons: list[str]
+
+
 class Result(_Record):
     format: int = RESULT_FORMAT
     signature: str
@@ -210,6 +237,7 @@ class Result(_Record):
     unplayed: int = 0
     """How many more items there were to play when the run was stopped."""
     budgets: list[Budget] = []
+    load: list[LoadStep] = []
     folder: Path | None = Field(default=None, exclude=True)
     """Where the run is. It is left out of the JSON, which stays the same when the folder moves."""
     scored: list[Scored] = Field(default=[], exclude=True, repr=False)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from string import Template
 from typing import Annotated, ClassVar
-from urllib.parse import quote, quote_plus, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from live_monitor_adapters.events import Received
-from live_monitor_adapters.urls import credentials_in
+from live_monitor_adapters.urls import credentials_in, spellings
 
 Emit = Callable[[int, Received], None]
 """Takes the arrival time, in nanoseconds on `time.monotonic_ns`, and what arrived."""
@@ -72,7 +72,7 @@ class Link(ABC):
 
     @property
     def working(self) -> bool:
-        """Whether the system is known to be at work on the source still. The call is then not quiet."""
+        """Whether the link knows that silence is not yet quiet, as when the system is still at work on the source."""
         return False
 
     async def say_farewell(self) -> bool:
@@ -156,7 +156,8 @@ class Adapter(ABC):
         """Text that must reach neither a recording nor a message, even if the system repeats it."""
         values = [*self.headers().values(), *_named_like_secrets(self.options.model_dump(mode="json"))]
         tokens = [value.rpartition(" ")[2] for value in values]  # "Bearer KEY" may come back as "KEY"
-        return [self.key, quote(self.key), quote_plus(self.key), *values, *tokens, *credentials_in(self.url)]
+        plain = [self.key, *values, *tokens, *credentials_in(self.url)]
+        return [spelled for secret in plain for spelled in spellings(secret)]
 
     def public_options(self) -> dict[str, JsonValue]:
         """The options as a recording keeps them."""

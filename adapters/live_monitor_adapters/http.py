@@ -11,6 +11,7 @@ from urllib.parse import urljoin, urlsplit
 import aiohttp
 
 from live_monitor_adapters.base import AdapterError
+from live_monitor_adapters.limits import MAX_MESSAGE_BYTES, too_large
 from live_monitor_adapters.refusals import refused, unreachable
 from live_monitor_adapters.urls import is_loopback, public_url, same_origin
 from live_monitor_adapters.wire import words_of
@@ -32,7 +33,7 @@ class Response:
     def json(self) -> dict[str, Any]:
         try:
             parsed = json.loads(self.body)
-        except ValueError:
+        except (ValueError, RecursionError):
             parsed = None
         if not isinstance(parsed, dict):
             raise AdapterError(
@@ -77,13 +78,18 @@ class Client:
             answer = await self._session.request(
                 method, url, headers=headers, proxy=proxy_for(url), allow_redirects=False, **body
             )
-            content = await answer.read()
+            content = bytearray()
+            async for part in answer.content.iter_any():
+                content += part
+                if len(content) > MAX_MESSAGE_BYTES:
+                    answer.close()
+                    raise too_large()
         except aiohttp.ClientResponseError as error:  # its own text has the whole URL in it
             raise unreachable(url, Exception(error.message or type(error).__name__)) from None
         except (aiohttp.ClientError, OSError) as error:
             raise unreachable(url, error) from None
         location = answer.headers.get("Location")
-        return answer.status, Response(url, time.monotonic_ns(), content, location and urljoin(url, location))
+        return answer.status, Response(url, time.monotonic_ns(), bytes(content), location and urljoin(url, location))
 
 
 def _error_words(response: Response) -> str:

@@ -9,6 +9,10 @@ from live_monitor_adapters.base import AdapterError
 _HEADER = struct.Struct("<4sBBqIIIB")
 _CHECKSUM = slice(22, 26)
 _FIRST_PAGE = 2
+# Opus needs 60 KiB at most, but the tags may hold a picture.
+MAX_PACKET_BYTES = 2**20
+# Ten minutes of speech. Decoded, a few bytes can become thousands.
+MOST_PACKETS_AT_ONCE = 30_000
 _REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
@@ -72,4 +76,8 @@ class OggReader:
                     packets.append(bytes(self._packet))
                     self._packet.clear()
             del self._buffer[:end]
+            if len(self._packet) > MAX_PACKET_BYTES:
+                raise AdapterError(f"the system sent an Ogg packet of more than {MAX_PACKET_BYTES // 2**20} MiB")
+            if len(packets) > MOST_PACKETS_AT_ONCE:
+                raise AdapterError(f"the system sent more than {MOST_PACKETS_AT_ONCE:,} Ogg packets in one message")
         return [packet for packet in packets if not packet.startswith((b"OpusHead", b"OpusTags"))]

@@ -49,7 +49,7 @@ class PalabraWire(JsonWire):
     def handle(self, event: dict[str, Any]) -> Iterable[Decoded] | None:
         data = event.get("data")
         if isinstance(data, str):  # sometimes it is encoded twice
-            with contextlib.suppress(ValueError):
+            with contextlib.suppress(ValueError, RecursionError):
                 data = json.loads(data)
         match event.get("message_type"):
             case "task_status" if (text_at(data, "command"), text_at(data, "task_status")) == ("set_task", "running"):

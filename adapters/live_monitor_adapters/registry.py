@@ -30,17 +30,17 @@ _BUILT_IN = {
     "simuleval": "simuleval:SimulEval",
     "device": "device:Devices",
 }
+_OURS = {name: EntryPoint(name, f"{__package__}.{where}", ENTRY_POINTS) for name, where in _BUILT_IN.items()}
 _BY_SCHEME = {"ws": "pcm", "wss": "pcm", "http": "webrtc", "https": "webrtc"}
 
 
 def available() -> dict[str, EntryPoint]:
     """Ours, then those that other packages add. They cannot replace ours."""
-    ours = {name: EntryPoint(name, f"{__package__}.{where}", ENTRY_POINTS) for name, where in _BUILT_IN.items()}
-    return ours | {entry.name: entry for entry in entry_points(group=ENTRY_POINTS) if entry.name not in ours}
+    return _OURS | {entry.name: entry for entry in entry_points(group=ENTRY_POINTS) if entry.name not in _OURS}
 
 
 def load(name: str) -> type[Adapter]:
-    entries = available()
+    entries = _OURS if name in _OURS else available()  # the search is slow, and other calls may be going on
     if name not in entries:
         raise AdapterError(f"unknown adapter {name!r}. Use one of: {', '.join(entries)}.")
     try:

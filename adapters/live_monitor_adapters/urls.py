@@ -1,8 +1,10 @@
 """Addresses of systems, and keeping their credentials out of sight."""
 
+import base64
 import ipaddress
+import json
 from collections.abc import Iterable
-from urllib.parse import parse_qs, unquote, urlencode, urlsplit
+from urllib.parse import parse_qs, quote, quote_plus, unquote, unquote_to_bytes, urlencode, urlsplit
 
 # Anything shorter is a setting such as "en" or "16000". Hiding it would garble ordinary text.
 SHORTEST_SECRET = 6
@@ -21,7 +23,15 @@ def credentials_in(url: str) -> list[str]:
     pairs = [pair.partition("=") for pair in parts.query.split("&")]
     values = [value or name for name, _, value in pairs if name not in _PLAIN_PARAMETERS]
     found = [value for value in (parts.username, parts.password, *values) if value]
+    if parts.password:  # as the Authorization header carries them
+        found.append(base64.b64encode(unquote_to_bytes(f"{parts.username}:{parts.password}")).decode())
     return found + [unquote(value) for value in found]
+
+
+def spellings(secret: str) -> set[str]:
+    """As it is, and as a system may repeat it in a URL or in JSON."""
+    escaped, raw = json.dumps(secret)[1:-1], secret.encode(errors="replace")
+    return {secret, quote(raw), quote_plus(raw), escaped, escaped.replace("/", "\\/")}
 
 
 def below(url: str, name: str) -> str:

@@ -2,26 +2,33 @@
 
 import asyncio
 import contextlib
+import functools
 import socket
+import ssl
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, ConnectionClosedOK, InvalidStatus, WebSocketException
+from websockets.frames import CloseCode
 from websockets.proxy import get_proxy
 from websockets.uri import parse_uri
 
 from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link
 from live_monitor_adapters.events import Finished, Message, Note, Problem, Ready, Reply
+from live_monitor_adapters.limits import MAX_MESSAGE_BYTES, too_large
 from live_monitor_adapters.refusals import refusal, refused, unreachable
 from live_monitor_adapters.urls import is_loopback, public_url, same_origin
 from live_monitor_adapters.wire import Wire
 
-MAX_MESSAGE_BYTES = 64 * 2**20
 # With the default buffer, sends succeed for over a minute after a system has stopped reading.
 SEND_BUFFER_BYTES = 64 * 2**10
 CLOSE_TIMEOUT_S = 1
+
+# Reading the certificates takes tens of milliseconds. The library would do it in the timing loop, for every call.
+_tls_context = functools.cache(ssl.create_default_context)
 
 
 class _Connect(connect):
@@ -55,6 +62,7 @@ class WebSocketLink(Link):
         self._url = url
         self._headers = headers
         self._wire = wire
+        self._tls: dict[str, Any] = {"ssl": _tls_context()} if url.startswith("wss:") else {}
         self._socket: ClientConnection | None = None
         self._ready = not wire.waits_for_ready
         self._finished = False
@@ -111,6 +119,7 @@ class WebSocketLink(Link):
                 ping_interval=None,  # a busy system answers pings late, and is still worth measuring
                 open_timeout=None,
                 close_timeout=CLOSE_TIMEOUT_S,
+                **self._tls,
             )
         except InvalidStatus as error:
             response = error.response
@@ -152,7 +161,11 @@ class WebSocketLink(Link):
 
 def _describe(closed: ConnectionClosed) -> str:
     if closed.sent and not closed.rcvd_then_sent:
+        if closed.sent.code == CloseCode.MESSAGE_TOO_BIG:
+            return str(too_large())
         return f"the system sent a message that cannot be read: {closed.sent}"
     if closed.rcvd:
         return f"the system closed the connection with code {closed.rcvd}"
+    if isinstance(closed.__cause__, ConnectionResetError):
+        return "the connection dropped: it was reset"
     return "the connection dropped"

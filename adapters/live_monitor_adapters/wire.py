@@ -1,6 +1,8 @@
 """A wire protocol, free of I/O and clocks: messages in, events out."""
 
 import base64
+import binascii
+import contextlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -87,9 +89,9 @@ def to_base64(pcm: bytes) -> str:
 def from_base64(data: object) -> bytes:
     """Either alphabet, padded or not."""
     if isinstance(data, str):
+        with contextlib.suppress(ValueError):  # the usual form, without a copy: this runs in the timing loop
+            return binascii.a2b_base64(data, strict_mode=True)
         bare = "".join(data.split()).rstrip("=")
-        try:
+        with contextlib.suppress(ValueError):
             return base64.b64decode(bare + "=" * (-len(bare) % 4), b"-_", validate=True)
-        except ValueError:
-            pass
     raise AdapterError("the system sent audio that is not base64")

@@ -26,6 +26,8 @@ NO_SOURCE = "no source"
 """The kind of note that says that the source's audio is only silence of the right length."""
 # Speech that ends this close to the user's stop was probably cut by it.
 _CUT_OFF_S = 0.5
+# The gate needs some of this to be sure of the quiet.
+_CALLING_QUIET_S = 1.5
 
 
 def anchored(words: Sequence[Word], anchor: Anchor) -> list[float]:
@@ -121,6 +123,12 @@ class Evidence:
     def last_speech_s(self) -> float:
         """In the source or from the system."""
         return max((end for _, end in [*self.source_speech[-1:], *self.speech[-1:]]), default=0)
+
+    @property
+    def missed_the_quiet(self) -> bool:
+        """Whether the call went on well after `quiet_s` of quiet."""
+        last_s = max(self.source_duration_s, self.last_speech_s, *(word.end_s for word in self.text_words[-1:]))
+        return self.ended_s > last_s + self.pacing.quiet_s + _CALLING_QUIET_S
 
     @property
     def tail_was_cut(self) -> bool:

@@ -41,6 +41,11 @@ def _ending(evidence: Evidence) -> Iterator[str]:
         yield f"The call failed{when}: {reason or 'no reason was recorded'}.{partial}"
     elif evidence.ended_by == "interrupted":
         yield f"The run was interrupted{when}{f': {reason}' if reason else ''}.{partial}"
+    elif evidence.ended_by == "deadline" and evidence.missed_the_quiet:
+        yield (
+            f"The call ran on to its deadline at {evidence.ended_s:.1f} s, though nothing had been said for "
+            f"{evidence.pacing.quiet_s:g} s. The analysis was suspended or far behind, or the system never finished."
+        )
     elif evidence.ended_by == "deadline":
         yield (
             f"The system had not fallen quiet {evidence.pacing.max_tail_s:g} s after the source ended, so its "
@@ -101,6 +106,11 @@ def _service(evidence: Evidence) -> Iterator[str]:
         yield f"The system gave a warning: {words}"
     for start in evidence.notes.get("unreadable", [])[:1]:
         yield f"The system sent a message that is not JSON, and whatever it held was lost. It began: {start[:80]}"
+    if "half_sample" in evidence.notes:
+        yield (
+            "The audio came to a whole number of samples and a half. If a byte was lost on the way, all that followed "
+            "it is noise: listen to the recording, and check the sample format."
+        )
     arrivals_s = evidence.arrivals_s if evidence.words else evidence.text_arrivals_s
     if evidence.farewell_s is not None and arrivals_s and arrivals_s[-1] > evidence.farewell_s:
         yield (

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from live_monitor.cli import options as o
+from live_monitor.errors import InputError
 
 if TYPE_CHECKING:
     from live_monitor.planning import Plan
@@ -19,7 +20,7 @@ Source = Annotated[
 WORK: o.Group = {
     "limit": o.option("Test sets", int, "N", "Play only the first N items."),
     "repeat": o.option("Test sets", int, "N", "Play each item N times."),
-    "parallel": o.option("Test sets", int, "N", "Make N calls at once."),
+    "parallel": o.option("Test sets", str, "N[,N...]", "Make N calls at once. A list such as 1,4,16 is a load test."),
 }
 RESUMING: o.Group = {
     "resume": o.option("Test sets", bool, None, "Play only what is missing or failed in the folder of -o.", "--resume"),
@@ -71,9 +72,13 @@ def plan_of(system: str, source: str, given: Mapping[str, Any]) -> "Plan":
     from live_monitor.corpora.entries import Given
     from live_monitor.planning import plan
     from live_monitor.running import folder
+    from live_monitor.running.resume import check_resumable
     from live_monitor.scoring import listen_device
     from live_monitor.views import junit
 
+    work = o.picked(given, WORK)
+    if "parallel" in work:
+        work["parallel"] = _streams(str(work["parallel"]))
     checked = plan(
         system,
         source,
@@ -84,11 +89,20 @@ def plan_of(system: str, source: str, given: Mapping[str, Any]) -> "Plan":
         budgets=given.get("budgets") or (),
         pacing=o.picked(given, o.PACING),
         settings=o.picked(given, o.SETTINGS),
-        **o.picked(given, WORK),
+        **work,
     )
+    check_resumable(checked, given.get("resume", False))
     folder.check(given["output"], resume=given.get("resume", False))
     junit.check(given.get("junit"))
     return checked
+
+
+def _streams(text: str) -> int | list[int]:
+    """`64` is a number, and `64,` a load test of one step."""
+    try:
+        return [int(part) for part in text.removesuffix(",").split(",")] if "," in text else int(text)
+    except ValueError:
+        raise InputError(f"--parallel cannot be {text!r}. Give a number, or a list such as 1,4,16,64.") from None
 
 
 def _carry_out(plan: "Plan", given: Mapping[str, Any]) -> None:

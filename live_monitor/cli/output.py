@@ -10,9 +10,12 @@ from typing import Any, NoReturn
 import typer
 from rich.console import Console
 
+from live_monitor.analysis.load import with_load
 from live_monitor.analysis.snapshot import Observer
+from live_monitor.errors import InputError
 from live_monitor.result import Result
 from live_monitor.views import junit
+from live_monitor.views.load import print_load
 from live_monitor.views.plain import PlainView, discard
 from live_monitor.views.summary import print_summary, print_warnings
 from live_monitor.views.terminal import TerminalView
@@ -24,13 +27,18 @@ def show(work: Callable[[Observer], Result], given: Mapping[str, Any]) -> NoRetu
     progress = Console(stderr=as_json, markup=False, emoji=False, highlight=False)
     redraws = progress.is_terminal and not progress.is_dumb_terminal
     with TerminalView(progress) if redraws else PlainView(sys.stderr if as_json else sys.stdout) as view:
-        result = work(view)
+        result = with_load(work(view))
     if given["junit"]:
         junit.write(given["junit"], result)
     try:
         print(result.to_json() if as_json else _summary(result, progress), flush=True)
     except BrokenPipeError:
         discard(sys.stdout)
+    except OSError as error:
+        discard(sys.stdout)
+        raise InputError(
+            f"cannot print the result: {error.strerror}. What was recorded is kept, and `score` gives it again."
+        ) from error
     print_warnings(result, Console(stderr=True))
     raise typer.Exit(result.exit_status)
 
@@ -38,6 +46,9 @@ def show(work: Callable[[Observer], Result], given: Mapping[str, Any]) -> NoRetu
 def _summary(result: Result, console: Console) -> str:
     with console.capture() as captured:
         print_summary(result, console)
+        if result.load:
+            console.print()
+            print_load(result.load, console)
     return captured.get().rstrip("\n")
 
 

@@ -14,8 +14,8 @@ from typing import BinaryIO
 
 from live_monitor.probe.call import Call
 from live_monitor.probe.feeds import Feed, FileFeed, MicrophoneFeed
-from live_monitor.probe.job import Finished, Job, Order
-from live_monitor.probe.pacing import Clock, punctual_loop, watch_loop
+from live_monitor.probe.job import PROBE_FAILED, Finished, Job, Order
+from live_monitor.probe.pacing import Clock, LoopWatch, punctual_loop
 from live_monitor_adapters import Languages, choose
 from live_monitor_replay import Reader, Tick, Writer
 
@@ -28,13 +28,15 @@ class Switchboard:
         self._answers = answers
         self._answering = threading.Lock()
         self._clock = Clock()
+        self._watch = LoopWatch(self._clock)
+        self._begun_ns = 0
         self._calls: dict[int, Call] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._closing = asyncio.Event()
 
     async def run(self) -> None:
         threading.Thread(target=self._take_orders, name="orders", daemon=True).start()
-        watching = asyncio.create_task(watch_loop(self._record_tick, self._clock))
+        watching = asyncio.create_task(self._watch.run(self._record_tick))
         await self._closing.wait()
         while self._tasks:
             for call in self._calls.values():
@@ -66,17 +68,19 @@ class Switchboard:
                     feed = FileFeed(reader.source_pcm(), rate, frame_samples, adapter.sends_silence, self._clock)
                 else:
                     feed = MicrophoneFeed(job.microphone, rate, frame_samples, writer, self._clock)
-            call = Call(adapter, header, feed, writer, self._clock)
+            call = Call(adapter, header, feed, writer, self._clock, self._watch)
         except Exception as error:
             self._finish(number, writer, error)
             return
         if number == 0:
             gc.freeze()  # collections need not walk the imported modules
-        self._loop.call_soon_threadsafe(self._begin, number, call, writer)
+        self._loop.call_soon_threadsafe(self._begin, number, call, writer, job.stagger_s)
 
-    def _begin(self, number: int, call: Call, writer: Writer) -> None:
+    def _begin(self, number: int, call: Call, writer: Writer, stagger_s: float) -> None:
+        self._begun_ns = begin_ns = max(self._clock.now_ns(), self._begun_ns + round(stagger_s * 1e9))
+
         async def make() -> None:
-            [error] = await asyncio.gather(call.run(), return_exceptions=True)
+            [error] = await asyncio.gather(call.run(begin_ns), return_exceptions=True)
             del self._calls[number]
             await asyncio.to_thread(self._finish, number, writer, error)
 
@@ -91,13 +95,13 @@ class Switchboard:
             else:
                 call.end("user" if order.what == "user" else "interrupted")
 
-    def _record_tick(self, tick: Tick) -> None:
+    def _record_tick(self, last_due_ns: int, tick: Tick) -> None:
         for call in self._calls.values():
-            call.record_tick(tick)
+            call.record_tick(last_due_ns, tick)
 
     def _finish(self, number: int, writer: Writer, error: BaseException | None) -> None:
         writer.close()
-        failure = writer.failure or (f"the probe failed: {error!r}" if error else None)
+        failure = writer.failure or (f"{PROBE_FAILED}: {error!r}" if error else None)
         with self._answering, contextlib.suppress(BrokenPipeError):
             self._answers.write(Finished(call=number, failure=failure).model_dump_json().encode() + b"\n")
 

@@ -8,7 +8,8 @@ from typing import Any
 import live_monitor_adapters as adapters
 from live_monitor.probe.feeds import Feed
 from live_monitor.probe.inbox import Inbox
-from live_monitor.probe.pacing import WAKE_INTERVAL_NS, Clock
+from live_monitor.probe.job import PROBE_FAILED
+from live_monitor.probe.pacing import WAKE_INTERVAL_NS, Clock, LoopWatch
 from live_monitor_adapters.urls import public_url
 from live_monitor_replay import End, EndedBy, Event, Header, Note, Start, Tick, Writer
 
@@ -17,13 +18,16 @@ FAREWELL_TIMEOUT_S = 5
 
 
 class Call:
-    def __init__(self, adapter: adapters.Adapter, header: Header, feed: Feed, writer: Writer, clock: Clock) -> None:
+    def __init__(
+        self, adapter: adapters.Adapter, header: Header, feed: Feed, writer: Writer, clock: Clock, watch: LoopWatch
+    ) -> None:
         self._adapter = adapter
         self._link = adapter.link()
         self._header = header
         self._feed = feed
         self._writer = writer
         self._clock = clock
+        self._watch = watch
         self._inbox = Inbox(adapter, writer)
         self._tasks: list[asyncio.Task[None]] = []
         self._playing: list[asyncio.Task[None]] = []
@@ -32,9 +36,9 @@ class Call:
         self._fell_quiet = False
         self._zero_ns: int | None = None
 
-    async def run(self) -> None:
-        """Returns once the end is recorded and the link closed."""
-        self._spawn(self._converse())
+    async def run(self, begin_ns: int) -> None:
+        """Connect at `begin_ns`. Returns once the end is recorded and the link closed."""
+        self._spawn(self._converse(begin_ns))
         await self._ended.wait()
         for task in self._tasks:
             task.cancel()
@@ -44,9 +48,8 @@ class Call:
                 await asyncio.wait_for(self._link.say_farewell(), 0.5)
         await self._link.close()
 
-    def record_tick(self, tick: Tick) -> None:
+    def record_tick(self, last_due_ns: int, tick: Tick) -> None:
         """The loop is watched once for all calls. Wakes that were due before time zero are not this one's."""
-        last_due_ns = tick.at_ns - tick.lags_ns[-1]
         if self._zero_ns is not None and last_due_ns >= self._zero_ns:
             wakes = 1 + (last_due_ns - self._zero_ns) // WAKE_INTERVAL_NS
             self._record(Tick(tick.at_ns, tick.lags_ns[-wakes:]))
@@ -63,6 +66,10 @@ class Call:
         """The first reason to end is the one recorded. After the quiet, no other counts."""
         if self._fell_quiet and ended_by != "quiet":
             ended_by, reason = "quiet", ""
+        if self._ended.is_set():
+            return
+        self.record_tick(*self._watch.unrecorded())
+        self._inbox.finish(self._clock.now_ns())
         self._record(End(self._clock.now_ns(), ended_by, self._inbox.clean(reason)))
         self._ended.set()
 
@@ -78,14 +85,15 @@ class Call:
         if isinstance(error, adapters.AdapterError):
             self.end("error", self._with_last_words(str(error)))
         else:
-            self.end("error", f"the probe failed: {error!r}")
+            self.end("error", f"{PROBE_FAILED}: {error!r}")
 
-    async def _converse(self) -> None:
+    async def _converse(self, begin_ns: int) -> None:
+        await self._clock.sleep_until(begin_ns)
         await self._open()
         zero_ns = await self._feed.start(self._link.lead_ns)
         self._link.begin(zero_ns)
         self._record(Start(zero_ns))
-        self._inbox.start()
+        self._inbox.start(zero_ns)
         self._zero_ns = zero_ns
         self._playing = [self._spawn(self._feed.play(self._send, self._record))]
         samples = self._header.source.samples

@@ -7,6 +7,7 @@ from pydantic import BaseModel, JsonValue
 
 # The probe's loop waits with select(), which takes 1024 files at most, and a stream needs up to six.
 MOST_STREAMS = 128
+PROBE_FAILED = "the probe failed"
 
 
 class Job(BaseModel):
@@ -19,6 +20,8 @@ class Job(BaseModel):
     lang: str
     source_lang: str | None
     microphone: str | None
+    stagger_s: float = 0
+    """It connects no sooner than this after the probe's call before it."""
 
 
 class Order(BaseModel):

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import selectors
+import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NoReturn
@@ -11,6 +12,7 @@ from live_monitor_replay import Sent, Tick
 
 WAKE_INTERVAL_NS = 10_000_000
 WAKES_PER_TICK = 10
+SHORTEST_SLEEP_NS = 500_000_000
 
 
 def punctual_loop() -> asyncio.AbstractEventLoop:
@@ -23,6 +25,11 @@ class Clock:
 
     def now_ns(self) -> int:
         return time.monotonic_ns()
+
+    def asleep_ns(self) -> int:
+        """It grows by the time that the machine spends asleep, which `now_ns` leaves out."""
+        unbroken = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
+        return time.clock_gettime_ns(unbroken) - self.now_ns()
 
     async def sleep_until(self, due_ns: int) -> None:
         """Never returns early, and always lets other tasks run, even when `due_ns` has passed."""
@@ -59,13 +66,37 @@ async def pace(
         record(Sent(clock.now_ns(), due_ns, began_ns, offset, samples))
 
 
-async def watch_loop(record: Callable[[Tick], None], clock: Clock) -> NoReturn:
-    """Record how late a timer wakes. A message that arrived at such a moment was stamped as late."""
-    due_ns = clock.now_ns()
-    while True:
-        lags_ns = []
-        for _ in range(WAKES_PER_TICK):
-            due_ns += WAKE_INTERVAL_NS
-            await clock.sleep_until(due_ns)
-            lags_ns.append(clock.now_ns() - due_ns)
-        record(Tick(clock.now_ns(), tuple(lags_ns)))
+class LoopWatch:
+    """Records how late a timer wakes. A message that arrived at such a moment was stamped as late."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._due_ns = clock.now_ns() + WAKE_INTERVAL_NS
+        self._lags_ns: list[int] = []
+        self._asleep_ns = clock.asleep_ns()
+
+    async def run(self, record: Callable[[int, Tick], None]) -> NoReturn:
+        """`record` is given when the last wake was due, and the tick."""
+        self._due_ns = self._clock.now_ns() + WAKE_INTERVAL_NS
+        while True:
+            for _ in range(WAKES_PER_TICK):
+                await self._clock.sleep_until(self._due_ns)
+                self._lags_ns.append(self._clock.now_ns() - self._due_ns)
+                self._due_ns += WAKE_INTERVAL_NS
+            self._lags_ns[-1] += (slept_ns := self._slept_ns())
+            self._asleep_ns += slept_ns
+            tick, self._lags_ns = Tick(self._clock.now_ns(), tuple(self._lags_ns)), []
+            record(self._due_ns - WAKE_INTERVAL_NS, tick)
+
+    def unrecorded(self) -> tuple[int, Tick]:
+        """The wakes since the last tick, and one that is overdue. A stall as a call ends would be in no tick."""
+        now_ns = self._clock.now_ns()
+        overdue_ns = max(0, now_ns - self._due_ns) + self._slept_ns()
+        if overdue_ns:
+            return self._due_ns, Tick(now_ns, (*self._lags_ns, overdue_ns))
+        return self._due_ns - WAKE_INTERVAL_NS, Tick(now_ns, tuple(self._lags_ns))
+
+    def _slept_ns(self) -> int:
+        """While the machine slept, our clock stood still and the system's did not."""
+        slept_ns = self._clock.asleep_ns() - self._asleep_ns
+        return slept_ns if slept_ns > SHORTEST_SLEEP_NS else 0

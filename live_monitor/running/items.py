@@ -8,22 +8,21 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import live_monitor_replay as recordings
+from live_monitor.analysis.load import with_load
 from live_monitor.analysis.snapshot import Observer
+from live_monitor.corpora import files
 from live_monitor.errors import InputError
 from live_monitor.inputs.item import make_failed, of_recording
 from live_monitor.inputs.scorer import score_input
 from live_monitor.planning import Plan, Work
-from live_monitor.probe.process import Probe
 from live_monitor.result import Result, Scored
 from live_monitor.running import folder, resume
 from live_monitor.running.board import Board
 from live_monitor.running.call import Caller, Stopped
+from live_monitor.running.line import StartingLine
 from live_monitor.scoring import as_input_errors, finished
 
 log = logging.getLogger(__name__)
-
-# Calls that began together would send their frames together, and meet the system at its busiest.
-STAGGER_S = 0.0513
 
 
 def carry_out(
@@ -36,20 +35,49 @@ def carry_out(
             log.info("Resuming %s: %d of %d items are still to play", run, len(todo), len(plan.items))
         else:
             log.info("Recording to %s%s", run, "" if plan.microphone is None else ". Speak, and press Ctrl-C to finish")
-        result = score_run(plan, run, play_all(plan, todo, run, observer, stop), observer)
+        if plan.is_load_test:
+            played = step_through(plan, run, observer, stop)
+        else:
+            if len(plan.items) < plan.parallel:
+                log.info(
+                    "Only %d can play at once. For more, use --repeat, or a list such as --parallel 1,%d",
+                    len(plan.items),
+                    plan.parallel,
+                )
+            played = play_all(plan, todo, run, observer, stop)
+        result = score_run(plan, run, played, observer)
         folder.save(run / folder.RESULT_FILE, result.to_json())
         return result
+
+
+def step_through(plan: Plan, run: Path, observer: Observer | None, stop: threading.Event) -> dict[str, Scored | None]:
+    """A step begins when every call of the one before has ended."""
+    played: dict[str, Scored | None] = {}
+    for step in plan.steps():
+        if stop.is_set():
+            break
+        log.info("Load test: %d at once, %d in all", step.parallel, len(step.items))
+        try:
+            played |= play_all(step, step.items, run, observer, stop)
+        except recordings.RecordingError as error:
+            if not played:
+                raise
+            log.error("The run cannot go on: %s", error)
+    log.info("Timing is over. Recognising the speech of %s", files.counted(len(played), "call"))
+    return played
 
 
 def play_all(
     plan: Plan, todo: Sequence[Work], run: Path, observer: Observer | None, stop: threading.Event
 ) -> dict[str, Scored | None]:
     """By id, each item that was played, with its score unless that must wait until timing has ended."""
-    board, caller = Board(observer, plan, todo), Caller(plan, Probe(), stop)
+    probe = StartingLine(plan.parallel if plan.is_load_test else 1)
+    board, caller = Board(observer, plan, todo), Caller(plan, probe, stop)
     played: dict[str, Scored | None] = {}
 
     def play(position: int, work: Work) -> None:
-        if position and stop.wait(position * STAGGER_S if position < plan.parallel else 0):
+        if position and stop.is_set():
+            probe.arrive()
             return
         board.began(work)
         try:
@@ -64,6 +92,7 @@ def play_all(
             scored = None  # its audio was damaged further in than the check had looked
             make_failed(recording, plan.header(work, 1), str(error))
         finally:
+            probe.arrive()  # the others must not wait for a call that was never made
             board.ended(work)
         played[work.id] = scored
         if scored:
@@ -92,5 +121,5 @@ def score_run(plan: Plan, run: Path, played: dict[str, Scored | None], observer:
         scored.append(played.get(work.id) or score_input(item, plan.settings_of(work)))
         if observer and not played.get(work.id):
             observer.item_closed(scored[-1].item)
-    result = finished(scored, inputs, plan.settings, plan.budgets, run)
+    result = with_load(finished(scored, inputs, plan.settings, plan.budgets, run))
     return result.model_copy(update={"unplayed": len(plan.items) - len(works)})

@@ -15,6 +15,13 @@ FAILED = "failed.attempts"
 _SAME_LENGTH_S = 0.15  # what a container says of its length is rough
 
 
+def check_resumable(plan: Plan, resuming: bool) -> None:
+    if resuming and plan.is_load_test:
+        raise InputError(
+            "a load test cannot be resumed: its failed calls, played alone, would meet no load. Give a new -o."
+        )
+
+
 def still_to_play(plan: Plan, run: Path) -> list[Work]:
     planned = {work.folder_name for work in plan.items}
     if others := sorted(path.parent.name for path in run.glob(f"*/{HEADER_FILE}") if path.parent.name not in planned):

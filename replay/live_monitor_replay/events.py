@@ -8,6 +8,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, Validation
 
 from live_monitor_replay.header import SampleRate
 
+MAX_LINE_BYTES = 2**20
+
 Nanoseconds = Annotated[int, Field(gt=-(2**61), lt=2**61)]
 EndedBy = Literal["quiet", "system", "user", "deadline", "error", "interrupted"]
 
@@ -100,10 +102,11 @@ class End:
 
 Event = Start | Sent | Audio | Format | Network | Text | Tick | Note | End
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def format_line(event: Event) -> bytes:
-    return json.dumps({"type": event.type, **vars(event)}, separators=(",", ":")).encode() + b"\n"
+    return _encode({"type": event.type, **vars(event)}).encode() + b"\n"
 
 
 def parse_line(line: bytes) -> Event | None:

@@ -1,5 +1,7 @@
 """The files of a recording, and its header: what was played, to which system, and how."""
 
+import os
+import stat
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +15,10 @@ EVENTS_FILE = "events.jsonl"
 SOURCE_FILE = "source.pcm"
 OUTPUT_FILE = "output.pcm"
 RENDITION_FILES = ("reference.wav", "reference-2.wav")
+ANALYSIS_FOLDER = "analysis"
 SAMPLE_BYTES = 2
+# The texts and sentences of a 12-hour talk take about 4 MiB.
+MAX_HEADER_BYTES = 32 * 2**20
 
 SampleRate = Annotated[int, Field(ge=1000, le=384_000)]
 
@@ -70,6 +75,8 @@ class Header(_Versioned):
     """The item's id in its test set, if that is not `id`."""
     index: int = 0
     """Its place in the run."""
+    streams: int | None = Field(default=None, ge=1)
+    """In a load test, how many streams its step had."""
     reference: str | None = None
     source_text: str | None = None
     segments: list[Segment] = []
@@ -81,6 +88,9 @@ class Header(_Versioned):
 def read_header(folder: Path) -> Header:
     path = folder / HEADER_FILE
     try:
+        _check_contained(folder)
+        if path.stat().st_size > MAX_HEADER_BYTES:
+            raise RecordingError(f"{path} is over {MAX_HEADER_BYTES // 2**20} MiB, so it is no header. Restore a copy.")
         text = path.read_text(encoding="utf-8-sig")
         # The version is checked alone first, since a later format may lay out the rest differently.
         version = _Versioned.model_validate_json(text).format
@@ -95,3 +105,21 @@ def read_header(folder: Path) -> Header:
         raise RecordingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except ValidationError as error:
         raise RecordingError(f"{path}: {first_problem(error)}. Mend it or restore a copy.") from error
+
+
+def _check_contained(folder: Path) -> None:
+    """Recordings are passed around. A link in one would have us put other files in a report, or write over them."""
+    analysis = folder / ANALYSIS_FOLDER
+    paths = [folder / name for name in (HEADER_FILE, EVENTS_FILE, SOURCE_FILE, OUTPUT_FILE, *RENDITION_FILES)]
+    for path in [*paths, analysis, *analysis.glob("*")]:
+        try:
+            mode = os.lstat(path).st_mode
+        except FileNotFoundError:
+            continue
+        if stat.S_ISLNK(mode):
+            raise RecordingError(
+                f"{path} is a link, and a recording may not point outside its folder. "
+                "If you trust it, put what it points to in its place."
+            )
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):  # to open a pipe is to wait for ever
+            raise RecordingError(f"{path} is not an ordinary file. Restore a copy of the recording.")

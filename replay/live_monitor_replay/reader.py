@@ -9,7 +9,7 @@ from typing import BinaryIO, Self
 from pydantic import ValidationError
 
 from live_monitor_replay.errors import RecordingError, first_problem
-from live_monitor_replay.events import Audio, End, Event, Format, Sent, Start, Text, Tick, parse_line
+from live_monitor_replay.events import MAX_LINE_BYTES, Audio, End, Event, Format, Sent, Start, Text, Tick, parse_line
 from live_monitor_replay.header import (
     EVENTS_FILE,
     HEADER_FILE,
@@ -93,7 +93,10 @@ class Reader:
 
     def events(self, *, growing: bool = False) -> Iterator[Event]:
         """The events not yet read. While a recording is `growing`, a line counts once its newline is there."""
-        while line := self._unfinished_line + self._lines.readline():
+        while line := self._unfinished_line + self._lines.readline(MAX_LINE_BYTES + 1):
+            if len(line) > MAX_LINE_BYTES:
+                self._line_number += 1
+                raise self._damaged(f"it is longer than {MAX_LINE_BYTES // 2**20} MiB")
             whole = line.endswith(b"\n")
             if growing and not whole:
                 self._unfinished_line = line

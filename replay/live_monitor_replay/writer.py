@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from live_monitor_replay.errors import RecordingError
-from live_monitor_replay.events import Audio, Event, format_line
+from live_monitor_replay.events import Audio, End, Event, format_line
 from live_monitor_replay.header import (
     EVENTS_FILE,
     HEADER_FILE,
+    MAX_HEADER_BYTES,
     OUTPUT_FILE,
     SAMPLE_BYTES,
     SOURCE_FILE,
@@ -17,17 +18,23 @@ from live_monitor_replay.header import (
 )
 
 FLUSH_INTERVAL_S = 0.05
+WRITE_FAILED = "the recording could not be written"
 
 
 def create(folder: Path, header: Header, source_pcm: bytes, others: Mapping[str, bytes] | None = None) -> None:
     """Make a new recording with no events yet, and `others` as further files. The folder must not exist."""
+    described = header.model_dump_json(indent=2).encode() + b"\n"
+    if len(described) > MAX_HEADER_BYTES:
+        raise RecordingError(
+            f"the texts of {header.id} are over {MAX_HEADER_BYTES // 2**20} MiB. Check the references."
+        )
     try:
         folder.mkdir(parents=True)
         for name, data in {SOURCE_FILE: source_pcm, OUTPUT_FILE: b"", EVENTS_FILE: b"", **(others or {})}.items():
             (folder / name).write_bytes(data)
         # The header comes last and whole, so a folder that has one always opens.
         draft = folder / f"{HEADER_FILE}.new"
-        draft.write_text(header.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        draft.write_bytes(described)
         draft.rename(folder / HEADER_FILE)
     except OSError as error:
         raise RecordingError(f"cannot create {folder}: {error.strerror}. Choose another folder.") from error
@@ -36,7 +43,7 @@ def create(folder: Path, header: Header, source_pcm: bytes, others: Mapping[str,
 class Writer:
     """Appends to a recording made by `create`, from a thread of its own.
 
-    If a write fails, `failure` says why and nothing more is written.
+    If a write fails, `failure` says why. The recording then ends as an error, if there is room to say so.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -82,10 +89,18 @@ class Writer:
                     closing = self._closing.wait(FLUSH_INTERVAL_S)
                     batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
                     # Audio goes first, so that no event ever points at samples that are not there.
-                    source.writelines([self._waiting_source.popleft() for _ in range(len(self._waiting_source))])
-                    source.flush()
-                    audio.writelines(pcm for _, pcm in batch)
-                    audio.flush()
+                    try:
+                        source.writelines([self._waiting_source.popleft() for _ in range(len(self._waiting_source))])
+                        source.flush()
+                        audio.writelines(pcm for _, pcm in batch)
+                        audio.flush()
+                    except OSError as error:
+                        # The last block of events.jsonl usually has room for one more line.
+                        reason = f"{WRITE_FAILED}: {error.strerror}"
+                        lines.write(
+                            format_line(End(max((event.at_ns for event, _ in batch), default=0), "error", reason))
+                        )
+                        raise
                     lines.writelines(format_line(event) for event, _ in batch)
                     lines.flush()
         except OSError as error:

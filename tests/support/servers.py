@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import socket
 import threading
+import time
 
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
 from live_monitor.probe.pacing import punctual_loop
+from live_monitor_replay import Audio, Reader
 
 
 @contextlib.contextmanager
@@ -80,6 +82,40 @@ class Scripted:
         with contextlib.suppress(ConnectionClosed):
             async for message in connection:
                 self.received.append(message)
+
+
+class StampedEcho:
+    """Sends each message back after a delay, and notes by when it had left. The probe reads the same clock."""
+
+    def __init__(self, delay_s):
+        self.delay_s, self.received, self.sent_ns = delay_s, 0, []
+        self.playing = threading.Event()
+
+    async def __call__(self, connection):
+        loop, waiting = asyncio.get_running_loop(), asyncio.Queue()
+
+        async def answer():
+            with contextlib.suppress(ConnectionClosed):
+                while True:
+                    due_s, message = await waiting.get()
+                    await asyncio.sleep(due_s - loop.time())
+                    await connection.send(message)
+                    self.sent_ns.append(time.monotonic_ns())
+
+        answering = asyncio.create_task(answer())
+        try:
+            async for message in connection:
+                self.playing.set()
+                self.received += 1
+                waiting.put_nowait((loop.time() + self.delay_s, message))
+        finally:
+            answering.cancel()
+
+    def stamp_errors_ms(self, recording):
+        """How much later than that each message was stamped."""
+        with Reader(recording) as reader:
+            stamps_ns = [event.at_ns for event in reader.events() if isinstance(event, Audio)]
+        return [(stamp_ns - sent_ns) / 1e6 for stamp_ns, sent_ns in zip(stamps_ns, self.sent_ns, strict=False)]
 
 
 @contextlib.contextmanager

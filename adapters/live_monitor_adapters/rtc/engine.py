@@ -26,6 +26,9 @@ from live_monitor_adapters.wire import JsonWire
 POLL_S = 0.01
 TOTALS_INTERVAL_NS = 200_000_000
 CLOSE_TIMEOUT_S = 2
+# UDP has no hanging up. A peer that is there answers a consent check about every 5 s, even if it sends nothing else.
+VANISHED_S = 15
+PRESENT_S = 1.5
 
 
 class RtcOptions(NetworkOptions):
@@ -89,6 +92,7 @@ class RtcLink(Link):
         self._finished = False
         self._failure: AdapterError | None = None
         self._timestamp = 0
+        self._heard_ns = 0
 
     async def open(self, emit: Emit) -> None:
         self._emit = emit
@@ -107,6 +111,8 @@ class RtcLink(Link):
         self._closing.push_async_callback(adapter.hang_up, client)
         await self._accept(answer)
         await self._wait_for_path()
+        hooks.on_datagram(receiver, self._hear)
+        self._hear()
         if self._channel and re.search(r"^m=application [1-9]", answer, re.M):
             while self._channel.readyState == "connecting" and self._is_up():
                 await asyncio.sleep(POLL_S)
@@ -123,7 +129,7 @@ class RtcLink(Link):
 
     async def receive(self) -> None:
         reported_ns, reported = 0, None
-        while self._is_up():
+        while self._is_up() and self._unheard_s() < VANISHED_S:
             await asyncio.sleep(POLL_S)
             now_ns = time.monotonic_ns()
             self._hand_over(self._reassembler.release(now_ns))
@@ -134,6 +140,13 @@ class RtcLink(Link):
         self._emit(time.monotonic_ns(), self._reassembler.totals)
         if self._connection.connectionState == "failed":
             raise AdapterError("the connection dropped")
+        if self._unheard_s() >= VANISHED_S:
+            raise AdapterError(f"the connection dropped: no packet has come from the system for {VANISHED_S} s")
+
+    @property
+    def working(self) -> bool:
+        """The silence of a system that may have vanished is not yet quiet."""
+        return self._unheard_s() > PRESENT_S
 
     async def say_farewell(self) -> bool:
         return self._say(self._wire.farewell())
@@ -183,6 +196,12 @@ class RtcLink(Link):
                 f"ICE failed: the system answered, but no path for the media was found within {limit_s:g} s. Check "
                 "that UDP is open; behind NAT, name a server with --set stun=... or --set turn=..."
             )
+
+    def _hear(self) -> None:
+        self._heard_ns = time.monotonic_ns()
+
+    def _unheard_s(self) -> float:
+        return (time.monotonic_ns() - self._heard_ns) / 1e9
 
     def _is_up(self) -> bool:
         if self._failure:

@@ -33,6 +33,20 @@ def on_rtp(receiver: RTCRtpReceiver, handle: Callable[[int, RtpPacket], None]) -
     receiver._handle_rtp_packet = stamp  # type: ignore[method-assign]
 
 
+def on_datagram(receiver: RTCRtpReceiver, notice: Callable[[], None]) -> None:
+    """Call `notice` whenever anything comes from the peer, be it only the answer to a consent check."""
+
+    def noticing(handle: Callable[..., None]) -> Callable[..., None]:
+        def received(*datagram: object) -> None:
+            notice()
+            handle(*datagram)
+
+        return received
+
+    for protocol in receiver.transport.transport._connection._protocols:
+        protocol.datagram_received = noticing(protocol.datagram_received)  # type: ignore[method-assign]
+
+
 class PacketTrack(MediaStreamTrack):
     """Opus packets that are encoded already. aiortc sends those at once, without a trip through its threads."""
 
