@@ -97,7 +97,7 @@ def start_up():
     heading("Command", "Wall s", "CPU s", "Runtimes imported")
     for label, arguments in (
         ("Python alone", ["-c", "pass"]),
-        ("importing Typer and its help", ["-c", "import typer.rich_utils"]),
+        ("importing Typer", ["-c", "import typer"]),
         ("--help", [LIVE_MONITOR, "--help"]),
         ("run --help", [LIVE_MONITOR, "run", "--help"]),
     ):

@@ -4,9 +4,11 @@ import io
 import logging
 import os
 import sys
-from typing import Annotated, NoReturn
+from collections import defaultdict
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from live_monitor.cli import compare, export, measure, offline, quality, report, serve, tools, watch
 from live_monitor.errors import LiveMonitorError
@@ -16,10 +18,26 @@ BAD_INPUT = 2
 INTERRUPTED = 3
 _TYPER_INTERRUPTED = 130
 
+
+class _Grouped(TyperCommand):
+    """Plain help, with a section for each group of options. Drawing it in Rich's panels takes twice as long."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                panel = getattr(parameter, "rich_help_panel", None)
+                sections[panel or f"{parameter.param_type_name.title()}s"].append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
 app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for command in (
     measure.demo,
@@ -35,7 +53,8 @@ for command in (
     tools.devices,
     quality.setup,
 ):
-    app.command()(command)
+    # Left to itself, the list of commands cuts each description short.
+    app.command(cls=_Grouped, short_help=(command.__doc__ or "").partition("\n")[0])(command)
 app.add_typer(serve.app, name="serve")
 
 
