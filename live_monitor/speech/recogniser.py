@@ -15,16 +15,17 @@ from live_monitor.speech.skipped import around_skipped_speech
 from live_monitor.speech.whisper import FULL_WINDOW_S, SHORT_WINDOW_S, Decoded, Encoded, Whisper
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
-REVISION = 3
+REVISION = 4
 
 # How long after a word's start attention settles on it. Fitted on one English voice by bench/words.py.
 ATTENTION_LAG_S = {"tiny": 0.201, "base": 0.063, "small": 0.066, "medium": 0.160}
 UNFITTED_LAG_S = 0.07
 
-# Each try's window and beams. None is a window that just fits the piece.
-_TRIES = ((None, 1), (SHORT_WINDOW_S, 5), (FULL_WINDOW_S, 5))
-# Above this mean log probability, a longer window and more beams seldom change the text.
-_SURE = -0.3
+# Each try's window and beams.
+_TRIES = ((SHORT_WINDOW_S, 5), (FULL_WINDOW_S, 5))
+# A window that just fits the piece. It loses words in French, and in English below the mean log probability _SURE.
+_CHEAP_TRY = (None, 1)
+_SURE = -0.15
 _LEAD_IN = asr_samples(0.1)
 _LAST_LETTER = asr_samples(0.08)
 
@@ -66,6 +67,7 @@ class Recogniser:
             raise ModelError(f"the model {model} does not know the language {language!r}. Use large-v3.")
         self._whisper = whisper
         self._language = language
+        self._tries = (_CHEAP_TRY, *_TRIES) if language and is_fitted(model, language) else _TRIES
         self._lag = asr_samples(ATTENTION_LAG_S.get(size_of(model) or "", UNFITTED_LAG_S))
 
     def quickly(self, piece: Piece) -> Recognised:
@@ -78,7 +80,7 @@ class Recogniser:
     def carefully(self, piece: Piece, spoken_in: str | None = None) -> Recognised:
         """Checked, and tried again in a costlier way if the check fails."""
         audio = _prepared(piece)
-        for window_s, beams in _TRIES:
+        for window_s, beams in self._tries:
             encoded = self._whisper.encode(audio, window_s) if window_s else self._whisper.encode_tightly(audio)
             likeliest, probability = self._whisper.detect_language(encoded)
             language = self._language or spoken_in or likeliest
