@@ -41,12 +41,19 @@ def pretrained(kind: str, name: str, **options: Any) -> Any:
         transformers.utils.logging.disable_progress_bar()
         loader = getattr(transformers, kind)
         try:
-            return loader.from_pretrained(name, local_files_only=True, **options)
+            return _whole(loader.from_pretrained(name, local_files_only=True, **options))
         except Exception:  # a missing file shows as any of several errors
             transformers.utils.logging.enable_progress_bar()
         try:
-            return loader.from_pretrained(name, **options)
+            return _whole(loader.from_pretrained(name, **options))
         except Exception as error:
             raise ModelError(
                 f"could not load the model {name!r} ({hub.cause_of(error)}). Check the name and the network."
             ) from error
+
+
+def _whole(loaded: Any) -> Any:
+    """Where its files are missing, transformers makes a tokenizer that reads every word as unknown."""
+    if hasattr(loaded, "all_special_tokens") and len(loaded) <= len(loaded.all_special_tokens):
+        raise ValueError("its tokenizer has no vocabulary")
+    return loaded

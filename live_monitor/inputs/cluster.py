@@ -40,7 +40,7 @@ def score_on_cluster(
         tasks = [(_located(item), own, instrument_identity()) for item, own in zip(inputs, settings, strict=True)]
         places = {future: index for index, future in enumerate(client.map(_score, list(map(_Task, tasks)), pure=False))}
         scored: dict[int, Scored] = {}
-        finished = distributed.as_completed(places)
+        finished = distributed.as_completed(places, loop=client.loop)
         try:
             while not finished.is_empty():
                 if not finished.has_ready():

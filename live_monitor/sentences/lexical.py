@@ -7,6 +7,7 @@ time a word is heard are open to it, and those that the path has left behind are
 
 from array import array
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Sequence
 from itertools import accumulate, compress
 from statistics import median
@@ -36,6 +37,7 @@ BEAM = 60.0
 CHANCE_AGREEMENT = 0.2
 CHANGE_OF_STATE = 0.25
 FAR_BELOW_USUAL = 0.6
+SCRAP = 0.5
 
 _INVENTED = -1
 _NEVER = -1e6
@@ -51,9 +53,38 @@ def match(said: Sequence[Said], sentences: Sequence[Sentence], language: str) ->
     for index, word in enumerate(said):
         cut = _cut_score(said[index - 1], word) if index else 0.0
         paths.advance(index, word, cut, begun=bisect_right(starts_s, word.start_s))
-    matches = paths.best(len(said))
-    agreements = [spellings.agreement([said[at].text for at in each.words], each.sentences[0]) for each in matches]
-    return list(compress(matches, _better_than_chance(agreements)))
+    matches = _without_scraps(paths.best(len(said)), said, spellings)
+    return list(compress(matches, _better_than_chance([_agreement(each, said, spellings) for each in matches])))
+
+
+def _agreement(match: Match, said: Sequence[Said], spellings: Spellings) -> float:
+    return spellings.agreement([said[at].text for at in match.words], match.sentences[0])
+
+
+def _without_scraps(matches: list[Match], said: Sequence[Said], spellings: Spellings) -> list[Match]:
+    """A sentence that was dropped tends to take a few words from the one beside it. They are given back."""
+
+    def belongs_to(scrap: Match, neighbour: Match) -> Match | None:
+        one, following = sorted([scrap.words, neighbour.words], key=lambda words: words.start)
+        if one.stop != following.start or ends_sentence(said[one[-1]], said[following[0]]):
+            return None
+        joined = Match(neighbour.sentences, range(one.start, following.stop))
+        short = len(scrap.words) < SCRAP * spellings.length(scrap.sentences[0])
+        gain = _agreement(joined, said, spellings) - _agreement(neighbour, said, spellings)
+        return joined if short or gain > _agreement(scrap, said, spellings) else None
+
+    kept: list[Match] = []
+    waiting = deque(matches)
+    while waiting:
+        each = waiting.popleft()
+        poor = _agreement(each, said, spellings) < CHANCE_AGREEMENT
+        if poor and waiting and (joined := belongs_to(each, waiting[0])):
+            waiting[0] = joined
+        elif poor and kept and (joined := belongs_to(each, kept[-1])):
+            kept[-1] = joined
+        else:
+            kept.append(each)
+    return kept
 
 
 def _better_than_chance(agreements: list[float]) -> list[bool]:

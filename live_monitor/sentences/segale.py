@@ -20,8 +20,11 @@ from live_monitor.sentences.match import FURTHEST_BEHIND, Match, Said, text_of
 LARGEST_GROUP = 8
 # Two unrelated sentences cost about 1 to match. Skipping both must be cheaper.
 SKIP = 0.36
+# For each sentence beyond a pair. Where groups match equally well, the smaller ones say more.
+GROUPING = 0.02
 # Text this close to the source's own has been repeated, not translated.
 COPIED = 0.85
+_ROUNDING = 1e-4
 
 Embed = Callable[[Sequence[str]], Vectors]
 
@@ -125,12 +128,12 @@ def _groups(source: _Side, within: range, output: _Side, said: range) -> list[tu
     groups = []
     for count, cosine in cosines.items():
         cost = 2 * count * len(said) * (1 - cosine) / (2 - usual[count] - vector @ source.centre)
-        saved = SKIP * (count + len(said)) - cost
-        # A sentence at the edge of a group must improve the match, or a dropped one could hide there.
+        saved = SKIP * (count + len(said)) - cost - GROUPING * (count + len(said) - 2)
+        # A sentence at the edge of a group must improve the match, or a dropped or repeated one could hide there.
         rivals = [each[count] for each in trimmed] + (
             [cosines[count - 1][1:], cosines[count - 1][:-1]] if count > 1 else []
         )
-        worthwhile = np.all([saved > 0, *(cosine > rival for rival in rivals)], axis=0)
+        worthwhile = np.all([saved > 0, *(cosine > rival + _ROUNDING for rival in rivals)], axis=0)
         groups += [(within[at : at + count], float(saved[at])) for at in np.flatnonzero(worthwhile)]
     return groups
 

@@ -36,6 +36,9 @@ class Spellings:
         self._pairs = np.array([_letter_pairs(word) for word in bare]).T.copy()
         self._sizes = np.bitwise_count(self._pairs).sum(0)
 
+    def length(self, sentence: int) -> int:
+        return int(self.first_place[sentence + 1] - self.first_place[sentence]) - 1
+
     def scores(self, word: str, places: slice) -> Scores:
         """For each place: the log of how much likelier `word` is there in a translation than by chance."""
         pairs = _letter_pairs(_bare(word))
