@@ -3,8 +3,8 @@
     python -m bench.watch [talk|mic] [MINUTES]
 
 `talk` plays a minute of speech again and again, with its sentences and references. `mic` is one unbroken call from a
-loopback microphone, matched with no references. Both run Whisper tiny for final and provisional words, draw the
-terminal view, and are scraped every five seconds. An update is all that the following thread does in one turn: reading
+loopback microphone, matched with no references. Both run Whisper tiny, the talk for provisional words too. Both draw
+the terminal view, and are scraped every five seconds. An update is all that the following thread does in one turn: reading
 events, gating, judging and drawing. Its CPU time is also given against a fixed piece of work timed beside it, since
 a busy machine slows both. Linux only.
 """
@@ -73,7 +73,8 @@ def a_talk(scratch):
     (scratch / "talk.yaml").write_text("".join(rows))
     (scratch / "talk.txt").write_text("".join(each.text + "\n" for each in sentences("john")))
     source = whole.save(scratch / "talk.wav")
-    yield {"source": source, "segments": scratch / "talk.yaml", "ref_file": scratch / "talk.txt", "quiet_s": 3}
+    files = {"source": source, "segments": scratch / "talk.yaml", "ref_file": scratch / "talk.txt"}
+    yield files | {"quiet_s": 3, "live_asr": "tiny"}
 
 
 @contextlib.contextmanager
@@ -87,7 +88,7 @@ def a_microphone(scratch):
                 pass
 
         threading.Thread(target=speak, daemon=True).start()
-        yield {"source": "mic:ears", "source_lang": "en", "max_call_s": 86_400}
+        yield {"source": "mic:ears", "source_lang": "en", "max_call_s": 86_400, "live_asr": "none"}
 
 
 def main():
@@ -100,7 +101,7 @@ def main():
         WatchView(Console(file=nowhere, force_terminal=True, width=100, height=40, _environ={})) as view,
     ):
         meter = Meter(view)
-        options = {"asr": "tiny", "live_asr": "tiny", "budgets": ["lag_p90_s<3"], "prometheus": 0, "keep": 3}
+        options = {"asr": "tiny", "budgets": ["lag_p90_s<3"], "prometheus": 0, "keep": 3}
         ended = live_monitor.watch(
             url, output=Path(name) / "watch", duration_s=60 * minutes, observer=meter, **source, **options
         )

@@ -33,7 +33,8 @@ class WatchView:
     def __init__(self, console: Console, json_lines: TextIO | None = None) -> None:
         self._console = console
         self._json_lines = json_lines
-        redraws = console.is_terminal and not console.is_dumb_terminal
+        shared = json_lines is not None and json_lines.isatty()  # a redraw would wipe them out
+        redraws = console.is_terminal and not console.is_dumb_terminal and not shared
         # JSON lines must reach stdout itself, not the view's console.
         self._live = (
             Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) if redraws else None

@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import shutil
-from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +30,7 @@ class Archive:
     def __init__(self, folder: Path, keep: int | None) -> None:
         self.folder = folder
         self._keep = keep
-        self._ours: deque[Path] = deque()
+        self._ours: dict[Path, bool] = {}
         numbers = (re.match(r"(\d{6,})-", path.name) for path in folder.iterdir())
         self._number = max((int(number[1]) for number in numbers if number), default=0)
         self._unwritable: set[str] = set()
@@ -44,14 +43,16 @@ class Archive:
             if not os.path.lexists(self.folder / name):
                 return replace(work, id=f"{self._number:06}-{work.id}", folder_name=name, index=self._number)
 
-    def add(self, recording: Path) -> list[str]:
-        """This watch has made a recording. Returns the names of those removed to make room for it."""
+    def add(self, recording: Path, *, connected: bool) -> list[str]:
+        """This watch has made a recording. Returns the names of those removed to make room for it.
+
+        Attempts that never connected go first, or an outage would push out the call that shows how it began.
+        """
         if self._keep is None:
             return []
-        self._ours.append(recording)
         removed = []
-        while len(self._ours) > self._keep:
-            oldest = self._ours.popleft()
+        while len(self._ours) >= self._keep:
+            del self._ours[oldest := min(self._ours, key=self._ours.__getitem__)]
             try:
                 shutil.rmtree(oldest)  # which follows no link
                 removed.append(oldest.name)
@@ -59,6 +60,7 @@ class Archive:
                 pass  # it was moved away, to be kept
             except OSError as error:
                 log.warning("Could not remove %s: %s", oldest, error.strerror or error)
+        self._ours[recording] = connected
         return removed
 
     def write(self, event: Event) -> None:

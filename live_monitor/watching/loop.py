@@ -12,7 +12,7 @@ from pathlib import Path
 import live_monitor_replay as recordings
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.catalogue import kind_of
-from live_monitor.errors import InputError
+from live_monitor.errors import LiveMonitorError
 from live_monitor.inputs.item import of_recording
 from live_monitor.inputs.scorer import UPDATE_INTERVAL_S, score_input
 from live_monitor.planning import Plan, Work
@@ -21,7 +21,7 @@ from live_monitor.result import Item, Scored
 from live_monitor.running import folder as runs
 from live_monitor.running.call import Caller, Stopped, load_models
 from live_monitor.scoring import as_input_errors, finished
-from live_monitor.watching import archive, news
+from live_monitor.watching import archive, memory, news
 from live_monitor.watching.alerts import Judge
 from live_monitor.watching.exporter import Exporter
 from live_monitor.watching.settings import WatchSettings
@@ -121,7 +121,7 @@ class _Watch:
         except Stopped:
             shutil.rmtree(recording)  # nothing was played
             return True
-        except (InputError, recordings.RecordingError, OSError) as error:  # a full disk, or a clip that has gone
+        except (LiveMonitorError, recordings.RecordingError, OSError) as error:  # a full disk, or a lost clip
             if not recordings.is_recording(recording):
                 shutil.rmtree(recording, ignore_errors=True)
             self._calls += 1
@@ -133,9 +133,10 @@ class _Watch:
             self._close(scored)
             held = scored.item.ended_by not in ("error", "interrupted")
         self._call = None
-        for name in self._archive.add(recording) if recording.exists() else []:
+        for name in self._archive.add(recording, connected=self._connected) if recording.exists() else []:
             self._tell(news.Removed(message=f"removed {name}, under --keep {self._settings.keep}", recording=name))
         self._show()
+        memory.release()
         return held
 
     def _close(self, scored: Scored) -> None:

@@ -9,6 +9,7 @@ from live_monitor import budgets
 from live_monitor.analysis.snapshot import Snapshot, Talk
 from live_monitor.result import Instrument, Segment, Spread
 from live_monitor.watching.alerts import Judge
+from live_monitor.watching.news import Status
 from live_monitor.watching.settings import WatchSettings
 from tests.support.results import clip
 
@@ -39,6 +40,10 @@ QUIET_S = 8
 
 def moment(now_s, **changes):
     return replace(_MOMENT, **{"now_s": now_s, "last_heard_s": now_s} | changes)
+
+
+def status(call=None, **changes):
+    return replace(Status("mock", 60, 1, 0, 300, {}, [], call, None), **changes)
 
 
 def ramp(from_s=0.0, until_s=np.inf, s_per_min=0.3):
