@@ -6,6 +6,7 @@ The human clips of FLEURS in each language are joined into a talk, and Piper spe
 A source sentence is matched rightly if nine in ten of the words given to it were spoken for its own clip.
 """
 
+import hashlib
 import json
 import os
 import shutil
@@ -31,7 +32,7 @@ voice = cache(Voice)
 
 def spoken(text, scratch):
     """Kept on disk, since Piper never says a thing twice alike."""
-    path = scratch / "".join(filter(str.isalnum, text))[-80:]
+    path = scratch / hashlib.sha256(text.encode()).hexdigest()
     if not path.exists():
         path.write_bytes(voice().speak(text))
     return Clip(from_pcm(path.read_bytes()))
@@ -58,8 +59,10 @@ def replies(segments, faulty, scratch):
         del things[DROPPED]
     script, truth, free_s, lags_s = Script(), [], 0, np.random.default_rng(0).uniform(2, 5, len(things))
     for (clips, text), lag_s in zip(things, lags_s, strict=True):
-        at_s = max(free_s + 0.5, segments[max(clips)]["start_s"] + lag_s if clips else 0)
-        speech = spoken(text, scratch)
+        speech, at_s = spoken(text, scratch), free_s + 0.5
+        if clips:  # it neither begins nor ends before its source does
+            first, last = segments[min(clips)], segments[max(clips)]
+            at_s = max(at_s, lag_s + max(first["start_s"], last["end_s"] - speech.duration_s))
         script, free_s = script + burst(speech, at_s), at_s + speech.duration_s
         truth.append((clips, at_s, free_s))
     return script, truth

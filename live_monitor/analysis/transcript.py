@@ -76,7 +76,7 @@ class Transcript:
 
     def _cut_again(self, language: str) -> None:
         words = self._said[self._last_sentence :]
-        parts = cut(words, language)
+        parts = cut(words, language, fluent=True)
         self.sentences[-1:] = [
             Sentence(words[part[0]].start_s, words[part[-1]].end_s, source_text=text_of(words[part.start : part.stop]))
             for part in parts

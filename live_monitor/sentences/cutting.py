@@ -30,17 +30,22 @@ def ends_clause(word: Said) -> bool:
     return _COMMA.search(word.text) is not None
 
 
-def cut(said: Sequence[Said], language: str) -> list[range]:
-    """The words of each sentence. One that runs on is cut at its best pause."""
+def cut(said: Sequence[Said], language: str, *, fluent: bool = False) -> list[range]:
+    """The words of each sentence. One that runs on is cut at its best pause.
+
+    A `fluent` speaker, unlike a translator, does not stop for long in the middle of one.
+    """
     most = MOST_WORDS * (2 if language in UNSPACED else 1)
     starts = [0]
     for index in range(1, len(said)):
-        if ends_sentence(said[index - 1], said[index]):
+        stopped = fluent and said[index].start_s - said[index - 1].end_s >= LONG_PAUSE_S
+        if stopped or ends_sentence(said[index - 1], said[index]):
             starts.append(index)
         elif index - starts[-1] >= most:
-            starts.append(max(range(starts[-1] + most // 4, index), key=lambda at: _pause(said[at - 1], said[at])))
+            starts.append(max(range(starts[-1] + most // 4, index), key=lambda at: pause_after(said[at - 1], said[at])))
     return [range(start, end) for start, end in pairwise([*starts, len(said)]) if start < end]
 
 
-def _pause(word: Said, following: Said) -> float:
+def pause_after(word: Said, following: Said) -> float:
+    """In seconds, with a comma worth a short one."""
     return following.start_s - word.end_s + 0.3 * ends_clause(word)

@@ -1,7 +1,7 @@
 """Sentences as unit vectors that lie close together when they mean the same, in any language."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from live_monitor import runtime
 
 Vectors = NDArray[np.float32]
+Embed = Callable[[Sequence[str]], Vectors]
 
 _MOST_TOKENS = 256
 _loading = threading.Lock()

@@ -5,7 +5,7 @@ distance from the sentences of the other side. A span's vector is the mean of it
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate
@@ -14,8 +14,9 @@ import numpy as np
 
 from live_monitor.corpora.entries import Sentence
 from live_monitor.sentences.cutting import cut
-from live_monitor.sentences.embedding import Vectors
+from live_monitor.sentences.embedding import Embed, Vectors
 from live_monitor.sentences.match import FURTHEST_BEHIND, Match, Said, text_of
+from live_monitor.sentences.splitting import Splitter
 
 LARGEST_GROUP = 8
 # Two unrelated sentences cost about 1 to match. Skipping both must be cheaper.
@@ -25,8 +26,6 @@ GROUPING = 0.02
 # Text this close to the source's own has been repeated, not translated.
 COPIED = 0.85
 _ROUNDING = 1e-4
-
-Embed = Callable[[Sequence[str]], Vectors]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +64,7 @@ def match(
             words = range(parts[index + 1 - count].start, part.stop)
             for group, saved in _groups(source, range(low, high), output, range(index + 1 - count, index + 1)):
                 before = rows[-count].at(group.start)
-                in_time = starts_s[group.start] <= said[words.start].start_s
+                in_time = starts_s[group.start] <= said[words[len(words) // 3]].start_s
                 if in_time and before.saved + saved > paths[group.stop - low].saved:
                     paths[group.stop - low] = _Path(before.saved + saved, Match(group, words), before)
         best = list(accumulate(paths, _better))
@@ -75,7 +74,18 @@ def match(
     while path.last and path.before:
         matches.append(path.last)
         path = path.before
-    return matches[::-1]
+    return Splitter(said, sentences, source.vectors, embed).split(_not_early(matches[::-1], said, starts_s))
+
+
+def _not_early(matches: list[Match], said: Sequence[Said], starts_s: Sequence[float]) -> list[Match]:
+    """Words that came before a match's source began are the end of the one before, which lacked a full stop."""
+    done: list[Match] = []
+    for each in matches:
+        first = next(at for at in each.words if said[at].start_s >= starts_s[each.sentences.start])
+        if done and done[-1].words.stop == each.words.start:
+            done[-1] = Match(done[-1].sentences, range(done[-1].words.start, first))
+        done.append(Match(each.sentences, range(first, each.words.stop)))
+    return done
 
 
 def _better(one: _Path, other: _Path) -> _Path:
