@@ -64,9 +64,13 @@ def _agreement(match: Match, said: Sequence[Said], spellings: Spellings) -> floa
 def _without_scraps(matches: list[Match], said: Sequence[Said], spellings: Spellings) -> list[Match]:
     """A sentence that was dropped tends to take a few words from the one beside it. They are given back."""
 
+    def is_border(at: int) -> bool:
+        return at in (0, len(said)) or ends_sentence(said[at - 1], said[at])
+
     def belongs_to(scrap: Match, neighbour: Match) -> Match | None:
         one, following = sorted([scrap.words, neighbour.words], key=lambda words: words.start)
-        if one.stop != following.start or ends_sentence(said[one[-1]], said[following[0]]):
+        outer = one.start if one == scrap.words else following.stop
+        if one.stop != following.start or is_border(one.stop) or not is_border(outer):
             return None
         joined = Match(neighbour.sentences, range(one.start, following.stop))
         short = len(scrap.words) < SCRAP * spellings.length(scrap.sentences[0])
