@@ -1,0 +1,110 @@
+"""The commands and links in the README and the docs."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import wave
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+
+from live_monitor.cli.main import app
+from tests.support.command import live_monitor, served
+from tests.support.recordings import write_recording
+from tests.support.speech import RATE, burst, silence
+from tests.support.talks import ENGLISH, late, said_at, write_log
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCUMENTED_URL = "ws://127.0.0.1:8765"
+# These are only parsed here.
+NEEDS_AN_OUTSIDE_SERVICE = r"openai|gpu-box|acme|tcp://|--webhook"
+NEEDS_A_DEVICE = r"\bmic\b|run device"
+NEEDS_A_LARGE_MODEL = r"comet|pragmatic|medium"
+RUN_BY_OTHER_TESTS = r"^(demo|serve|calibrate|watch)\b|--cluster|--parallel \d+,"
+QUICKER = {"run": ["--asr", "tiny", "--live-asr", "none", "--quiet-s", "1.5"], "replay": []}
+
+
+def commands(page):
+    text = page.read_text().replace("\\\n", " ")
+    blocks = "\n".join([*re.findall(r"```sh\n(.*?)```", text, re.S), *re.findall(r"^    (.*)", text, re.M)])
+    lines = re.findall(r"^live-monitor (.*?)(?: && .*)?$", blocks, re.M)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def runnable(page):
+    left_out = "|".join([NEEDS_AN_OUTSIDE_SERVICE, NEEDS_A_DEVICE, NEEDS_A_LARGE_MODEL, RUN_BY_OTHER_TESTS])
+    return [each for each in commands(page) if not re.search(left_out, " ".join(each))]
+
+
+@pytest.fixture(scope="module")
+def echo():
+    with served("echo", "--delay-s", 0.3) as url:
+        yield url
+
+
+@pytest.fixture
+def folder(tmp_path, source, reply, request):
+    """The files that the pages speak of."""
+    source.save(tmp_path / "talk.wav")
+    for name in ("talk.en.txt", "talk.de.txt", "call.en.txt"):
+        (tmp_path / name).write_text(source.text)
+    (tmp_path / "set.csv").write_text(f"audio,reference\ntalk.wav,{source.text}\n")
+    for name in ("translations", "output"):
+        (tmp_path / name).mkdir()
+    source.save(tmp_path / "translations/talk.wav")
+    write_log(tmp_path / "output", said_at(late(ENGLISH)), ENGLISH)
+    shutil.copy(tmp_path / "output/instances.log", tmp_path)
+    (tmp_path / "talk.yaml").write_text(f"- {{duration: {source.duration_s}, offset: 0, wav: talk.wav}}")
+    made_by_the_page = {word for each in commands(request.param) if each[0] == "run" for word in each}
+    for name in {"RUN", "runs/first", "runs/base", "runs/small", "runs/vendor-a", "runs/vendor-b"} - made_by_the_page:
+        write_recording(tmp_path / name / "talk", source, burst(reply, 1), reference=reply.text)
+    with wave.open(str(tmp_path / "call.wav"), "wb") as file:
+        file.setparams((2, 2, RATE, 0, "NONE", ""))
+        sides = [np.frombuffer(side.pcm, "<i2") for side in (source + silence(1), silence(1) + source)]
+        file.writeframes(np.column_stack(sides).tobytes())
+    return request.param, tmp_path
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_every_command_has_only_options_that_exist(page):
+    for arguments in commands(page):
+        command = typer.main.get_command(app)
+        while hasattr(command, "commands"):
+            command = command.commands[arguments.pop(0)]
+        assert command.make_context("live-monitor", arguments).args == []
+
+
+@pytest.mark.parametrize(
+    "folder", [page for page in PAGES if runnable(page)], ids=lambda page: page.name, indirect=True
+)
+def test_the_commands_that_need_nothing_outside_work(folder, echo):
+    page, cwd = folder
+    for arguments in runnable(page):
+        quicker = QUICKER.get(arguments[0], ["--asr", "tiny"])
+        done = live_monitor(*[word.replace(DOCUMENTED_URL, echo) for word in arguments], *quicker, cwd=cwd)
+        assert done.returncode == 0, (arguments, done.stderr)
+
+
+def test_the_python_example_works(tmp_path, source, echo):
+    [script] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/usage.md").read_text(), re.S)
+    source.save(tmp_path / "talk.wav")
+    script = script.replace(f'"{DOCUMENTED_URL}", "talk.wav"', f'"{echo}", "talk.wav", quiet_s=1.5, asr="tiny"')
+    assert DOCUMENTED_URL not in script
+    (tmp_path / "example.py").write_text(script)
+    done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.endswith("1.425\n"), done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text())):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
