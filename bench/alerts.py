@@ -20,7 +20,7 @@ def first_alert_s(source, length_s, extra, seed, kind):
 
 
 def main():
-    seeds = range(1000, 1000 + int((sys.argv[1:] or [200])[0]))
+    seeds = range(1000, 1000 + int((sys.argv[1:] or [100])[0]))
     print("| Source | Jitter of 0.3 s as a | False alert in 30 min | Ramp from the start | Ramp after 10 min |")
     print("|---|---|---|---|---|")
     for source in ("one call", "three clips"):

@@ -6,7 +6,7 @@ moments are tried. Lag is rising if a climb is both large and far beyond what th
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import log, log1p, sqrt
+from math import inf, log1p, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,9 @@ Values = NDArray[np.float64]
 
 SHORTEST_CLIMB_S = 60
 FEWEST_POINTS = 4
-# The first minutes are looked at once, and later ones again and again. So the bar, in standard deviations, goes up.
-FIRST_BAR, LAST_BAR, FIRST_S = 2.9, 4.6, 185
+# In standard deviations. A series is looked at again and again, so the bar must be high. But with no level stretch to
+# compare with, a ramp from the very start is hard to see: for that one shape the bar dips, around three minutes in.
+BAR, LOWEST_BAR, DIP_S = 4.6, 2.9, (145, 180)
 # Lag has stopped rising when it has been level over at least this long, and this many points.
 LEVEL_S, LEVEL_POINTS = 180, 12
 # A sentence matched to the wrong words can be seconds out. No point may pull further than this, or three deviations.
@@ -36,6 +37,7 @@ class Climb:
     rise_s: float
     over_s: float
     deviations: float
+    until_s: float
 
     @property
     def s_per_min(self) -> float:
@@ -48,14 +50,15 @@ def rising(points: Sequence[Point], least_rise_s: float) -> Climb | None:
         return None
     series = _Series(points)
     span_s = points[-1].at_s - points[0].at_s
-    bar = min(LAST_BAR, FIRST_BAR + 3 * log(max(1, span_s / FIRST_S)))
     climbs = [climb for knee_s in _knees(series.times_s) if (climb := series.climb_from(knee_s))]
-    clear = [climb for climb in climbs if climb.rise_s >= least_rise_s and climb.deviations >= bar]
+    clear = [climb for climb in climbs if climb.rise_s >= least_rise_s and climb.deviations >= _bar(climb, span_s)]
     return max(clear, key=lambda climb: climb.deviations, default=None)
 
 
 def level_since(points: Sequence[Point], climb: Climb) -> float | None:
     """Since when lag has been level or falling, if it is now clear that `climb` is not going on."""
+    # A line through the level stretch before the climb would look level too.
+    points = [point for point in points if point.at_s >= climb.until_s]
     if len(points) < LEVEL_POINTS:
         return None
     series = _Series(points)
@@ -77,6 +80,12 @@ def is_level(points: Sequence[Point], climb: Climb) -> bool:
     """Whether these points as a whole rule out such a climb."""
     fit = _Series(points).line()
     return fit is not None and fit[0] < climb.s_per_min / 4 and fit[0] + 3 * fit[1] < climb.s_per_min
+
+
+def _bar(climb: Climb, span_s: float) -> float:
+    if climb.over_s < span_s:
+        return BAR
+    return min(BAR, LOWEST_BAR * max(1, sqrt(DIP_S[0] / span_s), span_s / DIP_S[1]))
 
 
 def _knees(times_s: Values) -> Iterator[float]:
@@ -108,21 +117,24 @@ class _Series:
             return None
         rise_s, error_s, residuals_s = fit
         # One or two late sentences are no climb: most of the latest points must be up.
-        if rise_s <= 0 or np.median(residuals_s[-3:]) < -rise_s / 2:
+        if rise_s <= 0 or np.median(residuals_s[-5 if len(residuals_s) >= 10 else -3 :]) < -rise_s / 2:
             return None
-        return Climb(rise_s, float(over_s), _as_deviations(rise_s / error_s, self._freedom))
+        return Climb(rise_s, float(over_s), _as_deviations(rise_s / error_s, self._freedom), float(self.times_s[-1]))
 
     def _fit(self, shape: Values) -> tuple[float, float, Values] | None:
         """Least squares with outliers pulled in: the coefficient, its standard error, and the residuals."""
         if self._freedom < 2 or (spread := float(shape @ shape)) < 1e-9:
             return None
-        lags_s = self._lags_s
-        for _ in range(3):
+        lags_s, coefficient = self._lags_s, inf
+        for _ in range(20):
             centred_s = self._centred(lags_s)
-            coefficient = float(shape @ centred_s) / spread
+            before, coefficient = coefficient, float(shape @ centred_s) / spread
             residuals_s = centred_s - coefficient * shape
             fitted_s = lags_s - residuals_s
-            pull_s = max(FURTHEST_PULL_S, 3 * 1.48 * float(np.median(np.abs(self._lags_s - fitted_s))))
+            distances_s = np.abs(self._lags_s - fitted_s)
+            if distances_s.max() <= FURTHEST_PULL_S or abs(coefficient - before) < 0.01:
+                break
+            pull_s = max(FURTHEST_PULL_S, 3 * 1.48 * float(np.median(distances_s)))
             lags_s = np.clip(self._lags_s, fitted_s - pull_s, fitted_s + pull_s)
         squares = float(residuals_s @ residuals_s) + 1e-6
         # A backlog makes neighbouring lags alike, and they then count for less. Chance accounts for some likeness.

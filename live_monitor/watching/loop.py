@@ -31,6 +31,7 @@ from live_monitor_adapters.urls import public_url
 FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 1, 60
 # A microphone's call is renewed in a pause of both sides, or this share of its length later if there is none.
 PAUSE_S, PAUSE_PATIENCE = 1, 0.05
+RELEASE_INTERVAL_S = 60
 _FAILURES = {"error": "connection", "deadline": "deadline", "interrupted": "instrument"}
 
 
@@ -39,6 +40,7 @@ def carry_on(
 ) -> news.Ended:
     """Watch until `stop` is set or the duration has passed. Nothing that a system or a disk does ends it."""
     archive.check(output)
+    memory.share_one_heap()
     exporter = Exporter(plan.budgets)
     with as_input_errors(), ExitStack() as stack:
         metrics_url = stack.enter_context(exporter.serving(*settings.address)) if settings.address else None
@@ -73,6 +75,7 @@ class _Watch:
         self._judge = Judge(settings, plan.budgets, self._system, self._tell, len(plan.items))
         self._caller = Caller(plan, Probe(), stop, watching=True, is_over=self._call_is_over)
         self._began_s = time.monotonic()
+        self._released_s = 0.0
         self._call: Snapshot | None = None
         self._recording = ""
         self._connected = self._heard = False
@@ -106,6 +109,9 @@ class _Watch:
         self._call = snapshot
         self._judge.update(self._now_s(), snapshot)
         self._show()
+        if self._now_s() >= self._released_s + RELEASE_INTERVAL_S:
+            self._released_s = self._now_s()
+            memory.release(collect=False)
 
     def item_closed(self, item: Item) -> None:
         """Never called: the score of a call is what `play` returns."""
@@ -136,7 +142,7 @@ class _Watch:
         for name in self._archive.add(recording, connected=self._connected) if recording.exists() else []:
             self._tell(news.Removed(message=f"removed {name}, under --keep {self._settings.keep}", recording=name))
         self._show()
-        memory.release()
+        memory.release(collect=True)
         return held
 
     def _close(self, scored: Scored) -> None:

@@ -1,9 +1,11 @@
-"""Systems whose lag a test chooses, watched on a fake clock. No model runs and no socket opens."""
+"""Systems whose lag a test chooses, watched on a fake clock, and a webhook on 127.0.0.1."""
 
+import asyncio
 from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
+from aiohttp import web
 
 from live_monitor import budgets
 from live_monitor.analysis.snapshot import Snapshot, Talk
@@ -107,3 +109,24 @@ class Watched:
             self.see(0, moment(0))
             self.close(clip(name, laal_s, duration_s=duration_s), call_s)
             self.now_s += max(0, every_s - call_s)
+
+
+class Hook:
+    """For `serving_http`. It answers with `statuses` and then with 200, or if `held` only once it is `released`."""
+
+    def __init__(self, statuses=(), held=False):
+        self.paths, self.bodies, self.released = [], [], not held
+        self._statuses = iter(statuses)
+
+    def routes(self):
+        return [web.post("/{path:.*}", self._take)]
+
+    async def close(self):
+        self.released = True
+
+    async def _take(self, request):
+        self.paths.append(request.path)
+        self.bodies.append(await request.json())
+        while not self.released:
+            await asyncio.sleep(0.02)
+        return web.Response(status=next(self._statuses, 200))
