@@ -131,6 +131,11 @@ def test_other_damage_names_the_line(folder, line, problem):
         read(folder)
 
 
+def test_a_frame_far_past_the_source_is_silence(folder):
+    with Reader(folder) as reader:
+        assert [reader.sent_pcm(Sent(0, 0, 0, offset, 2**50)) for offset in (1, 2**50)] == [b"\2\0", b""]
+
+
 def test_a_newer_format_asks_for_an_upgrade(folder):
     (folder / "header.json").write_text('{"format": 2}')
     with pytest.raises(RecordingError, match=r"format 2.*Upgrade"):

@@ -147,6 +147,23 @@ def test_a_message_of_no_known_shape_is_passed_over(monkeypatch, name, message):
     assert all(isinstance(event, Note) for event in choose(name).wire().decode(message))
 
 
+def test_a_message_nested_almost_too_deeply_to_parse_is_passed_over(monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", KEYS["GEMINI_API_KEY"])
+    [note] = choose("ws://127.0.0.1", "gemini").wire().decode('{"serverContent":' + "[" * 800 + "]" * 800 + "}")
+    assert note.kind == "unreadable"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["x = " + "[" * 5000, "frame_ms = " + "9" * 5000, f"adapter = 'json'\noptions.send = '{'[' * 5000}'"],
+    ids=len,
+)
+def test_a_profile_that_overwhelms_its_parser_is_refused(tmp_path, text):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(AdapterError, match=r"too deeply|digits"):
+        choose(str(tmp_path / "a.toml"))
+
+
 def test_paths_and_base64():
     assert find({"a": [{"b": 1}, {"c": 2}, {"b": [3, 4]}]}, "a.b") == [1, 3, 4]
     assert from_base64("+/8=") == from_base64("-_8") == b"\xfb\xff"

@@ -15,8 +15,16 @@ from live_monitor_adapters.wire import JsonWire, Wire, find, from_base64, text_a
 AUDIO = "${audio}"
 ANYTHING = "*"
 
+
+def _parsed(value: object) -> object:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
 # A table in a profile, or JSON text after --set.
-Object = Annotated[dict[str, JsonValue], BeforeValidator(lambda v: json.loads(v) if isinstance(v, str) else v)]
+Object = Annotated[dict[str, JsonValue], BeforeValidator(_parsed)]
 
 
 class JsonOptions(SampleOptions):

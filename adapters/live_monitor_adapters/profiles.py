@@ -28,6 +28,8 @@ def read_profile(path: Path) -> Profile:
         raise AdapterError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise AdapterError(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise AdapterError(f"{path} is nested too deeply to be a profile. Check the path.") from None
     except ValidationError as error:
         problem = error.errors()[0]
         if problem["type"] == "extra_forbidden":
@@ -36,6 +38,8 @@ def read_profile(path: Path) -> Profile:
                 "an adapter's options go under [options]."
             ) from None
         raise AdapterError(f"{path}, key {problem['loc'][0]}: {problem['msg']}.") from None
+    except ValueError:
+        raise AdapterError(f"{path} has a number with thousands of digits. Put it in quotes.") from None
     if not (profile.url or profile.adapter):
         raise AdapterError(f"{path} names no system. Give it a url, an adapter or both.")
     return profile.model_copy(update={"name": profile.name or path.stem})

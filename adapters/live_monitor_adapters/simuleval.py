@@ -116,7 +116,7 @@ def _output(segment: dict[str, Any]) -> Audio | Text:
         return Text(segment["content"] + " ")  # SimulEval puts a space between writes
     try:
         pcm = from_floats(segment["content"])
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise AdapterError("the agent wrote a segment that is neither text nor a list of samples") from None
     rate = segment.get("sample_rate")
     return Audio(pcm, None if rate == -1 else rate)  # -1 is SimulEval's mark for not given

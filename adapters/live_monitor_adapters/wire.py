@@ -49,8 +49,11 @@ class JsonWire(Wire):
             event = json.loads(message)
         except (ValueError, RecursionError):
             return [Note("unreadable", as_text(message))]
-        decoded = self.handle(event) if isinstance(event, dict) else None
-        return [Note("message", as_text(message))] if decoded is None else decoded
+        try:
+            decoded = self.handle(event) if isinstance(event, dict) else None
+            return [Note("message", as_text(message))] if decoded is None else list(decoded)
+        except RecursionError:  # it was nested almost too deeply to parse
+            return [Note("unreadable", as_text(message))]
 
 
 def as_text(message: Message) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from live_monitor.errors import InputError
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
 def read_text(path: Path) -> str:

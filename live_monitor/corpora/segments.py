@@ -79,7 +79,7 @@ def _row(fields: Mapping[str, object], path: Path, line: int) -> Row:
 
 
 def _yaml(path: Path, text: str) -> _Fields:
-    if (first := re.search(r"^\s*(-\s|\[\s*(\{|$))", text, re.MULTILINE)) and not _TIME_KEY.search(
+    if (first := re.search(r"^[^\S\n]*+(-\s|\[\s*(\{|$))", text, re.MULTILINE)) and not _TIME_KEY.search(
         text, 0, first.start()
     ):
         text = "\n" * text.count("\n", 0, first.start()) + text[first.start() :]  # without a title

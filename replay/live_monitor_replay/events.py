@@ -4,13 +4,15 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
+from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
 
-from live_monitor_replay.header import SampleRate
+from live_monitor_replay.header import MAX_SAMPLES, SampleRate
 
 MAX_LINE_BYTES = 2**20
 
 Nanoseconds = Annotated[int, Field(gt=-(2**61), lt=2**61)]
+Offset = Annotated[int, Field(ge=0, le=MAX_SAMPLES)]
+Length = Annotated[int, Field(gt=0, le=MAX_SAMPLES)]
 EndedBy = Literal["quiet", "system", "user", "deadline", "error", "interrupted"]
 
 
@@ -19,6 +21,8 @@ class Start:
     """Time zero: when the first source sample would have been spoken."""
 
     at_ns: Nanoseconds
+    connecting_ns: Nanoseconds | None = None
+    """When the probe began to connect."""
     type: Literal["start"] = "start"
 
 
@@ -29,8 +33,8 @@ class Sent:
     at_ns: Nanoseconds
     due_ns: Nanoseconds
     began_ns: Nanoseconds
-    offset_samples: NonNegativeInt
-    samples: PositiveInt
+    offset_samples: Offset
+    samples: Length
     type: Literal["sent"] = "sent"
 
 
@@ -39,8 +43,8 @@ class Audio:
     """A chunk of the system's audio arrived."""
 
     at_ns: Nanoseconds
-    offset_samples: NonNegativeInt
-    samples: PositiveInt
+    offset_samples: Offset
+    samples: Length
     type: Literal["audio"] = "audio"
 
 

@@ -20,6 +20,9 @@ SAMPLE_BYTES = 2
 # The texts and sentences of a 12-hour talk take about 4 MiB.
 MAX_HEADER_BYTES = 32 * 2**20
 
+# Exact as a float, and centuries at any rate.
+MAX_SAMPLES = 2**53
+
 SampleRate = Annotated[int, Field(ge=1000, le=384_000)]
 
 
@@ -29,7 +32,7 @@ class _Record(BaseModel):
 
 class Source(_Record):
     sample_rate: SampleRate
-    samples: int | None = Field(gt=0)
+    samples: int | None = Field(gt=0, le=MAX_SAMPLES)
     """None for a microphone, whose source.pcm grows with the call."""
     name: str | None = None
 

@@ -84,8 +84,9 @@ class Reader:
 
     def sent_pcm(self, event: Sent) -> bytes:
         """The part of a frame that was source, and not the silence after it."""
-        self._source.seek(event.offset_samples * SAMPLE_BYTES)
-        return self._source.read(event.samples * SAMPLE_BYTES)
+        size = self._source.seek(0, 2)
+        start = self._source.seek(min(size, event.offset_samples * SAMPLE_BYTES))
+        return self._source.read(min(size - start, event.samples * SAMPLE_BYTES))
 
     def output_pcm(self, event: Audio) -> bytes:
         self._output.seek(event.offset_samples * SAMPLE_BYTES)

@@ -1,0 +1,105 @@
+"""Whatever a file or an argument holds, it is read or refused with a LiveMonitorError."""
+
+import json
+import os
+
+import pytest
+
+import live_monitor_replay as recordings
+from live_monitor import LiveMonitorError, budgets, score
+from live_monitor.corpora import annotations, logs, testsets
+from live_monitor.corpora.entries import Given, Talk
+from live_monitor_adapters import AdapterError, choose
+from tests.fuzz.damage import encoded, fuzz
+from tests.support.speech import hiss
+from tests.support.systems import documented
+from tests.test_recording_format import EVENTS, HEADER
+
+SEGMENTS = {
+    "talk.yaml": b"- {duration: 0.4, offset: 0.1, wav: a.wav}\n- duration: 0.3\n  offset: 0.6\n  wav: a.wav\n",
+    "segments.lst": b"a 0.1 0.5\na 0.6 0.9\n",
+    "times.csv": b"wav,start,end\na.wav,0.1,0.5\na.wav,0.6,0.9\n",
+}
+TEST_SETS = {
+    "set.csv": b'id,audio,reference,source_lang,offset,duration\nx,a.wav,"One, ""two"".",fr,0,0.5\ny,b.wav,3,es,,\n',
+    "set.jsonl": [
+        {"audio_filepath": "a.wav", "offset": 0.1, "duration": 0.5, "text": "One", "target_lang": "en"},
+        {"id": "y", "audio": "b.wav", "reference": "Two", "source_lang": "pt-BR", "reference_audio": "a.wav"},
+    ],
+    "fairseq.tsv": b'id\taudio\tn_frames\ttgt_text\nx\ta.wav:0:8000\t8000\t"One\n',
+    "covost_v2.fr_en.tsv": b"path\ttranslation\tsplit\na.wav\tOne\ttest\nb.wav\tTwo\ttrain\n",
+    "fleurs.tsv": b"1\ta.wav\tUn.\tun\tu n |\t16000\tMALE\n2\tb.wav\tDeux.\tdeux\td e u x |\t16000\tFEMALE\n",
+    "fragments-short.csv": b"id,lang_code,trans_id\nES_001_1,ES,EN_001_1\nEN_001_1,EN,ES_001_1\n",
+    "source.txt": b"a.wav\nb.wav\n",
+    "talk.yaml": SEGMENTS["talk.yaml"],
+    "segments.lst": SEGMENTS["segments.lst"],
+}
+_INSTANCE = {"source": ["a.wav"], "source_length": 1000, "reference": "a b", "delays": [200, 700]}
+LOG = [
+    {"index": 0, "prediction": "a b", "elapsed": [300, 900], **_INSTANCE},
+    {"index": 1, "prediction": "b.wav", "durations": [500, 500], **_INSTANCE},
+    {"index": 2, "prediction": "b.wav", "intervals": [[200, 500], [700, 500]], "prediction_offset": 200, **_INSTANCE},
+]
+RECORDING = {
+    "header.json": HEADER.model_dump(mode="json")
+    | {"segments": [{"start_s": 0, "end_s": 1, "reference": "a"}], "settings": {"lang": "en", "segmenter": "lexical"}},
+    "events.jsonl": json.loads(json.dumps([vars(event) for event in [recordings.Network(5, 9, 1, 7), *EVENTS]])),
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ("a", "b", "ES_001_1", "EN_001_1"):
+        hiss(1).save(tmp_path / f"{name}.wav")
+    return tmp_path
+
+
+def fuzz_file(path, seed, parse):
+    def attempt(data):
+        path.write_bytes(data)
+        parse()
+
+    fuzz(seed, attempt, (LiveMonitorError, AdapterError))
+
+
+@pytest.mark.parametrize("name", TEST_SETS)
+def test_test_sets(folder, name):
+    (folder / "two.txt").write_text("One\nTwo\n")
+    given = Given(ref_file=folder / "two.txt") if name == "fleurs.tsv" else Given()
+    path = folder / name
+    fuzz_file(path, TEST_SETS[name], lambda: testsets.check_audio(testsets.read(path, given, "en", None)))
+
+
+@pytest.mark.parametrize("name", SEGMENTS)
+def test_segment_files(folder, name):
+    path = folder / name
+    fuzz_file(path, SEGMENTS[name], lambda: annotations.read(Given(segments=path), [Talk("a.wav", 1)]))
+
+
+def test_simuleval_logs(folder):
+    fuzz_file(folder / logs.LOG_NAME, LOG, lambda: logs.read_log(folder))
+
+
+def test_profiles(tmp_path, monkeypatch):
+    """Choosing an adapter contacts nothing."""
+    monkeypatch.setenv("ACME_KEY", "sk-test-0123456789")
+    path = tmp_path / "a.toml"
+    fuzz_file(path, documented("toml", "greeting").encode(), lambda: choose(str(path)).secrets())
+
+
+def test_urls():
+    seed = b"ws://me:secret@127.0.0.1:8765/path?token=a%20b&x"
+    fuzz(seed, lambda url: choose(os.fsdecode(url)).secrets(), AdapterError)
+
+
+def test_budgets():
+    fuzz(b"laal_s<2.5", lambda budget: budgets.parse([os.fsdecode(budget)]), LiveMonitorError)
+
+
+@pytest.mark.parametrize("name", RECORDING)
+def test_recordings(tmp_path, name):
+    """They are scored too. There is no speech in them, so that is quick."""
+    recordings.create(folder := tmp_path / "a", HEADER, bytes(4))
+    for each, seed in (RECORDING | {"output.pcm": bytes(6)}).items():
+        (folder / each).write_bytes(encoded(seed))
+    fuzz_file(folder / name, RECORDING[name], lambda: score(folder, asr="tiny").to_json())
