@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import live_monitor
+from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS
 from live_monitor.running.folder import RUNS
 from live_monitor_replay import Audio, Reader, Sent
 from tests.support import command
@@ -51,6 +52,10 @@ def under_load(steps, source, run):
         )
 
 
+def is_right(p99_ms, most_ms):
+    return p99_ms <= P99_LIMIT_MS and most_ms <= MAX_LIMIT_MS
+
+
 def beside_busy_processes(source, scratch):
     """The server is late too, so the truth is when it really read and sent."""
     for per_core in BUSY_PER_CORE:
@@ -60,9 +65,9 @@ def beside_busy_processes(source, scratch):
             result = asyncio.run(live_monitor.measure(url, source, **options))
         [item] = result.items
         p99, most = np.percentile(server.stamp_errors_ms(result.scored[0].recording), [99, 100])
-        print(
-            f"{count:3} busy processes: stamps late by p99 {p99:.1f}, max {most:.1f} ms; trusted: {item.instrument.trusted}"
-        )
+        trusted = item.instrument.trusted
+        verdict = "marked untrusted" if not trusted else "right" if is_right(p99, most) else "WRONG, AND TRUSTED"
+        print(f"{count:3} busy processes: stamps late by p99 {p99:.1f}, max {most:.1f} ms; {verdict}")
 
 
 def main():

@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from live_monitor.analysis.instrument import TimingLog
-from live_monitor.probe.pacing import frames, pace
+from live_monitor.probe.pacing import LoopWatch, frames, pace
 from live_monitor_replay import Tick, play
 
 MS = 1_000_000
@@ -90,3 +90,28 @@ def test_replay_keeps_to_its_speed_and_catches_up():
         if event.at_ns == 5400 * MS:
             sleep(0.25)
     assert times_ms == [0, 100, 350, 500]
+
+
+def test_a_machine_that_slept_is_not_trusted_though_the_monotonic_clock_stood_still():
+    clock, log = FakeClock(), TimingLog()
+    clock.asleep_ns = lambda: 60_000 * MS if clock.time_ns > 250 * MS else 0
+    log.add_sent(paced(1, FakeClock())[0])
+    worst_ms = []
+
+    def record(_, tick):
+        log.add_tick(tick)
+        worst_ms.append(max(tick.lags_ns) // MS)
+        if len(worst_ms) == 4:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(LoopWatch(clock).run(record))
+    assert worst_ms == [1, 1, 60_001, 1] and not log.report().trusted
+
+
+def test_a_stall_as_a_call_ends_is_still_reported():
+    clock = FakeClock()
+    clock.asleep_ns = lambda: 0
+    watch = LoopWatch(clock)
+    clock.time_ns = 510 * MS
+    assert watch.unrecorded()[1].lags_ns == (500 * MS,)

@@ -8,6 +8,8 @@ from urllib.parse import parse_qs, quote, quote_plus, unquote, unquote_to_bytes,
 
 # Anything shorter is a setting such as "en" or "16000". Hiding it would garble ordinary text.
 SHORTEST_SECRET = 6
+# So much of the start of a secret is blanked even if the rest was cut off, as in a reason for closing.
+TELLING_START = 12
 _PLAIN_PARAMETERS = ("model", "deployment", "api-version", "lang", "language")
 
 
@@ -56,6 +58,22 @@ def redact(text: str, secrets: Iterable[str]) -> str:
         if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, "***")
     return text
+
+
+def redact_starts(text: str, secrets: Iterable[str]) -> str:
+    """Blank whatever begins as one of the secrets does, for as far as it goes on like any of them."""
+    long = [secret for secret in secrets if len(secret) > TELLING_START]
+    for start in sorted({secret[:TELLING_START] for secret in long}):
+        rests = [secret[TELLING_START:] for secret in long if secret.startswith(start)]
+        first, *after = text.split(start)
+        kept = (part[max(_shared_length(part, rest) for rest in rests) :] for part in after)
+        text = "***".join([first, *kept])
+    return text
+
+
+def _shared_length(text: str, other: str) -> int:
+    pairs = zip(text, other, strict=False)
+    return next((at for at, (one, two) in enumerate(pairs) if one != two), min(len(text), len(other)))
 
 
 def is_loopback(url: str) -> bool:

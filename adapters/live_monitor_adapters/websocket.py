@@ -26,6 +26,7 @@ from live_monitor_adapters.wire import Wire
 # With the default buffer, sends succeed for over a minute after a system has stopped reading.
 SEND_BUFFER_BYTES = 64 * 2**10
 CLOSE_TIMEOUT_S = 1
+PONG_TIMEOUT_S = 2
 
 # Reading the certificates takes tens of milliseconds. The library would do it in the timing loop, for every call.
 _tls_context = functools.cache(ssl.create_default_context)
@@ -94,8 +95,10 @@ class WebSocketLink(Link):
             raise refusal(_describe(closed)) or AdapterError(_describe(closed)) from None
 
     async def say_farewell(self) -> bool:
-        messages = list(self._wire.farewell())
-        return bool(messages) and await self._send_all(messages)
+        if messages := list(self._wire.farewell()):
+            return await self._send_all(messages)
+        await self._check_alive()
+        return False
 
     async def close(self) -> None:
         if self._socket is not None:
@@ -104,6 +107,17 @@ class WebSocketLink(Link):
                     await self._socket.close()
             except TimeoutError:
                 self._socket.transport.abort()
+
+    async def _check_alive(self) -> None:
+        """A system that has hung is as silent as one that has finished, but it answers no ping."""
+        assert self._socket is not None
+        try:
+            async with asyncio.timeout(PONG_TIMEOUT_S):
+                await (await self._socket.ping())
+        except TimeoutError:
+            self._emit(time.monotonic_ns(), Note("unresponsive", f"it did not answer a ping in {PONG_TIMEOUT_S} s"))
+        except ConnectionClosed:
+            pass
 
     async def _connect(self) -> None:
         try:

@@ -1,7 +1,7 @@
 """Latency and failures against load, and which side gave way: the system, or this machine."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -30,7 +30,7 @@ _SIDES: dict[tuple[bool, bool], Literal["system", "monitor", "both"]] = {
 @dataclass(frozen=True)
 class Call:
     item: Item
-    zero_ns: int | None
+    start: recordings.Start | None
     """On the clock that all calls of a step share. None if it never began."""
 
 
@@ -40,7 +40,7 @@ def with_load(result: Result) -> Result:
     for each in result.scored:
         folder = each.recording
         if folder and recordings.is_recording(folder) and (streams := recordings.read_header(folder).streams):
-            steps[streams].append(Call(each.item, _zero_ns(folder)))
+            steps[streams].append(Call(each.item, _start(folder)))
     return result.model_copy(update={"load": load_steps(steps)})
 
 
@@ -52,9 +52,9 @@ def load_steps(steps: dict[int, list[Call]]) -> list[LoadStep]:
     return done
 
 
-def _zero_ns(folder: Path) -> int | None:
+def _start(folder: Path) -> recordings.Start | None:
     with recordings.Reader(folder) as reader:
-        return next((event.at_ns for event in reader.events() if isinstance(event, recordings.Start)), None)
+        return next((event for event in reader.events() if isinstance(event, recordings.Start)), None)
 
 
 def _step(streams: int, calls: Sequence[Call], lighter: Sequence[LoadStep]) -> LoadStep:
@@ -64,7 +64,7 @@ def _step(streams: int, calls: Sequence[Call], lighter: Sequence[LoadStep]) -> L
     laal_s, end_offset_s = (_latency(item.metrics[name] for item in items if item.complete) for name in _FIGURES)
     step = LoadStep(
         streams=streams,
-        at_once=_at_once(calls),
+        at_once=_at_once(calls, lambda start: start.at_ns),
         items=[item.id for item in items],
         failed=sum(not item.complete for item in items),
         untrusted=sum(not each.trusted for each in timed),
@@ -77,6 +77,12 @@ def _step(streams: int, calls: Sequence[Call], lighter: Sequence[LoadStep]) -> L
     )
     worst_s = (_most(spread.max for spread in ours) or 0) / 1000
     system, monitor = list(_against_system(step, items, lighter, worst_s)), list(_against_us(step, items, worst_s))
+    if len(calls) >= streams and not step.failed:  # the whole step is here, and every source was played through
+        offered = _at_once(calls, lambda start: start.at_ns if start.connecting_ns is None else start.connecting_ns)
+        if step.at_once < offered and not step.untrusted:
+            system.append(f"it kept calls waiting, so that only {step.at_once} played at once")
+        if max(offered, step.at_once) < streams:
+            monitor.append(f"this machine began only {offered} calls before the first ended (use a longer source)")
     return step.model_copy(update={"gave_way": _SIDES.get((bool(system), bool(monitor))), "reasons": system + monitor})
 
 
@@ -84,8 +90,6 @@ def _against_system(step: LoadStep, items: Sequence[Item], lighter: Sequence[Loa
     """Only what is more than our own worst lateness, `ours_s`, could explain."""
     if failed := [item for item in items if not (item.complete or _was_us(item) or _was_stopped(item))]:
         yield f"{len(failed)} of {len(items)} calls failed: {_commonest_cause(failed)}"
-    elif step.at_once < step.streams and not step.failed and not step.untrusted:
-        yield f"it kept calls waiting, so that only {step.at_once} played at once"
     if (blocked_ms := step.send_blocked_max_ms or 0) > 1000 * (NOTABLE_DELAY_S + ours_s):
         yield f"it was slow to read, and a send was blocked for {blocked_ms:.0f} ms"
     for name in _FIGURES:
@@ -133,11 +137,13 @@ def _commonest_cause(failed: Sequence[Item]) -> str:
     return commonest if count == len(failed) else f"{commonest} ({count} of them)"
 
 
-def _at_once(calls: Sequence[Call]) -> int:
+def _at_once(calls: Sequence[Call], began_ns: Callable[[recordings.Start], int]) -> int:
+    """The most sources that overlap, if each plays from its `began_ns`."""
     edges = []
     for call in calls:
-        if call.zero_ns is not None:
-            edges += [(call.zero_ns, 1), (call.zero_ns + round(call.item.source_duration_s * 1e9), -1)]
+        if call.start:
+            at_ns = began_ns(call.start)
+            edges += [(at_ns, 1), (at_ns + round(call.item.source_duration_s * 1e9), -1)]
     return max(accumulate(change for _, change in sorted(edges)), default=0)
 
 

@@ -52,6 +52,13 @@ def _ending(evidence: Evidence) -> Iterator[str]:
             f"tail may be cut.{partial} Raise --max-tail-s to wait longer."
         )
 
+    # A reason on a quiet call says that the end message went unanswered.
+    for sign in evidence.notes.get("unresponsive") or ([reason] if evidence.ended_by == "quiet" and reason else []):
+        yield (
+            f"The system fell silent with its connection open, and may have hung or been busy: {sign}. "
+            "If it had more to say, the figures look better than they are. Check its log, or raise --quiet-s."
+        )
+
     if lines := evidence.unknown_lines:
         yield (
             f"Events of an unknown type were passed over ({len(lines)}, from line {lines[0]} of events.jsonl). "

@@ -89,10 +89,11 @@ class Call:
 
     async def _converse(self, begin_ns: int) -> None:
         await self._clock.sleep_until(begin_ns)
+        connecting_ns = self._clock.now_ns()
         await self._open()
         zero_ns = await self._feed.start(self._link.lead_ns)
         self._link.begin(zero_ns)
-        self._record(Start(zero_ns))
+        self._record(Start(zero_ns, connecting_ns))
         self._inbox.start(zero_ns)
         self._zero_ns = zero_ns
         self._playing = [self._spawn(self._feed.play(self._send, self._record))]

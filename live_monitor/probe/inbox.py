@@ -4,7 +4,7 @@ import live_monitor_adapters as adapters
 from live_monitor.probe import allowance
 from live_monitor.probe.allowance import Allowance
 from live_monitor_adapters.refusals import refusal
-from live_monitor_adapters.urls import redact
+from live_monitor_adapters.urls import redact, redact_starts
 from live_monitor_replay import Format, Network, Note, Text, Writer
 
 LONGEST_NOTE = 2000
@@ -71,9 +71,9 @@ class Inbox:
     def clean(self, text: str) -> str:
         if self._early is not None:  # signalling may grant another
             self._learn_secrets()
-        # Only the start of a huge message is searched: so much that a key cut in two there is not in what is kept.
-        searched = LONGEST_NOTE * max([1, *map(len, self._secrets)])
-        return _encodable(redact(text[:searched], self._secrets)[:LONGEST_NOTE])
+        # Only the start of a huge message is searched: so much that a key which begins in what is kept is whole.
+        searched = text[: LONGEST_NOTE + max(map(len, self._secrets), default=0)]
+        return _encodable(redact_starts(redact(searched, self._secrets), self._secrets)[:LONGEST_NOTE])
 
     def _learn_secrets(self) -> None:
         self._secrets.update(self._adapter.secrets())
