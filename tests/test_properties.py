@@ -1,5 +1,6 @@
 """Promises that hold for any input. The examples are the same on every run; tests/fuzz looks further."""
 
+import contextlib
 import itertools
 import shutil
 import tempfile
@@ -42,10 +43,10 @@ def record(folder, received):
     inbox = Inbox(adapters.choose("ws://127.0.0.1", "pcm"), writer)
     writer.add(recordings.Start(0))
     inbox.start(0)
-    for at_ns, event in enumerate(received):
-        inbox.take(at_ns, event)
-    writer.add(recordings.End(len(received), "quiet"))
-    writer.close()
+    with contextlib.closing(writer):
+        for at_ns, event in enumerate(received):
+            inbox.take(at_ns, event)
+        writer.add(recordings.End(len(received), "quiet"))
     return folder
 
 

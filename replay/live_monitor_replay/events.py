@@ -4,14 +4,14 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from live_monitor_replay.header import MAX_SAMPLES, SampleRate
 
 MAX_LINE_BYTES = 2**20
 
 Nanoseconds = Annotated[int, Field(gt=-(2**61), lt=2**61)]
-Offset = Annotated[int, Field(ge=0, le=MAX_SAMPLES)]
+Count = Annotated[int, Field(ge=0, le=MAX_SAMPLES)]
 Length = Annotated[int, Field(gt=0, le=MAX_SAMPLES)]
 EndedBy = Literal["quiet", "system", "user", "deadline", "error", "interrupted"]
 
@@ -33,7 +33,7 @@ class Sent:
     at_ns: Nanoseconds
     due_ns: Nanoseconds
     began_ns: Nanoseconds
-    offset_samples: Offset
+    offset_samples: Count
     samples: Length
     type: Literal["sent"] = "sent"
 
@@ -43,7 +43,7 @@ class Audio:
     """A chunk of the system's audio arrived."""
 
     at_ns: Nanoseconds
-    offset_samples: Offset
+    offset_samples: Count
     samples: Length
     type: Literal["audio"] = "audio"
 
@@ -62,8 +62,8 @@ class Network:
     """Totals so far, on a transport that can lose packets."""
 
     at_ns: Nanoseconds
-    packets: NonNegativeInt
-    lost: NonNegativeInt
+    packets: Count
+    lost: Count
     jitter_ns: Nanoseconds
     type: Literal["network"] = "network"
 
