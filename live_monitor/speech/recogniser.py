@@ -71,10 +71,13 @@ class Recogniser:
         self._lag = asr_samples(ATTENTION_LAG_S.get(size_of(model) or "", UNFITTED_LAG_S))
 
     def quickly(self, piece: Piece) -> Recognised:
-        """One try, for provisional words."""
+        """For provisional words. Only a loop earns a second try."""
         encoded = self._whisper.encode_tightly(_prepared(piece))
         language = self._language or self._whisper.detect_language(encoded)[0]
         decoded = self._whisper.decode(encoded, language)
+        if not decoded.finished:
+            encoded = self._whisper.encode(_prepared(piece))
+            decoded = self._whisper.decode(encoded, language)
         return Recognised(decoded.text, self._words(piece, encoded, decoded, language) if decoded.finished else ())
 
     def carefully(self, piece: Piece, spoken_in: str | None = None) -> Recognised:
