@@ -1,6 +1,6 @@
 """Word times, LAAL and the offsets against known truth, beside stock faster-whisper.
 
-    python -m bench.words [MODEL...]
+    python -m bench.words [MODEL[+ctc]...]
 
 Each cell is bias / mean absolute error / p95, in milliseconds. Constants are fitted on the part called "fit" alone:
 a bias in its word starts goes into ATTENTION_LAG_S, or the LAG of ctc.py. The first run synthesises the corpus.
@@ -19,9 +19,9 @@ from live_monitor.speech.tracks import tracks
 from tests.support.speech import RATE
 
 DEFAULT = "small"
-# The costly runs take every seventh sentence, which still meets every condition.
+CHEAP = ("tiny", "base", "small")
+# Models are compared on every seventh sentence, which still meets every condition.
 SAMPLE = slice(None, None, 7)
-SAMPLED = ("medium",)
 
 
 def ours(case, recording, **settings):
@@ -44,7 +44,7 @@ def breakdown(label, outcomes):
     row(f"{label}, counted rightly", *cells([each for each in outcomes if not each.miscounted]))
 
 
-def main(scratch, models):
+def main(scratch, names):
     def run(label, chosen, measure):
         outcomes = [measure(case, recording) for case, recording in chosen]
         row(label, *cells(outcomes))
@@ -56,23 +56,20 @@ def main(scratch, models):
     recorded = [(case, case.record(scratch / str(index))) for index, case in enumerate(cases())]
     fit, report = having(part="fit"), having(part="report", voice="ljspeech") + having(voice="john")
     heading("Run", *HEADINGS)
-    for model in models:
-        share, measure = SAMPLE if model in SAMPLED else slice(None), partial(ours, asr=model)
-        run(f"{model}, fit", fit[share], measure)
-        outcomes = run(model, report[share], measure)
+    for name in names:
+        model, _, align = name.partition("+")
+        measure = partial(ours, asr=model, align=align or "whisper")
+        run(f"{name}, fit", fit if model in CHEAP else fit[SAMPLE], measure)
         if model == DEFAULT:
-            breakdown(model, outcomes)
+            breakdown(name, run(name, report, measure))
+        if name == DEFAULT:
             for language in ("en", *OTHER_LANGUAGES):
-                run(f"{model}, espeak-ng {language}", having(voice="espeak-ng", language=language), measure)
-            aligned = partial(measure, align="ctc")
-            run(f"{model} + ctc, fit", fit, aligned)
-            breakdown(f"{model} + ctc", run(f"{model} + ctc", report, aligned))
-            run(f"{model} + ctc, espeak-ng en", having(voice="espeak-ng", language="en"), aligned)
-        if model not in SAMPLED:
-            row(f"{model}, sample", *cells(outcomes[SAMPLE]))
-            run(f"{model}, sample, stock", report[SAMPLE], partial(baseline, model=model))
+                run(f"{name}, espeak-ng {language}", having(voice="espeak-ng", language=language), measure)
+        run(f"{name}, sample", report[SAMPLE], measure)
+        if name in CHEAP:
+            run(f"{name}, sample, stock", report[SAMPLE], partial(baseline, model=model))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder), sys.argv[1:] or ["tiny", "base", "small", "medium"])
+        main(Path(folder), sys.argv[1:] or ["small", "small+ctc", "tiny", "base", "medium"])
