@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test check peers bench demo-source
+.PHONY: demo test check fuzz peers bench demo-source
 
 demo: $(VENV)/.demo
 	$(BIN)/live-monitor demo
@@ -16,6 +16,9 @@ check: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: $(VENV)/.dev
+	$(BIN)/pytest tests/fuzz/fuzz_*.py
 
 # Other people's servers and clients, each in an environment of its own.
 PEERS := $(patsubst tests/peers/requirements/%.txt,.peers/%/.installed,$(wildcard tests/peers/requirements/*.txt))

@@ -4,9 +4,9 @@
 
 `talk` plays a minute of speech again and again, with its sentences and references. `mic` is one unbroken call from a
 loopback microphone, matched with no references. Both run Whisper tiny, the talk for provisional words too. Both draw
-the terminal view, and are scraped every five seconds. An update is all that the following thread does in one turn: reading
-events, gating, judging and drawing. Its CPU time is also given against a fixed piece of work timed beside it, since
-a busy machine slows both. Linux only.
+the terminal view, and are scraped every five seconds. An update is all that the following thread does in one turn:
+reading events, gating, judging and drawing. Its CPU time is also given against a fixed piece of work timed beside it,
+since a busy machine slows both. Linux only.
 """
 
 import contextlib

@@ -143,6 +143,13 @@ def test_a_stall_of_the_probe_fires_at_once_and_resolves_after_a_trusted_stretch
     assert "400 ms" in watched.told[0][1].message
 
 
+def test_recognition_that_falls_behind_is_the_fault_of_the_instrument():
+    watched = Watched()
+    for second in range(100):
+        watched.see(1, moment(second, behind_s=second))
+    assert watched.changes == ["instrument firing"] and "61 s behind" in watched.told[0][1].message
+
+
 def test_the_back_off_doubles_up_to_a_minute_or_the_interval():
     assert [backoff_s(failures, 0) for failures in (1, 2, 3, 7, 10**6)] == [1, 2, 4, 60, 60]
     assert backoff_s(20, 600) == 600

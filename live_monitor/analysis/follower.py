@@ -1,6 +1,7 @@
 """Follow one recording event by event. Its only clock is the times on those events."""
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Self
@@ -77,6 +78,7 @@ class Follower:
         self._dropout_s = -inf
         self._laal_s: float | None = None
         self._laal_due_s = 0.0
+        self._submitted_s: deque[float] = deque()
 
     def __enter__(self) -> Self:
         return self
@@ -149,6 +151,7 @@ class Follower:
         """Take the final words that are ready. If `patient`, wait while many pieces are queued."""
         for tape_span, recognised in self._final.collect(patient=patient) if self._final else []:
             self._heard.add_final(tape_span, recognised)
+            self._submitted_s.popleft()
         if self.transcript:
             self.transcript.collect(patient=patient)
 
@@ -172,6 +175,7 @@ class Follower:
         source_speech = _recent(self._source.speech(), now_s)
         speaks = bool(self._listener.queue.played)
         last_heard_s = (speech[-1][1] if speech else None) if speaks else self._last_text_s or None
+        recognised_s = self._submitted_s[0] if self._submitted_s else now_s
         system, endless = self._header.system, self._source.endless
         return Snapshot(
             id=self._header.id,
@@ -189,10 +193,11 @@ class Follower:
             backlog_s=self.backlog_s,
             silent_s=unanswered_s(source_speech, last_heard_s or 0, now_s),
             instrument=self._instrument(live=not self._stopped, recent=endless),
-            talk=self._follow_talk(len(final) if speaks else None, now_s),
+            talk=self._follow_talk(len(final) if speaks else None, recognised_s),
             last_heard_s=last_heard_s,
             ended_by=self._end.ended_by if self._end else None,
             end_reason=self._end.reason or None if self._end else None,
+            behind_s=now_s - recognised_s,
         )
 
     def evidence(self) -> Evidence:
@@ -265,6 +270,7 @@ class Follower:
         return self._laal_s
 
     def _follow_talk(self, words_heard: int | None, now_s: float) -> Talk | None:
+        """`now_s` is as far as recognition has got, so that our own delay makes no sentence look untranslated."""
         if self._talk is None:
             return None
         said = self._text.said if words_heard is None else self._heard.said[:words_heard]
@@ -282,6 +288,7 @@ class Follower:
         if self._final:
             for piece in pieces:
                 self._final.submit(piece)
+                self._submitted_s.append(self._now_ns / 1e9)
 
     def _phase(self) -> Phase:
         if self._end:

@@ -72,6 +72,8 @@ class Snapshot:
     ended_by: EndedBy | None = None
     """None while the call goes on."""
     end_reason: str | None = None
+    behind_s: float = 0
+    """How long the oldest piece of heard speech has been waiting for its final words."""
 
     @property
     def lag_s(self) -> float | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import live_monitor_replay as recordings
 from live_monitor.audio import ASR_RATE, wav_bytes
 from live_monitor.corpora import media
-from live_monitor.corpora.entries import Annotations, Clip, Sentence
+from live_monitor.corpora.entries import Annotations, Clip, Sentence, joined
 
 
 def renditions(annotations: Annotations) -> dict[str, bytes]:
@@ -25,8 +25,8 @@ def annotated(header: recordings.Header, annotations: Annotations) -> recordings
 def annotations_of(folder: Path, header: recordings.Header) -> Annotations:
     first, second = (Clip(folder / name) if (folder / name).is_file() else None for name in recordings.RENDITION_FILES)
     return Annotations(
-        reference=header.reference,
-        source_text=header.source_text,
+        reference=header.reference or joined(segment.reference for segment in header.segments),
+        source_text=header.source_text or joined(segment.source_text for segment in header.segments),
         sentences=tuple(Sentence(**segment.model_dump()) for segment in header.segments),
         reference_audio=first,
         second_reference_audio=second,

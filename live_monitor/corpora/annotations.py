@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from live_monitor.corpora import files, media, names, segments
-from live_monitor.corpora.entries import Annotations, Clip, Given, Sentence, Talk
+from live_monitor.corpora.entries import Annotations, Clip, Given, Sentence, Talk, joined
 from live_monitor.corpora.parallel import Lines
 from live_monitor.errors import InputError
 
@@ -77,8 +77,8 @@ class Segmented:
             segments.check_end(files.at(self.path, row.line), row.end_s, talk.name, talk.duration_s)
         sentences = tuple(sentence for _, sentence in self.talks[audio])
         return Annotations(
-            reference=" ".join(filter(None, (sentence.reference for sentence in sentences))) or None,
-            source_text=" ".join(filter(None, (sentence.source_text for sentence in sentences))) or None,
+            reference=joined(sentence.reference for sentence in sentences),
+            source_text=joined(sentence.source_text for sentence in sentences),
             sentences=sentences,
             origin=files.at(self.path, max(rows, key=lambda row: row.end_s).line),
         )

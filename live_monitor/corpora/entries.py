@@ -1,5 +1,6 @@
 """What a user brings for one item: its audio, and whatever is known about it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -67,3 +68,7 @@ class Talk:
 
     name: str
     duration_s: float
+
+
+def joined(texts: Iterable[str | None]) -> str | None:
+    return " ".join(filter(None, texts)) or None

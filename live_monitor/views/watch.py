@@ -7,6 +7,7 @@ from typing import Self, TextIO
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.segment import SegmentLines
 from rich.text import Text
 
 from live_monitor.analysis.snapshot import Snapshot
@@ -20,6 +21,8 @@ from live_monitor.watching.news import Alert, CallEnded, Connected, Ended, Event
 
 STATUS_INTERVAL_S = 60
 REDRAW_INTERVAL_S = 0.25
+# A call's view ends with its figures and the probe's health, in at most so many lines.
+_LAST_LINES = 3
 _BY_SENTENCE = ("lag_p50_s", "lag_p90_s", "coverage", "asr_bleu")
 _BY_CALL = ("laal_s", "end_offset_s", "asr_bleu")
 
@@ -82,10 +85,10 @@ def render_status(status: Status, console: Console) -> RenderableType:
     """Alerts come first, so that a low terminal cannot cut them off."""
     lag = f"   lag now {seconds(status.call.lag_s)}" if status.call else ""
     lines = [
-        Text.assemble(("watch   ", "dim"), _totals(status), (lag, "bold")),
-        Text.assemble(("window  ", "dim"), _window(status)),
+        Text.assemble(("watch   ", "dim"), f"{_totals(status)}, window {clock(status.window_s)}", (lag, "bold")),
+        Text.assemble(("window  ", "dim"), _figures(status.figures)),
         *(
-            Text.assemble(("FIRING  ", "bold red"), f"{each.alert}: {printable(each.message)}")
+            Text.assemble(("FIRING  ", "bold red"), f"{_local(each):%H:%M:%S} {each.alert}: {printable(each.message)}")
             for each in status.firing
         ),
     ]
@@ -94,7 +97,19 @@ def render_status(status: Status, console: Console) -> RenderableType:
         lines.append(Text(f"        {wait}. Ctrl-C finishes", "dim"))
     for line in lines:
         line.truncate(console.width, overflow="ellipsis")
-    return Group(Text(), *lines, *([render(_latest(status.call, console.width), console)] if status.call else []))
+    if status.call is None:
+        return Group(*lines)
+    call = render(_latest(status.call, console.width), console)
+    return Group(*lines, _fitted(call, console, console.height - 1 - len(lines)))
+
+
+def _fitted(call: RenderableType, console: Console, height: int) -> SegmentLines:
+    """Blank lines go first, and then those above the figures."""
+    lines = console.render_lines(call, pad=False)
+    blank = [at for at, line in enumerate(lines) if not any(segment.text.strip() for segment in line)]
+    spare = dict.fromkeys([*blank, *reversed(range(len(lines) - _LAST_LINES))])
+    dropped = list(spare)[: max(0, len(lines) - height)]
+    return SegmentLines([line for at, line in enumerate(lines) if at not in dropped], new_lines=True)
 
 
 def _latest(call: Snapshot, block: int) -> Snapshot:
@@ -116,8 +131,11 @@ def _line(event: Event) -> Text:
         label, style = f"{event.state.upper()} {event.alert}: ", "bold red" if event.state == "firing" else "green"
     elif isinstance(event, Reconnecting) or (isinstance(event, CallEnded) and event.ended_by == "error"):
         style = "yellow"
-    stamp = _stamp(datetime.fromisoformat(event.time).astimezone())
-    return Text.assemble((f"{stamp}  ", "dim"), (label + printable(event.message), style))
+    return Text.assemble((f"{_stamp(_local(event))}  ", "dim"), (label + printable(event.message), style))
+
+
+def _local(event: Event) -> datetime:
+    return datetime.fromisoformat(event.time).astimezone()
 
 
 def _summary(ended: Ended) -> list[Text]:

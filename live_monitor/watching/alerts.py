@@ -20,6 +20,8 @@ from live_monitor.watching.window import Window
 STEADY_S = 10
 # Before this, a call has too few sends for their 99th percentile to mean much.
 FIRST_TRUST_S = 10
+# Recognition that is this far behind makes the other alerts late, and its queue holds ever more audio.
+MOST_BEHIND_S = 60
 MOST_POINTS = 400
 
 
@@ -157,7 +159,7 @@ class Judge:
     def tick(self, now_s: float) -> None:
         """Time has passed. A figure that hovers at its limit must stay on the right side for a while."""
         if self._trusted:
-            self.alerts.clear("instrument", "the instrument's timing is trusted again", now_s=now_s, for_s=self._hold_s)
+            self.alerts.clear("instrument", "the instrument is trusted again", now_s=now_s, for_s=self._hold_s)
         for budget in self.budgets():
             if budget.met:
                 self.alerts.clear("budget", self._verdict(budget), str(budget), now_s=now_s, for_s=self._hold_s)
@@ -198,7 +200,9 @@ class Judge:
         instrument = call.instrument
         worst_ms = max(instrument.send_lateness_ms.max or 0, instrument.loop_lag_ms.max or 0)
         decided = worst_ms > MAX_LIMIT_MS or call.now_s >= FIRST_TRUST_S
-        if decided and call.ended_by != "interrupted" and _has_sent(instrument):
+        if call.behind_s > MOST_BEHIND_S:
+            self._distrust(f"our recognition is {call.behind_s:.0f} s behind. Use a smaller --asr, or --live-asr none")
+        elif decided and call.ended_by != "interrupted" and _has_sent(instrument):
             self._trust(instrument)
 
     def _trust(self, instrument: Instrument) -> None:
