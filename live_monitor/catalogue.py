@@ -1,5 +1,6 @@
-"""How to show each metric, which way is better, and how items combine into a summary."""
+"""How to show each metric, and which way is better."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,8 +10,6 @@ class Kind:
     label: str
     unit: Literal["s", "s/min", "points", "share", "count", "number"] = "number"
     better: Literal["lower", "higher"] | None = None
-    over: Literal["items", "corpus", "sentences"] = "items"
-    """A mean over items, one score over all their text, or a figure over all their sentences."""
 
     def show(self, value: float | None) -> str:
         if value is None:
@@ -22,8 +21,8 @@ class Kind:
 KINDS = {
     "laal_s": Kind("LAAL", "s", "lower"),
     "end_offset_s": Kind("End Offset", "s", "lower"),
-    "asr_bleu": Kind("ASR-BLEU", "points", "higher", "corpus"),
-    "asr_chrf": Kind("ASR-chrF", "points", "higher", "corpus"),
+    "asr_bleu": Kind("ASR-BLEU", "points", "higher"),
+    "asr_chrf": Kind("ASR-chrF", "points", "higher"),
     "start_offset_s": Kind("Start Offset", "s", "lower"),
     "yaal_s": Kind("YAAL", "s", "lower"),
     "al_s": Kind("AL", "s", "lower"),
@@ -36,14 +35,14 @@ KINDS = {
     "gap_count": Kind("Gaps", "count", "lower"),
     "gap_total_s": Kind("Time in gaps", "s", "lower"),
     "text_laal_s": Kind("Text LAAL", "s", "lower"),
-    "text_bleu": Kind("Text BLEU", "points", "higher", "corpus"),
-    "text_chrf": Kind("Text chrF", "points", "higher", "corpus"),
-    "long_yaal_s": Kind("LongYAAL", "s", "lower", "sentences"),
-    "stream_laal_s": Kind("StreamLAAL", "s", "lower", "sentences"),
-    "lag_p50_s": Kind("Median lag", "s", "lower", "sentences"),
-    "lag_p90_s": Kind("Lag at p90", "s", "lower", "sentences"),
+    "text_bleu": Kind("Text BLEU", "points", "higher"),
+    "text_chrf": Kind("Text chrF", "points", "higher"),
+    "long_yaal_s": Kind("LongYAAL", "s", "lower"),
+    "stream_laal_s": Kind("StreamLAAL", "s", "lower"),
+    "lag_p50_s": Kind("Median lag", "s", "lower"),
+    "lag_p90_s": Kind("Lag at p90", "s", "lower"),
     "drift_s_per_min": Kind("Drift", "s/min", "lower"),
-    "coverage": Kind("Coverage", "share", "higher", "sentences"),
+    "coverage": Kind("Coverage", "share", "higher"),
     "invented_share": Kind("Invented", "share", "lower"),
     "asr_comet": Kind("ASR-COMET", "number", "higher"),
     "speaker_similarity": Kind("Speaker similarity", "number", "higher"),
@@ -62,3 +61,14 @@ KINDS = {
 def kind_of(name: str) -> Kind:
     """Nothing is known of a custom metric but its name."""
     return KINDS.get(name) or Kind(name, "s" if name.endswith("_s") else "number")
+
+
+def describes_the_test_set(name: str) -> bool:
+    """As the baselines of an optional metric do, so that it says nothing of a system."""
+    return name in KINDS and KINDS[name].better is None
+
+
+def listed(figures: Mapping[str, float | None], names: Iterable[str]) -> str:
+    """Those of the names that have a value, each after its label."""
+    known = (name for name in names if figures.get(name) is not None)
+    return ", ".join(f"{kind_of(name).label} {kind_of(name).show(figures[name])}" for name in known)

@@ -9,6 +9,7 @@ from typing import Unpack
 from pydantic import JsonValue
 
 from live_monitor.analysis.snapshot import Observer
+from live_monitor.arguments import PathLike, given_of, listen_device, optional_path
 from live_monitor.errors import InputError
 from live_monitor.planning import plan
 from live_monitor.result import Result
@@ -16,7 +17,6 @@ from live_monitor.running import folder
 from live_monitor.running.call import load_models
 from live_monitor.running.items import carry_out
 from live_monitor.running.resume import check_resumable
-from live_monitor.scoring import PathLike, given_of, listen_device, optional_path
 from live_monitor.settings import SettingsArguments
 
 

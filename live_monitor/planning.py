@@ -14,12 +14,12 @@ import live_monitor_replay as recordings
 from live_monitor import budgets as limits
 from live_monitor import quality
 from live_monitor.analysis import stored
+from live_monitor.arguments import PathLike, as_input_errors
 from live_monitor.corpora import annotations, media, names, testsets
 from live_monitor.corpora.entries import Annotations, Clip, Entry, Given, Talk
 from live_monitor.errors import InputError
 from live_monitor.probe.job import MOST_STREAMS, Job
 from live_monitor.result import Budget
-from live_monitor.scoring import PathLike, as_input_errors
 from live_monitor.sentences.choice import choose as choose_segmenter
 from live_monitor.settings import NO_LIVE_ASR, PacingSettings, Settings, analysis_settings, layered
 from live_monitor.speech import models
@@ -135,10 +135,9 @@ def plan(
     settings: Mapping[str, object],
 ) -> Plan:
     """A sequence for `parallel` makes a load test, with a step for each number."""
-    steps = None if isinstance(parallel, int) else list(parallel)
+    counts, steps = ([parallel], None) if isinstance(parallel, int) else (list(parallel), list(parallel))
     if steps is not None and (not steps or len(set(steps)) < len(steps)):
         raise InputError("--parallel needs each number of streams once, as in 1,4,16,64.")
-    counts = [parallel] if isinstance(parallel, int) else list(parallel)
     # Under load the processor is the probe's, and words are recognised afterwards.
     checked = analysis_settings({**settings, "live_asr": NO_LIVE_ASR} if steps else settings)
     models.check_name(checked.asr, checked.language)
@@ -166,18 +165,8 @@ def plan(
     if microphone is None:
         items = _items(entries, limit, repeat, chosen.input_rate)
     else:
-        items = [
-            Work(
-                MICROPHONE,
-                MICROPHONE,
-                MICROPHONE,
-                None,
-                inf,
-                annotations.read(given, [Talk(MICROPHONE, inf)])[0],
-                0,
-                MICROPHONE,
-            )
-        ]
+        [known] = annotations.read(given, [Talk(MICROPHONE, inf)])
+        items = [Work(MICROPHONE, MICROPHONE, MICROPHONE, None, inf, known, folder_name=MICROPHONE)]
     for work in items:
         choose_segmenter(checked, work.annotations, work.duration_s)
     name = items[0].folder_name if len(entries) <= 1 else names.folder_names([Path(source).absolute().stem])[0]

@@ -112,6 +112,15 @@ class Instrument(_Record):
     send_blocked_ms: Spread
     trusted: bool
 
+    @property
+    def measured(self) -> bool:
+        """False if nothing was sent, or the call was not ours. It is then neither trusted nor `untrusted`."""
+        return self.send_lateness_ms.max is not None
+
+    @property
+    def untrusted(self) -> bool:
+        return self.measured and not self.trusted
+
 
 class Network(_Record):
     """What came back over a transport that can lose packets. One too late to be played counts as lost."""
@@ -172,6 +181,12 @@ class Scored(_Record):
     """For `asr` and for `text`: each hypothesis with its reference, as BLEU and chrF are given them."""
     recording: Path | None = None
     """None if there is no audio, as for a text log."""
+
+    @property
+    def delays_s(self) -> list[float]:
+        """The times that LAAL was computed from."""
+        words = [] if self.item.metrics.laal_s is None else self.item.words or self.item.text_words
+        return [word.end_s if self.signature.get("anchor") == "end" else word.start_s for word in words]
 
 
 class _Totals(_Record):

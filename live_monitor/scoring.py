@@ -1,6 +1,6 @@
 """Score or replay what was recorded. No system is contacted."""
 
-import os
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,10 +8,13 @@ from typing import Any, Unpack
 
 from live_monitor import budgets as limits
 from live_monitor import quality
+from live_monitor.analysis.load import with_load
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.analysis.summary import summarise
+from live_monitor.arguments import PathLike, as_input_errors, given_of, listen_device, optional_path
 from live_monitor.corpora.entries import Given
 from live_monitor.errors import InputError
+from live_monitor.inputs import planned
 from live_monitor.inputs.finding import inputs_at
 from live_monitor.inputs.item import Input
 from live_monitor.inputs.scorer import replay_input, score_input
@@ -19,10 +22,8 @@ from live_monitor.result import Budget, Result, Scored
 from live_monitor.sentences.choice import choose
 from live_monitor.settings import NO_LIVE_ASR, Settings, SettingsArguments, analysis_settings
 from live_monitor.speech import models
-from live_monitor_adapters import AdapterError
-from live_monitor_replay import RecordingError
 
-PathLike = str | os.PathLike[str]
+log = logging.getLogger(__name__)
 
 
 def score(
@@ -108,7 +109,18 @@ def _scored(
 
             shared = path.is_dir() and test_set is None
             scored = score_on_cluster(cluster, inputs, settings, shared, replaying.get("observer"))
-        yield finished(scored, inputs, settings[0], checked, path)
+        counted = _counted(scored)
+        yield finished([scored[at] for at in counted], [inputs[at] for at in counted], settings[0], checked, path)
+
+
+def _counted(scored: Sequence[Scored]) -> list[int]:
+    """A file that the end of a watch cut short says nothing of the system. It is scored only if there is no other."""
+    cut = {at for at, each in enumerate(scored) if (each.item.ended_by, each.signature["source"]) == ("user", "file")}
+    if len(cut) == len(scored):
+        cut = set()
+    for at in sorted(cut):
+        log.info("%s is left out, since the watch was stopped during it", scored[at].item.id)
+    return [at for at in range(len(scored)) if at not in cut]
 
 
 def _score_here(
@@ -135,27 +147,4 @@ def finished(
     """Add the optional metrics, which look at a whole run at once. Then sum it up, and judge the budgets."""
     result = summarise(quality.apply(scored, [item.annotations for item in inputs], settings), folder)
     judged = [limits.judged(budget, getattr(result.summary, budget.metric, None)) for budget in budgets]
-    return result.model_copy(update={"budgets": judged})
-
-
-def given_of(ref: str | None, *paths: PathLike | None) -> Given:
-    ref_file, segments, source_text, ref_audio = map(optional_path, paths)
-    return Given(ref=ref, ref_file=ref_file, segments=segments, source_text=source_text, ref_audio=ref_audio)
-
-
-def optional_path(path: PathLike | None) -> Path | None:
-    return None if path is None else Path(path)
-
-
-def listen_device(listen: bool | str) -> str | None:
-    """The device that a `listen` argument means: "" for the default one, and None for none."""
-    return listen if isinstance(listen, str) else "" if listen else None
-
-
-@contextmanager
-def as_input_errors() -> Iterator[None]:
-    """The adapters and the recording format have exceptions of their own. Callers catch only ours."""
-    try:
-        yield
-    except (AdapterError, RecordingError) as error:
-        raise InputError(str(error)) from error
+    return with_load(result.model_copy(update={"budgets": judged, "unplayed": planned.unplayed(folder, len(scored))}))

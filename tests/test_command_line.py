@@ -14,6 +14,7 @@ import pytest
 
 import live_monitor as api
 from tests.support.command import LIVE_MONITOR, live_monitor
+from tests.support.processes import children, gone
 from tests.support.recordings import write_recording
 from tests.support.servers import Scripted, refusing, serving
 from tests.support.speech import burst, silence, streamed
@@ -157,25 +158,6 @@ def test_piped_output_is_plain_lines_that_end_in_the_summary(tmp_path, source, r
     lines = done.stdout.splitlines()
     first = next(index for index, line in enumerate(lines) if line.startswith("LAAL"))
     assert [line[:16].strip() for line in lines[first : first + 3]] == ["LAAL", "End Offset", "ASR-BLEU"]
-
-
-def children(pid):
-    return [
-        int(each) for task in Path(f"/proc/{pid}/task").iterdir() for each in (task / "children").read_text().split()
-    ]
-
-
-def gone(pids):
-    def alive(pid):
-        try:
-            return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-        except OSError:
-            return False
-
-    deadline = time.monotonic() + 10
-    while any(map(alive, pids)) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return not any(map(alive, pids))
 
 
 @pytest.fixture

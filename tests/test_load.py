@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 from live_monitor import LiveMonitorError
-from live_monitor.analysis.load import Call, load_steps, with_load
+from live_monitor.analysis.load import Call, load_steps
 from live_monitor.cli.measure import _streams
 from live_monitor.corpora.entries import Given
 from live_monitor.planning import plan
@@ -115,4 +115,4 @@ def test_a_server_that_slows_and_then_turns_calls_away_is_found_out(source, tmp_
     assert steps[0]["gave_way"] in (None, "monitor")  # the machine that runs the tests may be busy
     assert {step["gave_way"] for step in steps[1:]} <= {"system", "both"}
     assert done.returncode == 3 and "At 2: median LAAL rose" in done.stdout and "too busy" in done.stdout
-    assert [step.model_dump() for step in with_load(score(tmp_path / "run")).load] == steps
+    assert [step.model_dump() for step in score(tmp_path / "run").load] == steps

@@ -3,8 +3,11 @@
 import asyncio
 import itertools
 import json
+import random
+import shutil
 import subprocess
 import threading
+from string import ascii_lowercase
 from xml.etree import ElementTree
 
 import pytest
@@ -149,3 +152,53 @@ def test_finished_translations_have_quality_and_no_latency(tmp_path, source):
     assert [bool(item.transcript) for item in result.items] == [True, False, True]
     assert 40 < result.summary.asr_bleu < 75
     assert (result.summary.laal_s, result.summary.end_offset_s, result.summary.start_offset_s) == (None, None, None)
+
+
+def test_a_run_that_was_stopped_between_items_does_not_score_as_whole(tmp_path):
+    with serving(Talkative()) as url:
+        measure(url, manifest(tmp_path, "ab"), output=tmp_path / "run")
+    assert live_monitor.score(tmp_path / "run").exit_status == 0
+    shutil.rmtree(tmp_path / "run/b")
+    result = live_monitor.score(tmp_path / "run")
+    assert (result.unplayed, result.exit_status) == (1, 3)
+
+
+def test_a_file_that_the_end_of_a_watch_cut_short_flatters_no_figure(tmp_path):
+    words = Script(tuple((2 + at / 2, "word ") for at in range(60)))
+    write_recording(tmp_path / "1-a", silence(30), words, source_id="a", index=1)
+    write_recording(tmp_path / "2-a", silence(30), words, source_id="a", index=2, ended_by="user", ended_s=8)
+    whole, [cut] = live_monitor.score(tmp_path), live_monitor.score(tmp_path / "2-a").items
+    assert ([item.id for item in whole.items], whole.summary.laal_s) == (["1-a"], 2)
+    assert 1 < cut.metrics.laal_s < 2 and "watch was stopped" in cut.warnings[0]
+
+
+def test_lines_of_references_are_refused_once_the_order_of_the_sources_is_lost(tmp_path):
+    (references := tmp_path / "references.txt").write_text("of a\nof b\n")
+    for index, name in enumerate("aba", 1):
+        write_recording(tmp_path / f"watch/{index}-{name}", silence(1), Script(), source_id=name, index=index)
+    items = live_monitor.score(tmp_path / "watch", ref_file=references).items
+    assert [item.reference for item in items] == ["of a", "of b", "of a"]
+    shutil.rmtree(tmp_path / "watch/1-a")
+    with pytest.raises(InputError, match="which line is for which source"):
+        live_monitor.score(tmp_path / "watch", ref_file=references)
+
+
+@pytest.mark.parametrize("half", [slice(150), slice(150, None)])
+def test_half_a_finished_translation_of_a_long_talk_covers_half(tmp_path, half):
+    chance = random.Random(1)
+    texts = [" ".join("".join(chance.choices(ascii_lowercase, k=6)) for _ in range(6)) + "." for _ in range(300)]
+    (tmp_path / "references.txt").write_text("\n".join(texts))
+    (tmp_path / "talk.yaml").write_text(
+        json.dumps([{"wav": "talk.wav", "offset": 2 * at, "duration": 2} for at in range(300)])
+    )
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/talk.txt").write_text(" ".join(texts[half]))
+    given = {"segments": tmp_path / "talk.yaml", "ref_file": tmp_path / "references.txt"}
+    result = live_monitor.score(tmp_path / "out", test_set=silence(600).save(tmp_path / "talk.wav"), **given)
+    assert result.summary.coverage == 0.5
+
+
+@pytest.mark.parametrize("arguments", [["x" * 300], [".", "--junit", "/"]])
+def test_a_path_that_cannot_be_used_is_bad_input(arguments):
+    done = command("score", *arguments)
+    assert done.returncode == 2 and done.stderr.startswith("error: cannot")

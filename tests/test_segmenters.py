@@ -76,7 +76,7 @@ def test_a_system_that_repeats_itself_is_credited_once(segment):
 
 
 def test_an_answer_in_the_source_language_translates_nothing(segment):
-    assert not any(each.text for each in segment(late(SPANISH))[0])
+    assert [each.text for each in segment(late(SPANISH))[0]] == [""] * len(SPANISH)
 
 
 def test_a_system_that_stops_halfway_leaves_the_rest_untranslated(segment):

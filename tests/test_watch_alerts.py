@@ -4,7 +4,9 @@ import pytest
 
 from live_monitor.analysis.snapshot import Talk
 from live_monitor.result import Spread
+from live_monitor.sentences.lags import drift_of
 from live_monitor.watching.loop import backoff_s
+from live_monitor_replay.writer import WRITE_FAILED
 from tests.support.results import clip, talk
 from tests.support.watching import Watched, jitter, moment, ramp, steady
 
@@ -153,3 +155,28 @@ def test_recognition_that_falls_behind_is_the_fault_of_the_instrument():
 def test_the_back_off_doubles_up_to_a_minute_or_the_interval():
     assert [backoff_s(failures, 0) for failures in (1, 2, 3, 7, 10**6)] == [1, 2, 4, 60, 60]
     assert backoff_s(20, 600) == 600
+
+
+def test_a_lag_that_climbs_afresh_in_every_call_keeps_its_drift():
+    watched = Watched()
+    for _ in range(4):
+        watched.see(0, moment(0))
+        watched.close(scored := talk("talk", [2 + at / 4 for at in range(10)]), 60)
+    assert watched.judge.window.figures["drift_s_per_min"] == pytest.approx(drift_of(scored.item.segments))
+
+
+def test_a_silent_call_of_a_microphone_leaves_the_window_as_it_was():
+    watched = Watched(window_s=60)
+    watched.see(0, moment(0))
+    watched.close(talk("mic", [6] * 70 + [2] * 30), 1800, endless=True)
+    watched.see(0, moment(0))
+    watched.close(clip("mic", 2), 1800, counted=False, endless=True)
+    assert watched.judge.window.figures["lag_p50_s"] == 2
+
+
+def test_a_full_disk_is_not_blamed_on_the_system():
+    watched = Watched()
+    watched.see(20, moment(20, ended_by="error", end_reason=f"{WRITE_FAILED}: No space left on device"))
+    watched.judge.tick(1000)
+    watched.judge.tick(2000)
+    assert watched.changes == ["instrument firing"]

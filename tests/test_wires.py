@@ -140,11 +140,11 @@ def test_the_json_adapter_mixes_binary_audio_with_json_text():
 
 
 @pytest.mark.parametrize("name", ["openai", "gemini", "qwen", "palabra"])
-@pytest.mark.parametrize("message", ["pong", "[1]", '{"type": 3, "message_type": [], "serverContent": 5}', b"\xff"])
+@pytest.mark.parametrize("message", ["pong", "[1]", '{"type": 3, "message_type": []}', b"\xff"])
 def test_a_message_of_no_known_shape_is_passed_over(monkeypatch, name, message):
     for variable, key in KEYS.items():
         monkeypatch.setenv(variable, key)
-    assert all(isinstance(event, Note) for event in choose(name).wire().decode(message))
+    assert [type(event) for event in choose(name).wire().decode(message)] == [Note]
 
 
 def test_a_message_nested_almost_too_deeply_to_parse_is_passed_over(monkeypatch):

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from live_monitor.speech.models import size_of
 from live_monitor.speech.pieces import Piece
 from live_monitor.speech.recogniser import Recognised
+from live_monitor_replay.header import ANALYSIS_FOLDER
 
 log = logging.getLogger(__name__)
 _ENTRY = TypeAdapter(tuple[str, Recognised])
@@ -26,7 +27,7 @@ class WordCache:
     """
 
     def __init__(self, recording: Path, *, remember: bool) -> None:
-        self._path = recording / "analysis" / "words.jsonl"
+        self._path = recording / ANALYSIS_FOLDER / "words.jsonl"
         self._remember = remember
         self._entries: dict[str, Recognised] = {}
         with contextlib.suppress(OSError):

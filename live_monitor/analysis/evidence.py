@@ -116,8 +116,13 @@ class Evidence:
         return bool(self.text_words) and not self.packets.arrivals_s
 
     @property
+    def cut_short(self) -> bool:
+        """The user's stop is the normal end of a microphone's call, but not of a file's."""
+        return self.ended_by in CUT_SHORT or (self.ended_by, self.source_kind) == ("user", "file")
+
+    @property
     def source_was_cut(self) -> bool:
-        return self.ended_by in CUT_SHORT and self.source_sent_s < self.source_duration_s
+        return self.cut_short and self.source_sent_s < self.source_duration_s
 
     @property
     def last_speech_s(self) -> float:
@@ -135,7 +140,7 @@ class Evidence:
         """Whether more speech could have come: the call ended before `quiet_s` of quiet."""
         if self.ended_by == "quiet" and self.end_reason and self.packets.arrivals_s:  # the flush was given up on
             return self.packets.stops_mid_speech or (bool(self.arrivals_s) and self.arrivals_s[-1] > self.ended_s - 1)
-        if self.ended_by == "user":
+        if self.ended_by == "user" and not self.cut_short:
             return self.ended_s < self.last_speech_s + _CUT_OFF_S
         last_sound_s = max(self.source_duration_s, self.speech[-1][1] if self.speech else 0)
-        return self.ended_by in CUT_SHORT and (self.source_was_cut or self.ended_s < last_sound_s + self.pacing.quiet_s)
+        return self.cut_short and (self.source_was_cut or self.ended_s < last_sound_s + self.pacing.quiet_s)

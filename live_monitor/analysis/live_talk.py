@@ -47,8 +47,7 @@ class LiveTalk:
     def _step(self, matcher: Matcher, said: list[Said], sentences: list[Sentence], now_s: float) -> Talk:
         newly, recent = self._rolling.step(matcher, said, sentences, now_s)
         self._translated += _count_translated(newly)
-        due = [index + 1 for index, each in enumerate(recent) if each.text or each.end_s + OVERDUE_S < now_s]
-        judged = max(due, default=0)
+        judged = count_due(recent, now_s)
         talk = Talk([*self._talk.settled, *newly], recent[:judged], recent[judged:])
         count = len(talk.settled) + judged
         return replace(
@@ -56,6 +55,11 @@ class LiveTalk:
             drift_s_per_min=drift_of([*talk.settled[-DRIFT_SENTENCES:], *talk.provisional]),
             coverage=(self._translated + _count_translated(recent)) / count if count else None,
         )
+
+
+def count_due(segments: Sequence[Segment], now_s: float) -> int:
+    """How many of the first sentences have had their chance to be translated."""
+    return max((at + 1 for at, each in enumerate(segments) if each.text or each.end_s + OVERDUE_S < now_s), default=0)
 
 
 def _count_translated(segments: Sequence[Segment]) -> int:

@@ -12,9 +12,8 @@ import numpy as np
 import live_monitor_replay as recordings
 from live_monitor.analysis.warnings import NOTABLE_DELAY_S
 from live_monitor.catalogue import kind_of
-from live_monitor.probe.job import PROBE_FAILED
+from live_monitor.probe.job import is_our_failure
 from live_monitor.result import Item, Latency, LoadStep, Result
-from live_monitor_replay.writer import WRITE_FAILED
 
 # A median has risen if it is above the lightest step's by both of these.
 RISE_S = 0.25
@@ -59,7 +58,7 @@ def _start(folder: Path) -> recordings.Start | None:
 
 def _step(streams: int, calls: Sequence[Call], lighter: Sequence[LoadStep]) -> LoadStep:
     items = [call.item for call in calls]
-    timed = [item.instrument for item in items if item.instrument.send_lateness_ms.max is not None]
+    timed = [item.instrument for item in items if item.instrument.measured]
     ours = [spread for each in timed for spread in (each.send_lateness_ms, each.loop_lag_ms)]
     laal_s, end_offset_s = (_latency(item.metrics[name] for item in items if item.complete) for name in _FIGURES)
     step = LoadStep(
@@ -118,9 +117,7 @@ def _was_us(item: Item) -> bool:
     if item.ended_by == "interrupted":  # with a reason, by the death of the probe
         return item.end_reason is not None
     undecodable = item.source_duration_s < 0.001
-    return item.ended_by == "error" and (
-        undecodable or (item.end_reason or "").startswith((PROBE_FAILED, WRITE_FAILED))
-    )
+    return item.ended_by == "error" and (undecodable or is_our_failure(item.end_reason))
 
 
 def _was_stopped(item: Item) -> bool:

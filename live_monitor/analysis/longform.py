@@ -1,12 +1,12 @@
 """An item's output matched to its source's sentences: their lags, the talk's figures, and the texts for BLEU."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from live_monitor import runtime
 from live_monitor.analysis.evidence import Evidence
-from live_monitor.languages import join_units
+from live_monitor.languages import join_units, units
 from live_monitor.result import Invented, Segment
 from live_monitor.sentences.choice import LONG_SOURCE_S, matcher
 from live_monitor.sentences.lags import POOLED, drift_of, invented_of, one_per_group, pooled, segments_of
@@ -52,14 +52,23 @@ def match(evidence: Evidence, said: Sequence[Said]) -> Matched:
     if evidence.segmenter.name is None:
         return Matched(said)
     anchor = None if evidence.source_kind == "untimed" else settings.anchor
-    placed = said if anchor else _spread_over(said, evidence.source_duration_s)
-    matches = matcher(evidence.segmenter, settings, evidence.source_language)(placed, sentences)
+    find = matcher(evidence.segmenter, settings, evidence.source_language)
+    tries = (find(placed, sentences) for placed in ([said] if anchor else _placings(said, evidence)))
+    matches = max(tries, key=lambda found: sum(len(each.sentences) for each in found))
     return Matched(said, segments_of(said, sentences, matches, settings.language, anchor), invented_of(said, matches))
 
 
-def _spread_over(said: Sequence[Said], duration_s: float) -> list[Said]:
-    """Times for words that have none, late enough that each word's own sentence has surely begun."""
-    times_s = (_AMPLE_LAG_S + duration_s * index / len(said) for index in range(len(said)))
+def _placings(said: Sequence[Said], evidence: Evidence) -> Iterator[list[Said]]:
+    """Words that have no times, over the whole source. If they are few, also over only its start, and only its end."""
+    yield _spread_over(said, 0, duration_s := evidence.source_duration_s)
+    wanted = len(units(evidence.reference or "", evidence.settings.language))
+    if wanted and (short_s := duration_s * (1 - len(said) / wanted)) > _AMPLE_LAG_S:
+        yield from (_spread_over(said, start_s, duration_s - short_s) for start_s in (0, short_s))
+
+
+def _spread_over(said: Sequence[Said], start_s: float, duration_s: float) -> list[Said]:
+    """Late enough that each word's own sentence has surely begun."""
+    times_s = (_AMPLE_LAG_S + start_s + duration_s * index / len(said) for index in range(len(said)))
     return [replace(word, start_s=at_s, end_s=at_s) for word, at_s in zip(said, times_s, strict=True)]
 
 

@@ -73,6 +73,8 @@ def _signature(evidence: Evidence) -> dict[str, str]:
     segmenter: str = evidence.segmenter.name or "none"
     if segmenter == "segale":
         segmenter += f"-{settings.embedding_model}"
+    reads_source = evidence.segmenter.name == "segale" or "comet" in settings.metrics
+    source_lang = settings.source_lang if reads_source else None
     return {
         "live-monitor": _version("live-monitor"),
         "lang": settings.language,
@@ -94,4 +96,4 @@ def _signature(evidence: Evidence) -> dict[str, str]:
         "norm": normaliser_name(settings.language) if heard else "none",
         "tok": tokeniser_name(settings.language),
         "sacrebleu": _version("sacrebleu"),
-    } | ({"protocol": settings.protocol} if settings.protocol else {})
+    } | {name: value for name, value in (("source-lang", source_lang), ("protocol", settings.protocol)) if value}

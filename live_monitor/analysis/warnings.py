@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from live_monitor.analysis.evidence import NO_SOURCE, Evidence
 from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS, within_limits
 from live_monitor.analysis.snapshot import unanswered_s
-from live_monitor.result import CUT_SHORT
 from live_monitor.settings import Settings
 from live_monitor.speech import ctc
 from live_monitor.speech.recogniser import is_fitted
@@ -41,6 +40,8 @@ def _ending(evidence: Evidence) -> Iterator[str]:
         yield f"The call failed{when}: {reason or 'no reason was recorded'}.{partial}"
     elif evidence.ended_by == "interrupted":
         yield f"The run was interrupted{when}{f': {reason}' if reason else ''}.{partial}"
+    elif evidence.ended_by == "user" and evidence.cut_short:
+        yield f"The watch was stopped{when}.{partial}"
     elif evidence.ended_by == "deadline" and evidence.missed_the_quiet:
         yield (
             f"The call ran on to its deadline at {evidence.ended_s:.1f} s, though nothing had been said for "
@@ -93,7 +94,7 @@ def _coverage(evidence: Evidence) -> Iterator[str]:
             f"Speech was heard at {first.start_s:.2f} s, before the source began to speak at {spoke_s:.2f} s. "
             "A greeting or crosstalk counts as translation, and makes the lag look shorter."
         )
-    if evidence.ended_by in CUT_SHORT:
+    if evidence.cut_short:
         return
     if (left_s := unanswered_s(evidence.source_speech, last.end_s, evidence.source_duration_s)) > UNANSWERED_S:
         yield (

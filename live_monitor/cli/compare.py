@@ -38,13 +38,12 @@ def compare(
     from rich.console import Console
 
     from live_monitor import comparison, scoring
+    from live_monitor.comparison.names import check_pair, checked_names
     from live_monitor.views import comparison as views
     from live_monitor.views.plain import discard
 
-    names = name or comparison.run_names(runs)
-    comparison.check_names(names, len(runs))
-    if absent := [str(run) for run in runs if not run.exists()]:
-        raise InputError(f"there is no {' and no '.join(absent)}. Give the folder of each run.")
+    check_pair(len(runs))
+    names = checked_names(runs, name)
     notices = Console(stderr=True)
     with notices.status("Scoring"):
         results = [comparison.without_words(scoring.score(run, **settings)) for run in runs]

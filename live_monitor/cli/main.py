@@ -94,6 +94,8 @@ def main() -> NoReturn:
         status = app(sys.argv[1:] or ["--help"], prog_name="live-monitor", standalone_mode=False)
     except LiveMonitorError as error:
         _fail(str(error))
+    except OSError as error:
+        _fail(f"cannot use {error.filename}: {error.strerror}." if error.filename else str(error))
     except typer.TyperException as error:
         _fail(f"{error.format_message().rstrip('.')}. See --help.")
     if status == _TYPER_INTERRUPTED:

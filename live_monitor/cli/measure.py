@@ -69,11 +69,11 @@ def demo(
 
 def plan_of(system: str, source: str, given: Mapping[str, Any]) -> "Plan":
     """Check all that a command was given, its output too."""
+    from live_monitor.arguments import listen_device
     from live_monitor.corpora.entries import Given
     from live_monitor.planning import plan
     from live_monitor.running import folder
     from live_monitor.running.resume import check_resumable
-    from live_monitor.scoring import listen_device
     from live_monitor.views import junit
 
     work = o.picked(given, WORK)

@@ -87,14 +87,18 @@ ADAPTER: Group = {
 PACING: Group = {
     "frame_ms": option("The call", float, "MS", "Length of a source frame (default: the adapter's)."),
     "quiet_s": option("The call", float, "S", "End after this much quiet (default: 8)."),
-    "max_tail_s": option("The call", float, "S", "End this long after the source at most (default: 60)."),
+    "max_tail_s": option(
+        "The call", float, "S", "End this long after the source at most (default: 60, or twice --quiet-s)."
+    ),
 }
 
 _WORDS = "Words and sentences"
 LIVE_ASR: Group = {"live_asr": option(_WORDS, str, "MODEL", "Model for provisional words, or none (default: base).")}
 ANALYSIS: Group = {
     "asr": option(_WORDS, str, "MODEL", "Whisper model for final words (default: small)."),
-    "device": option(_WORDS, Literal["cpu", "cuda"], "cpu|cuda", "Where Whisper runs (default: cpu)."),
+    "device": option(
+        _WORDS, Literal["cpu", "cuda"], "cpu|cuda", "Where Whisper and --metric models run (default: cpu)."
+    ),
     "align": option(_WORDS, Literal["whisper", "ctc"], "whisper|ctc", "Where word times come from (default: whisper)."),
     "align_model": option(_WORDS, str, "MODEL", "The wav2vec2 model for ctc (default: by language)."),
     "anchor": option(_WORDS, Literal["start", "end"], "start|end", "Which edge of a word counts (default: start)."),
@@ -103,7 +107,7 @@ ANALYSIS: Group = {
         _WORDS,
         Literal["lexical", "segale", "none"],
         "NAME",
-        "How output is matched to sentences: lexical (default with references), segale or none.",
+        "How output is matched to sentences: lexical (default with --segments and references), segale or none.",
     ),
     "embedding_model": option(_WORDS, str, "MODEL", "The sentence encoder for segale (default: LaBSE)."),
     "protocol": option(_WORDS, str, "NAME", f"A paper's settings as defaults: {', '.join(PRESETS)}."),

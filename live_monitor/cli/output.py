@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 import typer
 from rich.console import Console
 
-from live_monitor.analysis.load import with_load
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.errors import InputError
 from live_monitor.result import Result
@@ -27,7 +26,7 @@ def show(work: Callable[[Observer], Result], given: Mapping[str, Any]) -> NoRetu
     progress = Console(stderr=as_json, markup=False, emoji=False, highlight=False)
     redraws = progress.is_terminal and not progress.is_dumb_terminal
     with TerminalView(progress) if redraws else PlainView(sys.stderr if as_json else sys.stdout) as view:
-        result = with_load(work(view))
+        result = work(view)
     if given["junit"]:
         junit.write(given["junit"], result)
     try:

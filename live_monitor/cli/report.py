@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from live_monitor.cli import options as o
-from live_monitor.errors import InputError
 from live_monitor.views.text import printable
 
 
@@ -30,15 +29,11 @@ def report(
     """Write one HTML page, with audio, that works offline. Options default to those each run was made with."""
     settings = o.picked(given, o.SCORING)
     from live_monitor import scoring
-    from live_monitor.comparison import run_names
+    from live_monitor.comparison.names import checked_names
     from live_monitor.report import check_output, render, write_output
 
     o.check_finite("--audio-mb", audio_mb)
-    names = name or run_names(paths)
-    if not len(set(names)) == len(names) == len(paths):
-        raise InputError("the names do not match the runs. Give a different --name for each run, in order.")
-    if absent := [str(path) for path in paths if not path.exists()]:
-        raise InputError(f"there is no {' and no '.join(absent)}. Give the folder of each run.")
+    names = checked_names(paths, name)
     check_output(output)
     with ExitStack() as stack:
         results = [stack.enter_context(scoring.opened(path, **settings)) for path in paths]

@@ -26,8 +26,20 @@ def run_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
     return names
 
 
-def check_names(names: Sequence[str], runs: int) -> None:
+def checked_names(paths: Sequence[Path], given: Sequence[str] | None) -> list[str]:
+    """The names that were given, or else those of the paths. Raises an InputError if a run is not there."""
+    names = list(given or run_names(paths))
+    check_names(names, len(paths))
+    if absent := [str(path) for path in paths if not path.exists()]:
+        raise InputError(f"there is no {' and no '.join(absent)}. Give the folder of each run.")
+    return names
+
+
+def check_pair(runs: int) -> None:
     if runs < 2:
         raise InputError("a comparison needs two runs or more. Give the baseline first, then the others.")
+
+
+def check_names(names: Sequence[str], runs: int) -> None:
     if not len(set(names)) == len(names) == runs:
-        raise InputError(f"{runs} runs need {runs} different names. Give one for each, in order.")
+        raise InputError(f"{runs} runs need {runs} different names. Give one --name for each, in order.")

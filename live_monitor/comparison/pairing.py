@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from live_monitor.catalogue import Kind, kind_of
 from live_monitor.comparison import cautions
 from live_monitor.comparison.estimates import estimate
-from live_monitor.comparison.names import check_names
+from live_monitor.comparison.names import check_names, check_pair
 from live_monitor.comparison.records import Comparison, Difference, Interval, Row, Run, Verdict
 from live_monitor.comparison.samples import limits
 from live_monitor.errors import InputError
-from live_monitor.result import Item, Result, Scored
+from live_monitor.result import Result, Scored
 
 
 def compare(results: Sequence[Result], names: Sequence[str]) -> Comparison:
     """Items are paired by `source_id`. Raises an InputError for fewer than two runs, or if they share no item."""
+    check_pair(len(results))
     check_names(names, len(results))
     sources = [dict.fromkeys(item.source_id for item in result.items) for result in results]
     shared = set(sources[0]).intersection(*sources[1:])
@@ -29,7 +30,7 @@ def compare(results: Sequence[Result], names: Sequence[str]) -> Comparison:
             items=len(result.items),
             failed=[item.id for item in result.items if not item.complete],
             missing=[source for source in everything if source not in own],
-            untrusted=[item.id for item in result.items if _untrusted(item)],
+            untrusted=[item.id for item in result.items if item.instrument.untrusted],
         )
         for name, result, own in zip(names, results, sources, strict=True)
     ]
@@ -48,11 +49,6 @@ def without_words(result: Result) -> Result:
     items = [each.item.model_copy(update={"words": [], "text_words": []}) for each in result.scored]
     scored = [each.model_copy(update={"item": item}) for each, item in zip(result.scored, items, strict=True)]
     return result.model_copy(update={"items": items, "scored": scored})
-
-
-def _untrusted(item: Item) -> bool:
-    """A log or a stereo file had no probe to distrust."""
-    return not item.instrument.trusted and item.instrument.send_lateness_ms.max is not None
 
 
 def _measures(result: Result, metric: str) -> bool:

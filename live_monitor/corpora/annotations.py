@@ -8,6 +8,7 @@ from live_monitor.corpora import files, media, names, segments
 from live_monitor.corpora.entries import Annotations, Clip, Given, Sentence, Talk, joined
 from live_monitor.corpora.parallel import Lines
 from live_monitor.errors import InputError
+from live_monitor.wording import counted
 
 
 def read(given: Given, talks: Sequence[Talk]) -> list[Annotations]:
@@ -58,8 +59,8 @@ class Segmented:
         matches = [list(self.talks) if alone else index.find(talk.name) for talk in talks]
         if missing := [talk.name for talk, match in zip(talks, matches, strict=True) if not match]:
             raise InputError(
-                f"{self.path} has no segments for {len(missing)} of {files.counted(len(talks), 'talk')}: "
-                f"{files.some(missing)}. Its {files.counted(sum(map(len, self.talks.values())), 'segment')} "
+                f"{self.path} has no segments for {len(missing)} of {counted(len(talks), 'talk')}: "
+                f"{files.some(missing)}. Its {counted(sum(map(len, self.talks.values())), 'segment')} "
                 f"name {files.some(list(self.talks)) or 'no audio'}. Make each row's `wav` the name of its talk's file."
             )
         for talk, match in zip(talks, matches, strict=True):
@@ -106,7 +107,7 @@ def _reference_audio(path: Path, talks: Sequence[Talk]) -> list[Clip]:
     matches = [index.find(talk.name) for talk in talks]
     if missing := [talk.name for talk, match in zip(talks, matches, strict=True) if not match]:
         raise InputError(
-            f"{path} has no reference audio for {len(missing)} of {files.counted(len(talks), 'item')}: "
+            f"{path} has no reference audio for {len(missing)} of {counted(len(talks), 'item')}: "
             f"{files.some(missing, 50)}. Name each file after its source."
         )
     for talk, match in zip(talks, matches, strict=True):

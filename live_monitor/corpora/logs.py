@@ -9,6 +9,7 @@ from typing import Any
 
 from live_monitor.corpora import files, media, names
 from live_monitor.errors import InputError
+from live_monitor.wording import counted
 
 LOG_NAME = "instances.log"
 
@@ -119,8 +120,7 @@ def _times_s(values: object, name: str, where: str) -> list[float]:
 def _one_per_delay(values: list[float], noun: str, delays_s: list[float], where: str) -> None:
     if len(values) != len(delays_s):
         raise InputError(
-            f"{where}: {files.counted(len(values), noun)} for {files.counted(len(delays_s), 'delay')}. "
-            "Give one for each delay."
+            f"{where}: {counted(len(values), noun)} for {counted(len(delays_s), 'delay')}. Give one for each delay."
         )
 
 
@@ -132,8 +132,8 @@ def _text(common: _Instance, prediction: str, where: str) -> TextInstance:
         if len(pieces) == len(common.delays_s):
             return TextInstance(**vars(common), prediction=prediction, pieces=pieces)
     raise InputError(
-        f"{where}: {files.counted(len(common.delays_s), 'delay')} for {files.counted(len(words), 'word')} "
-        f"({files.counted(len(''.join(words)), 'character')}). Give a delay for each word, or for each character."
+        f"{where}: {counted(len(common.delays_s), 'delay')} for {counted(len(words), 'word')} "
+        f"({counted(len(''.join(words)), 'character')}). Give a delay for each word, or for each character."
     )
 
 
@@ -171,7 +171,7 @@ def _with_wavs(instances: list[TextInstance | SpeechInstance], log: Path) -> lis
         found.append(instance)
     if missing:
         raise InputError(
-            f"{log}: the speech of {len(missing)} of {files.counted(len(found), 'instance')} is missing: "
+            f"{log}: the speech of {len(missing)} of {counted(len(found), 'instance')} is missing: "
             f"{files.some(missing, 50)}. Put the WAVs in {log.parent / 'wavs'}."
         )
     return found

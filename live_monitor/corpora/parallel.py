@@ -5,6 +5,7 @@ from pathlib import Path
 
 from live_monitor.corpora import files
 from live_monitor.errors import InputError
+from live_monitor.wording import counted
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,6 @@ class Lines:
         blanks = len(self.lines) - len(filled)
         blank = f" (and {blanks} blank, first at line {self.lines.index('') + 1})" if blanks else ""
         raise InputError(
-            f"{self.origin}, line {line}: it has {files.counted(len(filled), 'line')}{blank} for "
-            f"{files.counted(count, noun)}{f' in {listed_in}' if listed_in else ''}. Give a line for each {noun}."
+            f"{self.origin}, line {line}: it has {counted(len(filled), 'line')}{blank} for "
+            f"{counted(count, noun)}{f' in {listed_in}' if listed_in else ''}. Give a line for each {noun}."
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from live_monitor.corpora import files, names
 from live_monitor.errors import InputError
+from live_monitor.wording import counted
 
 DELIMITED = (".csv", ".tsv")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
@@ -42,7 +43,7 @@ def read(path: Path, keys: Collection[str]) -> list[Row]:
             continue  # the header, which comes again where files were joined
         if any(cells[len(columns) :]):
             raise InputError(
-                f"{files.at(path, line)}: {len(cells)} cells for {files.counted(len(columns), 'column')}. "
+                f"{files.at(path, line)}: {len(cells)} cells for {counted(len(columns), 'column')}. "
                 f"Put double quotes around a cell that has {delimiter!r} in it."
             )
         rows.append((line, {name: cell for name, cell in zip(columns, cells, strict=False) if cell}))

@@ -7,6 +7,7 @@ from pathlib import Path
 from live_monitor.corpora import files, media, names
 from live_monitor.corpora.entries import Entry
 from live_monitor.errors import InputError
+from live_monitor.wording import counted
 
 
 def match(folder: Path, entries: Sequence[Entry]) -> list[Path | None]:
@@ -43,7 +44,7 @@ def match(folder: Path, entries: Sequence[Entry]) -> list[Path | None]:
         matches = [sorted({*one, *other}) for one, other in zip(by_name, by_id, strict=True)]
     if not any(matches):
         raise InputError(
-            f"none of the {files.counted(len(offered), 'translation')} in {folder} is named after a source. "
+            f"none of the {counted(len(offered), 'translation')} in {folder} is named after a source. "
             f"Give audio or .txt files with the sources' names, such as {names.stem(entries[0].name)}.wav."
         )
     _check_clear(entries, matches, safe_ids)

@@ -10,8 +10,8 @@ import yaml
 
 from live_monitor.errors import InputError
 from live_monitor.export.files import Files, file_names
-from live_monitor.export.words import cut_at_words, measured, one_line, written
-from live_monitor.languages import UNSPACED, units
+from live_monitor.export.words import one_line, written
+from live_monitor.languages import UNSPACED, units, written_units
 from live_monitor.metrics import laal
 from live_monitor.result import Result, Scored
 
@@ -57,7 +57,7 @@ def log(result: Result) -> Files:
 
 def _instance(index: int, source: str, scored: Scored) -> dict[str, object]:
     item, language = scored.item, scored.language
-    delays_ms = [round(1000 * delay_s, 3) for delay_s in _delays_s(scored)]
+    delays_ms = [round(1000 * delay_s, 3) for delay_s in scored.delays_s]
     return {
         "index": index,
         "id": item.id,
@@ -71,20 +71,14 @@ def _instance(index: int, source: str, scored: Scored) -> dict[str, object]:
     }
 
 
-def _delays_s(scored: Scored) -> list[float]:
-    by_end = scored.signature.get("anchor") == "end"
-    words = [] if scored.item.metrics.laal_s is None else measured(scored.item)
-    return [word.end_s if by_end else word.start_s for word in words]
-
-
 def _counted_alike(text: str, language: str) -> str:
     """They count everything between single spaces, or every character, where we count what can be heard."""
     if language in UNSPACED:
         return "".join(units(text, language))
-    return " ".join(one_line(piece).replace(" ", "") for piece in cut_at_words(text, language))
+    return " ".join(one_line(piece).replace(" ", "") for piece in written_units(text, language))
 
 
 def _gives_our_laal(scored: Scored) -> bool:
     item = scored.item
-    theirs = laal(_delays_s(scored), item.source_duration_s, len(units(item.reference or "", scored.language)))
+    theirs = laal(scored.delays_s, item.source_duration_s, len(units(item.reference or "", scored.language)))
     return abs((theirs or 0) - (item.metrics.laal_s or 0)) < 1e-3

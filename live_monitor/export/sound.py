@@ -1,15 +1,13 @@
 """Audio: both sides as they were heard, or the translations alone."""
 
-import io
 import logging
-import wave
 from collections import Counter
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from live_monitor.audio import to_pcm
+from live_monitor.audio import to_pcm, wav_bytes
 from live_monitor.corpora.names import base_name, folded, stem
 from live_monitor.errors import InputError
 from live_monitor.export.files import Files, file_names
@@ -63,7 +61,7 @@ def _text(scored: Scored) -> str:
 
 def _translation(recording: Path) -> bytes:
     pcm, rate, _ = _received(recording)
-    return _wav(pcm or bytes(2 * rate), rate, channels=1)  # many readers refuse a file with no samples
+    return wav_bytes(pcm or bytes(2 * rate), rate, channels=1)  # many readers refuse a file with no samples
 
 
 def _stereo(recording: Path, playout: str) -> bytes:
@@ -72,7 +70,7 @@ def _stereo(recording: Path, playout: str) -> bytes:
     both = np.zeros((max(map(len, sides)), 2), "<i2")
     for channel, side in enumerate(sides):
         both[: len(side), channel] = side
-    return _wav(both.tobytes(), rate, channels=2)
+    return wav_bytes(both.tobytes(), rate, channels=2)
 
 
 def _received(recording: Path) -> tuple[bytes, int, int]:
@@ -85,11 +83,3 @@ def _received(recording: Path) -> tuple[bytes, int, int]:
             elif isinstance(event, Audio):
                 chunks.append(reader.output_pcm(event))
         return b"".join(chunks), rate, reader.header.source.sample_rate
-
-
-def _wav(pcm: bytes, rate: int, channels: int) -> bytes:
-    content = io.BytesIO()
-    with wave.open(content, "wb") as file:
-        file.setparams((channels, 2, rate, 0, "NONE", ""))
-        file.writeframes(pcm)
-    return content.getvalue()

@@ -30,7 +30,7 @@ def _items(result: Result) -> Iterator[Row]:
             "source_id": item.source_id,
             "source_name": item.source_name,
             "ended_by": item.ended_by,
-            "trusted": None if item.instrument.send_lateness_ms.max is None else item.instrument.trusted,
+            "trusted": item.instrument.trusted if item.instrument.measured else None,
             "source_duration_s": item.source_duration_s,
             **{name: values.get(name) for name in names},
             "source_text": item.source_text,

@@ -1,9 +1,8 @@
 """The words that an item's latency is measured on, and their text as it was written."""
 
 import re
-from itertools import pairwise
 
-from live_monitor.languages import UNSPACED, unit_spans
+from live_monitor.languages import UNSPACED, written_units
 from live_monitor.result import Item, Scored, Word
 
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
@@ -22,16 +21,10 @@ def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text).strip()
 
 
-def cut_at_words(text: str, language: str) -> list[str]:
-    """A piece for each unit of latency, with the spaces and bare punctuation that follow it."""
-    starts = [start for start, _ in unit_spans(text, language)]
-    return [text[start:end] for start, end in pairwise([0, *starts[1:], len(text)])] if starts else []
-
-
 def written(scored: Scored) -> list[str]:
     """A piece of the output for each measured word. Joined, they are the whole output."""
     item, words = scored.item, measured(scored.item)
-    pieces = cut_at_words(item.transcript if item.words else item.system_text, scored.language)
+    pieces = written_units(item.transcript if item.words else item.system_text, scored.language)
     if len(pieces) == len(words):
         return pieces
     return [word.text + ("" if scored.language in UNSPACED else " ") for word in words]

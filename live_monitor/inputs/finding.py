@@ -45,8 +45,19 @@ def _annotated(inputs: list[Input], given: Given) -> list[Input]:
         return inputs
     # The repeats of a source share its line of each file.
     talks = {item.source_id: Talk(item.name, item.duration_s) for item in inputs}
+    if len(talks) > 1 and (given.ref_file or given.source_text) and not given.segments and not _in_set_order(inputs):
+        raise InputError(
+            "some first recordings are gone, as after --keep, so it is not known which line is for which source. "
+            "Score each recording alone, with its own text."
+        )
     extras = dict(zip(talks, annotations.read(given, list(talks.values())), strict=True))
     return [replace(item, annotations=_layered(item, extras[item.source_id])) for item in inputs]
+
+
+def _in_set_order(inputs: list[Input]) -> bool:
+    """Whether the sources first appear as they do in their test set. A run counts from 0, and a watch from 1."""
+    firsts = {item.source_id: item for item in reversed(inputs)}.values()
+    return all(item.id == item.source_id for item in firsts) or all(item.index <= len(firsts) for item in firsts)
 
 
 def _layered(item: Input, extra: Annotations) -> Annotations:

@@ -17,7 +17,7 @@ from live_monitor.analysis.cache import model_identity
 from live_monitor.inputs.item import Input
 from live_monitor.result import Scored
 from live_monitor.settings import Settings
-from live_monitor_replay.header import EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE
+from live_monitor_replay.header import ANALYSIS_FOLDER, EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE
 
 log = logging.getLogger(__name__)
 _ENTRY = TypeAdapter(tuple[str, Scored])
@@ -39,7 +39,7 @@ class ScoreCache:
 
     def __init__(self, item: Input, folder: Path, settings: Settings) -> None:
         self._item, self._folder = item, folder
-        self._path = folder / "analysis" / "score.json"
+        self._path = folder / ANALYSIS_FOLDER / "score.json"
         header = recordings.read_header(folder).model_dump(include={"source", "output", "system", "pacing"})
         del header["source"]["name"]
         checksums = [_checksum(folder / name) for name in (EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE)]

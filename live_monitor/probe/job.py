@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
+from live_monitor_replay.writer import WRITE_FAILED
+
 # The probe's loop waits with select(), which takes 1024 files at most, and a stream needs up to six.
 MOST_STREAMS = 128
 PROBE_FAILED = "the probe failed"
@@ -36,3 +38,8 @@ class Finished(BaseModel):
 
     call: int
     failure: str | None
+
+
+def is_our_failure(end_reason: str | None) -> bool:
+    """Whether a call that ended in an error did so through the probe or the disk, and not the system."""
+    return (end_reason or "").startswith((PROBE_FAILED, WRITE_FAILED))

@@ -7,6 +7,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from live_monitor_replay.header import ANALYSIS_FOLDER
+
 log = logging.getLogger(__name__)
 
 
@@ -14,7 +16,7 @@ class Cache:
     """Entries are keyed by a model and by all that it was given, so none can be stale."""
 
     def __init__(self, recording: Path | None, *model: object) -> None:
-        self._folder = recording / "analysis" if recording else None
+        self._folder = recording / ANALYSIS_FOLDER if recording else None
         self._model = model
 
     def get(self, given: object) -> Any:

@@ -42,11 +42,6 @@ def failure(item: Item) -> str | None:
     return None if item.complete or item.words else "no output"
 
 
-def untrusted(item: Item) -> bool:
-    """An item that was never timed, such as one from a log, is neither trusted nor not."""
-    return item.instrument.send_lateness_ms.max is not None and not item.instrument.trusted
-
-
 def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, Any]:
     item = scored.item
     figures = [figure(item.metrics, item.not_measured, name) for name in metrics]
@@ -56,7 +51,7 @@ def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, An
         "space": join_units(["", ""], scored.language),
         "duration": item.source_duration_s,
         "failure": failure(item),
-        "untrusted": untrusted(item),
+        "untrusted": item.instrument.untrusted,
         "untimed": bool(item.words) and item.metrics.laal_s is None and item.ended_by not in CUT_SHORT,
         "facts": _facts(item),
         "figures": [
@@ -107,7 +102,8 @@ def _facts(item: Item) -> list[tuple[str, str]]:
         if spread.p99 is not None and spread.max is not None:
             facts.append((label, f"{spread.p99:.1f} ms at p99, {spread.max:.1f} ms at most"))
     if network := item.network:
-        facts.append(("Packets", f"{network.lost} of {network.packets} lost, jitter {network.jitter_ms:.1f} ms"))
+        total = network.packets + network.lost
+        facts.append(("Packets", f"{network.lost} of {total} lost, jitter {network.jitter_ms:.1f} ms"))
     return facts
 
 

@@ -2,15 +2,12 @@
 
 from live_monitor.languages import units
 from live_monitor.result import Item, Result, Scored
+from live_monitor.sentences.lags import one_per_group
 
 
 def sentence_lags(item: Item) -> list[tuple[float, float]]:
     """When each sentence starts in the source, and its lag. Sentences translated as one count once."""
-    groups: dict[int, tuple[float, float]] = {}
-    for segment in item.segments:
-        if segment.lag_s is not None:
-            groups.setdefault(segment.group, (segment.start_s, segment.lag_s))
-    return list(groups.values())
+    return [(each.start_s, each.lag_s) for each in one_per_group(item.segments) if each.lag_s is not None]
 
 
 def pooled_sentence_lags(result: Result) -> list[float]:
@@ -24,9 +21,6 @@ def word_lags(scored: Scored) -> list[tuple[float, float]]:
     A call that was cut short has none, since its n is unknown.
     """
     item = scored.item
-    if item.metrics.laal_s is None or not item.complete:
-        return []
-    by_end = scored.signature.get("anchor") == "end"
-    delays_s = [word.end_s if by_end else word.start_s for word in item.words or item.text_words]
+    delays_s = scored.delays_s if item.complete else []
     length = max(len(delays_s), len(units(item.reference or "", scored.language)))
     return [(i / length, delay_s - i / length * item.source_duration_s) for i, delay_s in enumerate(delays_s)]

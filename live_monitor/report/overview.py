@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 from live_monitor.catalogue import Kind, kind_of
 from live_monitor.comparison import Comparison, Difference, Interval, intervals
-from live_monitor.report.items import failure, untrusted
+from live_monitor.report.items import failure
 from live_monitor.report.selection import all_metrics, figure, headline_metrics
 from live_monitor.result import Result
+from live_monitor.wording import counted
 
 _LONGEST_REASON = 300
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
@@ -123,10 +124,6 @@ def troubles(result: Result) -> list[str]:
     if failures := Counter(filter(None, map(failure, result.items))):
         ways = ", ".join(f"{way}: {count:,}" for way, count in failures.most_common())
         found.append(f"{failures.total():,} failed ({ways})")
-    if count := sum(map(untrusted, result.items)):
+    if count := sum(item.instrument.untrusted for item in result.items):
         found.append(f"timing not trusted for {count:,}")
     return found
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

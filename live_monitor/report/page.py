@@ -18,6 +18,7 @@ from live_monitor.report.output import OPENING
 from live_monitor.report.selection import headline_metrics
 from live_monitor.report.svg import RUN_COLOURS
 from live_monitor.result import Result
+from live_monitor.wording import counted
 
 _SCRIPTS = "dom.js", "player.js", "lanes.js", "timeline.js", "item.js", "table.js", "main.js"
 _STYLES = "page.css", "timeline.css"
@@ -74,7 +75,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
-    environment.filters["counted"] = overview.counted
+    environment.filters["counted"] = counted
     environment.globals["run_colours"] = RUN_COLOURS
     return environment
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from live_monitor.catalogue import KINDS
+from live_monitor.catalogue import describes_the_test_set
 from live_monitor.result import Metrics, Result
 
 
@@ -24,8 +24,7 @@ def headline_metrics(results: Sequence[Result]) -> list[str]:
     else:
         usual = [lag, "lag_p90_s", f"{output}_bleu", "coverage"]
     optional = [name for name in all_metrics(results) if name not in Metrics.model_fields]
-    # An optional metric's baselines describe the test set, and not the system.
-    return usual + [name for name in optional if name not in KINDS or KINDS[name].better]
+    return usual + [name for name in optional if not describes_the_test_set(name)]
 
 
 def all_metrics(results: Sequence[Result]) -> list[str]:

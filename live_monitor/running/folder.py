@@ -11,6 +11,7 @@ from pathlib import Path
 import filelock
 
 from live_monitor.errors import InputError
+from live_monitor.inputs.planned import PLAN_FILE
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,11 @@ def check(folder: Path | None, *, resume: bool = False) -> None:
         nearest = next(path for path in (wanted, *wanted.absolute().parents) if path.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"cannot record to {wanted}: {nearest} is not a writable folder. Give another with -o.")
-        if nearest == folder and not resume and any(path.name != LOCK_FILE for path in nearest.iterdir()):
+        if (
+            nearest == folder
+            and not resume
+            and any(path.name not in (LOCK_FILE, PLAN_FILE) for path in nearest.iterdir())
+        ):
             raise InputError(
                 f"{folder} is not empty, and a run is never overwritten. Give a new folder with -o, or --resume."
             )
@@ -53,7 +58,7 @@ def claimed(folder: Path | None, name: str, *, resume: bool = False) -> Iterator
 
 
 def save(path: Path, text: str) -> None:
-    """Whole or not at all. It can be made again from the recordings, so a full disk is only a warning."""
+    """Whole or not at all. The recordings are whole without it, so a full disk is only a warning."""
     draft = path.with_name(f".{path.name}.new")
     try:
         draft.write_text(text + "\n", encoding="utf-8")

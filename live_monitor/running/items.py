@@ -8,10 +8,10 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import live_monitor_replay as recordings
-from live_monitor.analysis.load import with_load
 from live_monitor.analysis.snapshot import Observer
-from live_monitor.corpora import files
+from live_monitor.arguments import as_input_errors
 from live_monitor.errors import InputError
+from live_monitor.inputs import planned
 from live_monitor.inputs.item import make_failed, of_recording
 from live_monitor.inputs.scorer import score_input
 from live_monitor.planning import Plan, Work
@@ -20,7 +20,8 @@ from live_monitor.running import folder, resume
 from live_monitor.running.board import Board
 from live_monitor.running.call import Caller, Stopped
 from live_monitor.running.line import StartingLine
-from live_monitor.scoring import as_input_errors, finished
+from live_monitor.scoring import finished
+from live_monitor.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ def carry_out(
     """Setting `stop` ends the calls that are going on and begins no more. What was heard is still scored."""
     with as_input_errors(), folder.claimed(output, plan.name, resume=resuming) as run:
         todo = resume.still_to_play(plan, run) if resuming else plan.items
+        if len(plan.items) > 1:
+            folder.save(run / planned.PLAN_FILE, planned.as_json(len(plan.items)))
         if resuming:
             log.info("Resuming %s: %d of %d items are still to play", run, len(todo), len(plan.items))
         else:
@@ -63,7 +66,7 @@ def step_through(plan: Plan, run: Path, observer: Observer | None, stop: threadi
             if not played:
                 raise
             log.error("The run cannot go on: %s", error)
-    log.info("Timing is over. Recognising the speech of %s", files.counted(len(played), "call"))
+    log.info("Timing is over. Recognising the speech of %s", counted(len(played), "call"))
     return played
 
 
@@ -121,5 +124,5 @@ def score_run(plan: Plan, run: Path, played: dict[str, Scored | None], observer:
         scored.append(played.get(work.id) or score_input(item, plan.settings_of(work)))
         if observer and not played.get(work.id):
             observer.item_closed(scored[-1].item)
-    result = with_load(finished(scored, inputs, plan.settings, plan.budgets, run))
+    result = finished(scored, inputs, plan.settings, plan.budgets, run)
     return result.model_copy(update={"unplayed": len(plan.items) - len(works)})

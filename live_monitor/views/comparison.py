@@ -7,11 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from live_monitor.catalogue import KINDS, kind_of
+from live_monitor.catalogue import describes_the_test_set, kind_of
 from live_monitor.comparison import Comparison, Difference, Row, Verdict
 from live_monitor.comparison.bootstrap import RESAMPLES
 from live_monitor.result import Metrics
 from live_monitor.views.text import printable
+from live_monitor.wording import counted
 
 # For each thing a reader asks about, the metrics that answer it, best first.
 _HEADLINES = (
@@ -43,10 +44,7 @@ def headlines(comparison: Comparison) -> list[str]:
     """Latency and quality, then whatever optional metrics were asked for."""
     compared = [name for name, row in comparison.metrics.items() if any(row.differences)]
     firsts = (next((name for name in names if name in compared), None) for names in _HEADLINES)
-    # One of ours with no better direction describes the test set.
-    optional = [
-        name for name in compared if name not in Metrics.model_fields and (name not in KINDS or KINDS[name].better)
-    ]
+    optional = [name for name in compared if name not in Metrics.model_fields and not describes_the_test_set(name)]
     chosen = [name for name in firsts if name] + optional
     return chosen or list(comparison.metrics)[: len(_HEADLINES)]
 
@@ -137,11 +135,7 @@ def _table(comparison: Comparison, index: int, shown: Sequence[str], headings: t
 
 
 def _title(comparison: Comparison, baseline: str, name: str) -> str:
-    return f"{name} against {baseline}, on the {_items(comparison.shared_items)} in common"
-
-
-def _items(count: int) -> str:
-    return f"{count} {'item' if count == 1 else 'items'}"
+    return f"{name} against {baseline}, on the {counted(comparison.shared_items, 'item')} in common"
 
 
 def _label(name: str) -> str:
@@ -195,7 +189,7 @@ def _counts(comparison: Comparison) -> Iterator[str]:
     for run in comparison.runs:
         others = (("missing", run.missing), ("not trusted", run.untrusted))
         more = "".join(f", {len(ids)} {what}" for what, ids in others if ids)
-        yield f"{run.name}: {_items(run.items)}, {len(run.failed)} failed{more}"
+        yield f"{run.name}: {counted(run.items, 'item')}, {len(run.failed)} failed{more}"
 
 
 def _signatures(comparison: Comparison) -> list[str]:
@@ -233,10 +227,10 @@ def _latex_change(name: str, difference: Difference | None) -> tuple[str, str]:
 
 def _caption(comparison: Comparison, names: Sequence[str]) -> str:
     parts = [
-        rf"Results on {_items(comparison.shared_items)}. $\Delta$ is the difference from "
+        rf"Results on {counted(comparison.shared_items, 'item')}. $\Delta$ is the difference from "
         rf"{_latex(comparison.runs[0].name)}, with its 95\% paired bootstrap interval ({RESAMPLES:,} resamples); "
         r"$^{*}$ marks an interval that excludes zero."
     ]
     parts += [_BLOCKS] if _in_blocks(comparison, names) else []
-    parts += [f"{_latex(run.name)} failed {_items(len(run.failed))}." for run in comparison.runs if run.failed]
+    parts += [f"{_latex(run.name)} failed {counted(len(run.failed), 'item')}." for run in comparison.runs if run.failed]
     return " ".join(parts)

@@ -21,7 +21,7 @@ def check(path: Path | None) -> None:
     """Before anything is played."""
     if path is None:
         return
-    nearest = next(parent for parent in path.absolute().parents if parent.exists())
+    nearest = next((parent for parent in path.absolute().parents if parent.exists()), path)
     if path.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"cannot write {path}. Give --junit a file in a writable folder.")
     if path.suffix.lower() != ".xml":  # a pipeline's last report is replaced, but nothing else can be

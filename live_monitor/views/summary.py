@@ -7,21 +7,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from live_monitor.analysis.longform import NAMES as BY_SENTENCE
 from live_monitor.catalogue import kind_of
 from live_monitor.result import Budget, Item, Result, Summary
 from live_monitor.views.sentences import sentence_table
 from live_monitor.views.text import printable
+from live_monitor.wording import counted
 
 HEADLINES = ("laal_s", "end_offset_s", "asr_bleu")
-BY_SENTENCE = (
-    "long_yaal_s",
-    "stream_laal_s",
-    "lag_p50_s",
-    "lag_p90_s",
-    "drift_s_per_min",
-    "coverage",
-    "invented_share",
-)
 OTHERS = ("start_offset_s", "yaal_s", "arrival_laal_s", "backlog_max_s", "asr_chrf", "text_laal_s", "text_bleu")
 MOST_SENTENCES = 20
 MOST_WARNINGS = 30
@@ -29,7 +22,7 @@ MOST_WARNINGS = 30
 
 def trust(item: Item) -> str:
     instrument = item.instrument
-    return "n/a" if instrument.send_lateness_ms.max is None else "trusted" if instrument.trusted else "NOT trusted"
+    return "n/a" if not instrument.measured else "trusted" if instrument.trusted else "NOT trusted"
 
 
 def word_count(item: Item) -> int:
@@ -71,7 +64,7 @@ def print_summary(result: Result, console: Console) -> None:
     for name in names:
         console.print(_line(name, result, width), soft_wrap=True)
     unplayed = f", and {result.unplayed} more not played" if result.unplayed else ""
-    console.print(f"\n{summary.scored} of {summary.items} {'item' if summary.items == 1 else 'items'} scored{unplayed}")
+    console.print(f"\n{summary.scored} of {counted(summary.items, 'item')} scored{unplayed}")
     for budget in result.budgets:
         state = ("budget met: ", "green") if budget.met else ("budget BROKEN: ", "bold red")
         console.print(Text.assemble(state, printable(verdict(budget, summary))), soft_wrap=True)

@@ -180,7 +180,7 @@ def _lag(snapshot: Snapshot) -> Text:
 
 def _health(snapshot: Snapshot) -> Text:
     instrument = snapshot.instrument
-    if instrument.send_lateness_ms.p99 is None:
+    if not instrument.measured:
         return Text("nothing sent yet", "dim")
     return Text.assemble(
         ("trusted", "green") if instrument.trusted else ("NOT trusted", "bold red"),

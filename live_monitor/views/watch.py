@@ -11,13 +11,14 @@ from rich.segment import SegmentLines
 from rich.text import Text
 
 from live_monitor.analysis.snapshot import Snapshot
-from live_monitor.catalogue import kind_of
+from live_monitor.catalogue import listed
 from live_monitor.views import junit
 from live_monitor.views.plain import discard
 from live_monitor.views.sentences import clock
 from live_monitor.views.terminal import render
 from live_monitor.views.text import printable, seconds
 from live_monitor.watching.news import Alert, CallEnded, Connected, Ended, Event, Figures, Reconnecting, Removed, Status
+from live_monitor.wording import counted
 
 STATUS_INTERVAL_S = 60
 REDRAW_INTERVAL_S = 0.25
@@ -150,8 +151,7 @@ def _summary(ended: Ended) -> list[Text]:
 
 
 def _totals(status: Status) -> str:
-    calls = f"{status.calls} {'call' if status.calls == 1 else 'calls'}"
-    return f"up {clock(status.elapsed_s)}, {calls} ended, {status.failed_calls} failed"
+    return f"up {clock(status.elapsed_s)}, {counted(status.calls, 'call')} ended, {status.failed_calls} failed"
 
 
 def _window(status: Status) -> str:
@@ -160,10 +160,7 @@ def _window(status: Status) -> str:
 
 def _figures(figures: Figures) -> str:
     names = _BY_CALL if figures.get("coverage") is None else _BY_SENTENCE
-    shown = [
-        f"{kind_of(name).label} {kind_of(name).show(figures[name])}" for name in names if figures.get(name) is not None
-    ]
-    return ", ".join(shown) or "nothing measured"
+    return listed(figures, names) or "nothing measured"
 
 
 def _stamp(moment: datetime) -> str:

@@ -7,8 +7,9 @@ from math import inf
 
 from live_monitor import budgets as limits
 from live_monitor.analysis.instrument import MAX_LIMIT_MS
-from live_monitor.analysis.live_talk import OVERDUE_S
+from live_monitor.analysis.live_talk import count_due
 from live_monitor.analysis.snapshot import Snapshot, Talk
+from live_monitor.probe.job import is_our_failure
 from live_monitor.result import Budget, Instrument, Item, Scored, Segment
 from live_monitor.sentences.lags import one_per_group
 from live_monitor.watching import drift
@@ -125,14 +126,14 @@ class Judge:
         sentences = _due(item, self._length_s)
         self.window.close(zero_s, now_s, sentences, scored if counted else None)
         if item.ended_by == "error":
-            self.alerts.fire("connection", _lost(item.end_reason))
+            self._failed(item.end_reason)
         elif item.ended_by == "interrupted":
             self._distrust("the probe stopped in the middle of a call")
         elif item.ended_by != "user":
             self.alerts.clear("connection", "the system took a whole call", now_s=now_s)
             if item.source_speech and not (item.heard_speech or item.has_output):
                 self.alerts.fire("silence", f"nothing was heard in the whole of call {item.id}")
-        if counted and not endless and item.ended_by != "interrupted" and _has_sent(item.instrument):
+        if counted and not endless and item.instrument.measured and not _was_us(item):
             self._trust(item.instrument)
         # LAAL over a microphone's call grows with its length, so it cannot be compared.
         name = "lag_p50_s" if item.segments or endless else "laal_s"
@@ -151,6 +152,12 @@ class Judge:
         """A call could not be recorded or scored."""
         self._zero_s, self._talk, self._length_s = None, None, 0.0
         self._distrust(why)
+
+    def _failed(self, reason: str | None) -> None:
+        if reason and is_our_failure(reason):
+            self._distrust(reason)
+        else:
+            self.alerts.fire("connection", reason or "the connection was lost")
 
     def _distrust(self, why: str) -> None:
         self._trusted = False
@@ -186,7 +193,7 @@ class Judge:
 
     def _judge_connection(self, now_s: float, call: Snapshot) -> None:
         if call.ended_by == "error":
-            self.alerts.fire("connection", _lost(call.end_reason))
+            self._failed(call.end_reason)
         elif call.ended_by is None and call.now_s >= STEADY_S and call.last_heard_s is not None:
             self.alerts.clear("connection", f"the system is heard, and has held the call for {STEADY_S} s", now_s=now_s)
 
@@ -202,7 +209,7 @@ class Judge:
         decided = worst_ms > MAX_LIMIT_MS or call.now_s >= FIRST_TRUST_S
         if call.behind_s > MOST_BEHIND_S:
             self._distrust(f"our recognition is {call.behind_s:.0f} s behind. Use a smaller --asr, or --live-asr none")
-        elif decided and call.ended_by != "interrupted" and _has_sent(instrument):
+        elif decided and instrument.measured and not _was_us(call):
             self._trust(instrument)
 
     def _trust(self, instrument: Instrument) -> None:
@@ -242,6 +249,10 @@ class Judge:
             self.alerts.clear("drift", "lag has stopped rising", now_s=now_s)
 
 
+def _was_us(call: Item | Snapshot) -> bool:
+    return call.ended_by == "interrupted" or is_our_failure(call.end_reason)
+
+
 def _points(zero_s: float, sentences: Sequence[Segment]) -> list[drift.Point]:
     groups = one_per_group(sentences[-MOST_POINTS:])
     return [drift.Point(zero_s + each.start_s, each.lag_s) for each in groups if each.lag_s is not None]
@@ -251,15 +262,6 @@ def _due(item: Item, length_s: float) -> list[Segment]:
     """Without those that a cut call never played, or that the system may still have been translating."""
     if item.ended_by in ("quiet", "system", "deadline"):
         return item.segments
-    due = [at + 1 for at, each in enumerate(item.segments) if each.text or each.end_s + OVERDUE_S < length_s]
-    sentences = item.segments[: max(due, default=0)]
+    sentences = item.segments[: count_due(item.segments, length_s)]
     # The last one heard may have been cut in the middle, which would falsify its lag.
     return [each for each in sentences if not each.text or each.group != sentences[-1].group]
-
-
-def _has_sent(instrument: Instrument) -> bool:
-    return instrument.send_lateness_ms.max is not None
-
-
-def _lost(reason: str | None) -> str:
-    return reason or "the connection was lost"

@@ -6,8 +6,8 @@ from typing import Unpack
 
 from pydantic import JsonValue
 
+from live_monitor.arguments import PathLike, given_of, listen_device, optional_path
 from live_monitor.planning import plan
-from live_monitor.scoring import PathLike, given_of, listen_device, optional_path
 from live_monitor.settings import SettingsArguments
 from live_monitor.watching.loop import carry_on
 from live_monitor.watching.news import Ended, WatchObserver

@@ -99,7 +99,7 @@ class Exporter:
             self._firing.labels(kind).set(kind in firing)
         for budget in budgets:
             self._met.labels(str(budget)).set(budget.met if budget.metric in status.figures else nan)
-        if call and call.instrument.send_lateness_ms.p99 is not None:
+        if call and call.instrument.measured:
             self._trusted.set(call.instrument.trusted)
             for name, gauge in self._timing.items():
                 gauge.set(_or_nan(getattr(call.instrument, f"{name}_ms").p99) / 1000)

@@ -11,16 +11,18 @@ from pathlib import Path
 
 import live_monitor_replay as recordings
 from live_monitor.analysis.snapshot import Snapshot
-from live_monitor.catalogue import kind_of
+from live_monitor.arguments import as_input_errors
+from live_monitor.catalogue import listed
 from live_monitor.errors import LiveMonitorError
 from live_monitor.inputs.item import of_recording
 from live_monitor.inputs.scorer import UPDATE_INTERVAL_S, score_input
 from live_monitor.planning import Plan, Work
+from live_monitor.probe.job import is_our_failure
 from live_monitor.probe.process import Probe
 from live_monitor.result import Item, Scored
 from live_monitor.running import folder as runs
 from live_monitor.running.call import Caller, Stopped, load_models
-from live_monitor.scoring import as_input_errors, finished
+from live_monitor.scoring import finished
 from live_monitor.watching import archive, memory, news
 from live_monitor.watching.alerts import Judge
 from live_monitor.watching.exporter import Exporter
@@ -102,7 +104,7 @@ class _Watch:
         return ended
 
     def update(self, snapshot: Snapshot) -> None:
-        if not self._connected and snapshot.instrument.send_lateness_ms.max is not None:
+        if not self._connected and snapshot.instrument.measured:
             self._connected, again = True, bool(self._failures_in_a_row)
             message = f"{'reconnected' if again else 'connected'}, recording {self._recording}"
             self._tell(news.Connected(message=message, recording=self._recording, reconnected=again))
@@ -166,7 +168,8 @@ class _Watch:
             )
         )
         if not (item.complete or unfair):
-            self._fail(_FAILURES.get(item.ended_by, "no_speech"), message)
+            kind = "instrument" if is_our_failure(item.end_reason) else _FAILURES.get(item.ended_by, "no_speech")
+            self._fail(kind, message)
         sentences = self._judge.close(self._now_s(), scored, counted=not unfair, endless=endless)
         self._exporter.call_ended(item, sentences, whole_file=not (endless or unfair))
 
@@ -241,7 +244,7 @@ class _Watch:
         judge = self._judge
         failure = self._last_failure or (None if self._heard else "no speech was heard in any call")
         return news.Ended(
-            message=f"ended by user; calls: {self._calls}, failed: {self._failed_calls}, alerts: {judge.alerts.fired}",
+            message=f"ended; calls: {self._calls}, failed: {self._failed_calls}, alerts: {judge.alerts.fired}",
             exit_status=3 if failure else 1 if judge.broken else 0,
             calls=self._calls,
             failed_calls=self._failed_calls,
@@ -258,11 +261,6 @@ class _Watch:
 
 def _described(item: Item, figures: news.Figures, unfair: bool) -> str:
     names = ("lag_p50_s", "coverage") if item.segments else ("laal_s", "end_offset_s")
-    shown = [
-        f"{kind_of(name).label} {kind_of(name).show(figures[name])}"
-        for name in (*names, "asr_bleu")
-        if figures[name] is not None
-    ]
     reason = f" ({item.end_reason.rstrip('.')})" if item.end_reason else ""
-    outcome = "not counted" if unfair else ", ".join(shown) if item.has_output else "no speech"
+    outcome = "not counted" if unfair else listed(figures, [*names, "asr_bleu"]) if item.has_output else "no speech"
     return f"{item.id} ended by {item.ended_by}{reason}: {outcome}"

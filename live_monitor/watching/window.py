@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from live_monitor.analysis.longform import LEAST_COVERAGE
 from live_monitor.analysis.summary import summarise
@@ -14,6 +16,13 @@ from live_monitor.watching.news import Figures
 BY_SENTENCE = (*POOLED, "coverage", "drift_s_per_min")
 # With fewer, one sentence that is still being translated would decide a figure.
 FEWEST_SENTENCES = 5
+
+
+class _Placed(NamedTuple):
+    """A sentence on the watch's clock, with the time at which its call began."""
+
+    zero_s: float
+    sentence: Segment
 
 
 class Window:
@@ -30,7 +39,7 @@ class Window:
         self._length_s = length_s
         self._calls: deque[tuple[float, Scored]] = deque()
         self._summary: Summary | None = None
-        self._closed: deque[Segment] = deque()
+        self._closed: deque[_Placed] = deque()
         self._groups = 0
 
     def follow(self, zero_s: float, sentences: Sequence[Segment]) -> None:
@@ -42,6 +51,9 @@ class Window:
 
     def close(self, zero_s: float, ended_s: float, sentences: Sequence[Segment], scored: Scored | None) -> None:
         """A call is over, and these are its final sentences. With no `scored`, only they count."""
+        if not (sentences or scored):
+            self._renew([])
+            return
         self._closed += self._placed(zero_s, sentences)
         self._groups += 1 + max((each.group for each in sentences), default=0)
         if scored:
@@ -50,34 +62,39 @@ class Window:
                 self._calls.popleft()
             result = summarise([each for _, each in self._calls], Path())
             self._summary, self.signature = result.summary, result.signature
-        earliest_s = min(zero_s, ended_s - self._length_s) if not sentences else self._closed[-1].end_s - self._length_s
-        while self._closed and self._closed[0].end_s < earliest_s:
+        last_s = zero_s + sentences[-1].end_s if sentences else min(zero_s + self._length_s, ended_s)
+        earliest_s = last_s - self._length_s
+        while self._closed and self._closed[0].sentence.end_s < earliest_s:
             self._closed.popleft()
         self._renew([])
 
-    def _placed(self, zero_s: float, sentences: Sequence[Segment]) -> list[Segment]:
-        return [
-            each.model_copy(
-                update={
-                    "start_s": zero_s + each.start_s,
-                    "end_s": zero_s + each.end_s,
-                    "group": self._groups + each.group,
-                }
-            )
-            for each in sentences
-        ]
+    def _placed(self, zero_s: float, sentences: Sequence[Segment]) -> list[_Placed]:
+        def moved(each: Segment) -> Segment:
+            times = {"start_s": zero_s + each.start_s, "end_s": zero_s + each.end_s}
+            return each.model_copy(update=times | {"group": self._groups + each.group})
 
-    def _renew(self, current: list[Segment]) -> None:
+        return [_Placed(zero_s, moved(each)) for each in sentences]
+
+    def _renew(self, current: list[_Placed]) -> None:
         summary = self._summary
         self.figures = {name: summary[name] for name in summary.names} if summary else {}
         self.reasons = dict(summary.not_measured) if summary else {}
-        sentences = [*self._closed, *current]
-        sentences = [each for each in sentences if each.end_s >= sentences[-1].end_s - self._length_s]
+        placed = [*self._closed, *current]
+        placed = [each for each in placed if each.sentence.end_s >= placed[-1].sentence.end_s - self._length_s]
+        sentences = [each.sentence for each in placed]
         if not sentences or (len(sentences) < FEWEST_SENTENCES and not self._closed):
             return
         coverage = fmean(bool(each.text) for each in sentences)
         self.figures |= dict.fromkeys(BY_SENTENCE) | {"coverage": round(coverage, 6)}
         self.reasons |= dict.fromkeys(BY_SENTENCE, "too few sentences were translated")
         if coverage >= LEAST_COVERAGE:
-            lags = pooled(one_per_group(sentences)) | {"drift_s_per_min": drift_of(sentences)}
+            lags = pooled(one_per_group(sentences)) | {"drift_s_per_min": _drift(placed)}
             self.figures |= {name: round(value, 6) for name, value in lags.items() if value is not None}
+
+
+def _drift(placed: Sequence[_Placed]) -> float | None:
+    """The mean over calls, as in a run: one line through them all would hide a lag that starts afresh with each."""
+    calls = [[each.sentence for each in call] for _, call in groupby(placed, lambda each: each.zero_s)]
+    calls = [call for call in calls if len(call) >= FEWEST_SENTENCES] or calls
+    drifts = [drift for call in calls if (drift := drift_of(call)) is not None]
+    return fmean(drifts) if drifts else None
