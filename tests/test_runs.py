@@ -156,7 +156,7 @@ def test_finished_translations_have_quality_and_no_latency(tmp_path, source):
 
 def test_a_run_that_was_stopped_between_items_does_not_score_as_whole(tmp_path):
     with serving(Talkative()) as url:
-        measure(url, manifest(tmp_path, "ab"), output=tmp_path / "run")
+        measure(url, manifest(tmp_path, "ab"))
     assert live_monitor.score(tmp_path / "run").exit_status == 0
     shutil.rmtree(tmp_path / "run/b")
     result = live_monitor.score(tmp_path / "run")
