@@ -8,8 +8,10 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.demo
 	$(BIN)/live-monitor demo
 
+# Many tests wait in real time, so two files run at once.
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not alone'
+	$(BIN)/pytest -m alone
 
 check: $(VENV)/.dev
 	$(BIN)/ruff format --check .
@@ -32,14 +34,15 @@ peers: $(VENV)/.dev $(PEERS)
 	touch $@
 
 # One at a time, on an idle machine.
-bench: $(VENV)/.dev
-	$(BIN)/python -m bench.words
-	$(BIN)/python -m bench.live
-	$(BIN)/python -m bench.clock
-	$(BIN)/python -m bench.adapters
-	$(BIN)/python -m bench.compare
-	$(BIN)/python -m bench.pragsim
+BENCHES := words live clock adapters speed display memory compare load kills alerts watch
+ifdef LIVE_MONITOR_TEST_DATA
+BENCHES += humans talks no_references pragsim
+endif
+
+bench: $(VENV)/.dev .peers/omnisteval/.installed
 	$(BIN)/live-monitor calibrate
+	set -e; for name in $(BENCHES); do echo "== $$name"; $(BIN)/python -m bench.$$name; done
+	$(BIN)/python -m bench.watch mic
 
 # Needs espeak-ng.
 demo-source: $(VENV)/.demo

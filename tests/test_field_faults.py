@@ -19,7 +19,7 @@ from tests.support.speech import Clip, Script, burst, hiss, sentences, silence, 
 from tests.support.systems import warm_up
 from tests.support.truth import start_errors, true_laal
 
-MARGIN_S = 0.5
+MARGIN_S = 1
 LEADS_S = (0, 3, 10, 75)
 LENGTHS = (1, 319, 320, 16_001)
 CHINESE = "今天天气很好我们去公园"

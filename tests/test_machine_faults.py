@@ -98,6 +98,7 @@ def test_jumps_of_the_system_clock_move_nothing(source_file, tmp_path, monkeypat
         assert all(0 <= event.at_ns - event.due_ns < 60 * 10**9 for event in reader.events() if isinstance(event, Sent))
 
 
+@pytest.mark.alone
 def test_on_saturated_cores_a_run_is_right_or_says_that_it_is_not(source_file, tmp_path):
     server = StampedEcho(0.1)
     with serving(server) as url, saturated(16 * os.cpu_count(), server.playing, seconds=1.5):

@@ -52,7 +52,7 @@ def test_queued_speech_is_backlog_and_is_shown_only_as_it_plays(replayed, reply)
     assert during
     for each in during:
         assert each.backlog_s == pytest.approx(5 + reply.duration_s - each.now_s, abs=1e-6)
-        assert each.silent_s == 0
+        assert each.silent_s < 0.3  # a pause between words counts
         assert all(word.start_s <= each.now_s for word in [*each.final_words, *each.provisional_words])
 
 

@@ -42,7 +42,8 @@ def test_a_talk_in_a_voice_that_nothing_was_fitted_on(score, delivery):
     assert all(a.start_s < a.end_s <= b.start_s for a, b in pairwise(item.words))
     assert all(word.arrived_s <= word.start_s for word in item.words)
     assert (item.metrics.gap_count is None) == (delivery == "steady")
-    assert item.warnings == []
+    [warning] = item.warnings
+    assert "LAAL over a whole talk" in warning
 
 
 def test_leading_silence_shifts_times_by_just_that(score, source, reply):

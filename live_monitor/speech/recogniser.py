@@ -15,10 +15,10 @@ from live_monitor.speech.skipped import around_skipped_speech
 from live_monitor.speech.whisper import FULL_WINDOW_S, SHORT_WINDOW_S, Decoded, Encoded, Whisper
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
-REVISION = 4
+REVISION = 5
 
 # How long after a word's start attention settles on it. Fitted on one English voice by bench/words.py.
-ATTENTION_LAG_S = {"tiny": 0.201, "base": 0.063, "small": 0.066, "medium": 0.160}
+ATTENTION_LAG_S = {"tiny": 0.216, "base": 0.068, "small": 0.074, "medium": 0.174}
 UNFITTED_LAG_S = 0.07
 
 # Each try's window and beams.
