@@ -16,6 +16,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 
 import live_monitor
 from live_monitor.audio import from_pcm
@@ -27,11 +28,16 @@ from tests.support.speech import RATE, Clip, Script, burst, silence
 
 DROPPED, INVENTED_AFTER, MERGED = 2, 4, 7
 INVENTION = "Please remember to water the tomatoes before you leave for the station."
-voice = cache(Voice)
+
+
+@cache
+def voice():
+    onnxruntime.set_seed(0)
+    return Voice()
 
 
 def spoken(text, scratch):
-    """Kept on disk, since Piper never says a thing twice alike."""
+    """Kept on disk, since Piper draws new noise each time that it speaks."""
     path = scratch / hashlib.sha256(text.encode()).hexdigest()
     if not path.exists():
         path.write_bytes(voice().speak(text))
