@@ -69,6 +69,13 @@ def test_two_sentences_said_as_one_are_both_translated(segment):
     assert f"{segments[4].text} {segments[5].text}" == merged
 
 
+def test_a_full_stop_in_the_wrong_place_does_not_give_the_next_sentence_an_early_start():
+    said = said_at({12: "The fishermen stayed at home.", 20: "and mended their nets,", 24: ENGLISH[2]})
+    sentences = source_sentences(source_texts=SPANISH[:3])
+    segments = segments_of(said, sentences, by_meaning(said, sentences), "en", "start")
+    assert (segments[2].text, segments[2].lag_s) == (ENGLISH[2], pytest.approx(4))
+
+
 def test_a_system_that_repeats_itself_is_credited_once(segment):
     segments, invented = segment(late([LOOSELY[0], *[LOOSELY[1]] * 7]))
     assert [bool(each.text) for each in segments] == [True, True] + [False] * 6

@@ -1,4 +1,4 @@
-"""Part a match that holds the translation of the sentence beside it too.
+"""Part a match that holds the translation of the sentence beside it too, or the end of it.
 
 The vector of two sentences said as one lies near the first or the longer, so the other seems untranslated.
 """
@@ -15,7 +15,7 @@ from live_monitor.sentences.match import Match, Said, text_of
 
 # With LaBSE, a sentence and its translation seldom have a lower cosine, and unrelated ones seldom a higher.
 SAME_MEANING = 0.45
-MOST_CUTS = 4
+MOST_CUTS = 8
 FEWEST_WORDS = 3
 
 
@@ -33,10 +33,18 @@ class Splitter:
             own, parts = each.sentences, [each]
             if own.start > (done[-1].sentences.stop if done else 0):
                 parts = self._in_two(each.words, range(own.start - 1, own.start), own) or parts
+            elif done and self._begins_midway(each, done[-1]):
+                last = done.pop()
+                parts = self._in_two(range(last.words.start, each.words.stop), last.sentences, own) or [last, each]
             if own.stop < (matches[index + 1].sentences.start if index + 1 < len(matches) else len(self.sentences)):
                 parts[-1:] = self._in_two(parts[-1].words, own, range(own.stop, own.stop + 1)) or parts[-1:]
             done += parts
         return done
+
+    def _begins_midway(self, match: Match, before: Match) -> bool:
+        """The recogniser ends each piece with a full stop. A small letter after one shows that the sentence went on."""
+        first, earlier = (self.said[each.words.start].text[:1] for each in (match, before))
+        return before.words.stop == match.words.start and first.islower() and earlier.isupper()
 
     def _in_two(self, words: range, first: range, second: range) -> list[Match]:
         """Cut at a comma or a pause, if each part then means what its own sentences do, more than the other's."""
