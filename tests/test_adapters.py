@@ -23,6 +23,8 @@ from tests.support.systems import ADAPTERS, KEYS, WITH_TEXT, serving_service, sp
 AT_S = 2.5
 MARGIN_S = 0.5
 
+pytestmark = pytest.mark.alone  # the mocks share a process with every call's analysis, and must speak on time
+
 
 @pytest.fixture(scope="module", autouse=True)
 def keys():
