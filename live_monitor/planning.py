@@ -18,7 +18,7 @@ from live_monitor.arguments import PathLike, as_input_errors
 from live_monitor.corpora import annotations, media, names, testsets
 from live_monitor.corpora.entries import Annotations, Clip, Entry, Given, Talk
 from live_monitor.errors import InputError
-from live_monitor.probe.job import MOST_STREAMS, Job
+from live_monitor.probe.job import CROWD, MOST_STREAMS, Job
 from live_monitor.result import Budget
 from live_monitor.sentences.choice import choose as choose_segmenter
 from live_monitor.settings import NO_LIVE_ASR, PacingSettings, Settings, analysis_settings, layered
@@ -116,6 +116,7 @@ class Plan:
             source_lang=self.settings_of(work).source_lang,
             microphone=self.microphone,
             stagger_s=self.stagger_s,
+            crowded=self.parallel >= CROWD,
         )
 
 

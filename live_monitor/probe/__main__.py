@@ -19,6 +19,8 @@ from live_monitor.probe.pacing import Clock, LoopWatch, punctual_loop
 from live_monitor_adapters import Languages, choose
 from live_monitor_replay import Reader, Tick, Writer
 
+CROWDED_FLUSH_INTERVAL_S = 0.25
+
 
 class Switchboard:
     """All that touches a disk or a pipe happens on other threads, so the loop only paces and stamps."""
@@ -57,7 +59,7 @@ class Switchboard:
         self.close()
 
     def _prepare(self, number: int, job: Job) -> None:
-        writer = Writer(job.recording)
+        writer = Writer(job.recording, CROWDED_FLUSH_INTERVAL_S) if job.crowded else Writer(job.recording)
         try:
             adapter = choose(job.url or job.adapter, job.adapter, job.options, Languages(job.lang, job.source_lang))
             with Reader(job.recording) as reader:

@@ -9,6 +9,8 @@ from live_monitor_replay.writer import WRITE_FAILED
 
 # The probe's loop waits with select(), which takes 1024 files at most, and a stream needs up to six.
 MOST_STREAMS = 128
+# From this many streams, the waking of their threads takes enough of a processor to make the probe late.
+CROWD = 16
 PROBE_FAILED = "the probe failed"
 
 
@@ -24,6 +26,8 @@ class Job(BaseModel):
     microphone: str | None
     stagger_s: float = 0
     """It connects no sooner than this after the probe's call before it."""
+    crowded: bool = False
+    """It is one of many at once, so it writes to disk less often."""
 
 
 class Order(BaseModel):

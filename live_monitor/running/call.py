@@ -21,6 +21,7 @@ from live_monitor.inputs.scorer import UPDATE_INTERVAL_S, conclude
 from live_monitor.listen.process import listening
 from live_monitor.metrics.normalise import normaliser
 from live_monitor.planning import Plan, Work
+from live_monitor.probe.job import CROWD
 from live_monitor.probe.process import Probe, RunningCall
 from live_monitor.result import Scored
 from live_monitor.sentences.choice import choose
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 # One core is left to the probe, and one to the provisional pass.
 _SPARE_CORES = 2
 _NOTICE_INTERVAL_S = 15
+_CROWDED_INTERVAL_S = 0.5
 
 
 def load_models(plan: Plan, *, watching: bool = False) -> None:
@@ -130,7 +132,7 @@ class Caller:
             follower.collect()
             if observer and shown():
                 observer.update(follower.snapshot())
-            time.sleep(UPDATE_INTERVAL_S)
+            time.sleep(UPDATE_INTERVAL_S if self.plan.parallel < CROWD or shown() else _CROWDED_INTERVAL_S)
 
 
 def _workers(plan: Plan, watching: bool) -> int:

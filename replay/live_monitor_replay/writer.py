@@ -46,9 +46,10 @@ class Writer:
     If a write fails, `failure` says why. The recording then ends as an error, if there is room to say so.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, flush_interval_s: float = FLUSH_INTERVAL_S) -> None:
         self.failure: str | None = None
         self._folder = folder
+        self._flush_interval_s = flush_interval_s
         self._waiting: deque[tuple[Event, bytes]] = deque()
         self._waiting_source: deque[bytes] = deque()
         self._samples = 0
@@ -86,13 +87,13 @@ class Writer:
             ):
                 closing = False
                 while not closing:
-                    closing = self._closing.wait(FLUSH_INTERVAL_S)
+                    closing = self._closing.wait(self._flush_interval_s)
                     batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
                     # Audio goes first, so that no event ever points at samples that are not there.
                     try:
                         source.writelines([self._waiting_source.popleft() for _ in range(len(self._waiting_source))])
                         source.flush()
-                        audio.writelines(pcm for _, pcm in batch)
+                        audio.write(b"".join(pcm for _, pcm in batch))
                         audio.flush()
                     except OSError as error:
                         # The last block of events.jsonl usually has room for one more line.
@@ -101,7 +102,7 @@ class Writer:
                             format_line(End(max((event.at_ns for event, _ in batch), default=0), "error", reason))
                         )
                         raise
-                    lines.writelines(format_line(event) for event, _ in batch)
+                    lines.write(b"".join(format_line(event) for event, _ in batch))
                     lines.flush()
         except OSError as error:
             self.failure = f"cannot write to {self._folder}: {error.strerror}"
