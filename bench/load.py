@@ -2,7 +2,7 @@
 
     python -m bench.load [STEPS] [SECONDS]
 
-First `run --parallel STEPS` (1,4,16,64) plays speech to `serve echo`, recording to disk. A frame's error is its
+First `run --parallel STEPS` (1,16,32,64) plays speech to `serve echo`, recording to disk. A frame's error is its
 arrival, less when it was due to leave, less the known delay, so it includes the echo server's own lateness. The first
 step is the baseline. Then single calls are made beside busy processes. Each must be right, or say that it is not.
 """
@@ -36,10 +36,11 @@ def errors_ms(recording):
     return [(b.at_ns - a.due_ns) / 1e6 - 1000 * DELAY_S for a, b in zip(sent, back, strict=False)]
 
 
-def under_load(steps, source, run):
+def under_load(steps, source, run, frame_ms):
     with command.served("echo", "--delay-s", DELAY_S) as url:
-        options = ["--parallel", f"{steps},", "--quiet-s", 2, "--asr", "tiny", "--json"]
+        options = ["--parallel", f"{steps},", "--quiet-s", 2, "--asr", "tiny", "--frame-ms", frame_ms, "--json"]
         done = command.live_monitor("run", url, source, "-o", run, *options, timeout=None)
+    print(f"Frames of {frame_ms} ms")
     baseline_ms = None
     for step in json.loads(done.stdout)["load"]:
         errors = [error for name in step["items"] for error in errors_ms(run / name)]
@@ -71,15 +72,15 @@ def beside_busy_processes(source, scratch):
 
 
 def main():
-    steps = sys.argv[1] if sys.argv[1:] else "1,4,16,64"
+    steps = sys.argv[1] if sys.argv[1:] else "1,16,32,64"
     seconds = float(sys.argv[2]) if sys.argv[2:] else 30
     speech = talk("john")[0]
     RUNS.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=RUNS) as name:  # the usual place may be in memory
         scratch = Path(name)
-        under_load(
-            steps, Clip(np.resize(speech.audio, round(seconds * 16_000))).save(scratch / "talk.wav"), scratch / "run"
-        )
+        source = Clip(np.resize(speech.audio, round(seconds * 16_000))).save(scratch / "talk.wav")
+        for frame_ms in (20, 80):
+            under_load(steps, source, scratch / f"run-{frame_ms}", frame_ms)
         beside_busy_processes(speech.cut(0, 6).save(scratch / "short.wav"), scratch)
 
 

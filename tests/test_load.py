@@ -7,17 +7,21 @@ import pytest
 from rich.console import Console
 
 from live_monitor import LiveMonitorError
+from live_monitor.analysis.follower import Follower
 from live_monitor.analysis.load import Call, load_steps
 from live_monitor.cli.measure import _streams
-from live_monitor.corpora.entries import Given
+from live_monitor.corpora.entries import Annotations, Given
 from live_monitor.planning import plan
 from live_monitor.result import Instrument, Item, Metrics, Spread
 from live_monitor.running.resume import check_resumable
 from live_monitor.scoring import score
+from live_monitor.settings import Settings
 from live_monitor.views.load import print_load
-from live_monitor_replay import Start
+from live_monitor_replay import Reader, Start
 from tests.support.command import live_monitor
+from tests.support.recordings import ns, write_recording
 from tests.support.servers import StampedEcho, serving
+from tests.support.speech import burst, silence, streamed
 
 S = 10**9
 
@@ -96,6 +100,27 @@ def test_failed_calls_are_counted_and_kept_out_of_the_latency():
     assert (step.failed, step.laal_s.calls, step.laal_s.p50, step.laal_s.max) == (1, 2, 3, 4)
     print_load([step], Console(file=(out := io.StringIO()), width=80))
     assert "1/3" in out.getvalue() and "[red]" in out.getvalue() and "\x1b" not in out.getvalue()
+
+
+def quiet_at_ns(recording, skim):
+    with Reader(recording) as reader, Follower(reader, Settings(), Annotations(), 0, skim=skim) as follower:
+        list(follower.prepare())
+        for event in reader.events():
+            follower.feed(event)
+            if follower.is_quiet():
+                return event.at_ns
+    return None
+
+
+@pytest.mark.parametrize(
+    ("deliver", "at_s", "times"), [(streamed, 1, 1), (streamed, 1, 4), (burst, 1, 4), (burst, 7, 1), (streamed, 9, 1)]
+)
+def test_skimming_calls_the_quiet_at_the_same_time(deliver, at_s, times, reply, tmp_path):
+    speech = sum([reply] * times, silence(0))
+    recording = write_recording(tmp_path / "item", silence(8), deliver(speech, at_s), pacing={"quiet_s": 2})
+    expected_ns = ns(max(8, at_s + speech.duration_s) + 2)
+    assert quiet_at_ns(recording, skim=True) == pytest.approx(quiet_at_ns(recording, skim=False), abs=0.1e9)
+    assert quiet_at_ns(recording, skim=True) == pytest.approx(expected_ns, abs=0.5e9)
 
 
 def test_a_server_that_slows_and_then_turns_calls_away_is_found_out(source, tmp_path):

@@ -30,6 +30,7 @@ NOTES_OF_A_KIND = 3
 RECENT_STRETCHES = 300
 # Running LAAL is worked out less often as the words grow, so that its mean cost stays level.
 LAAL_WORDS_PER_S = 2000
+SKIM_MARGIN_S = 1
 
 
 def transcribes_source(settings: Settings, annotations: Annotations, choice: Choice) -> bool:
@@ -41,10 +42,13 @@ def transcribes_source(settings: Settings, annotations: Annotations, choice: Cho
 class Follower:
     """`prepare` it, feed it every event, `stop` it, wait until it is `settled`, and take the `evidence`.
 
-    With no `workers` to recognise speech it only gates, which is enough to call the quiet.
+    With no `workers` to recognise speech it only gates, which is enough to call the quiet. To `skim` is to gate
+    only what plays near the source's end or after it. Nothing but `is_quiet` is then of use.
     """
 
-    def __init__(self, reader: Reader, settings: Settings, annotations: Annotations, workers: int) -> None:
+    def __init__(
+        self, reader: Reader, settings: Settings, annotations: Annotations, workers: int, *, skim: bool = False
+    ) -> None:
         self._reader = reader
         self._header = header = reader.header
         self._settings = settings
@@ -67,6 +71,8 @@ class Follower:
         self._assumed_rate = header.output.sample_rate if "output_rate" in header.system.options else None
         self._text = TextStream(settings.language)
         self._timing = TimingLog()
+        self._skim = skim
+        self._skimmed_ns = 0
         self._zero_ns: int | None = None
         self._now_ns = 0
         self._last_text_s = 0.0
@@ -103,6 +109,8 @@ class Follower:
         at_ns = 0 if self._zero_ns is None else event.at_ns - self._zero_ns
         self._now_ns = max(self._now_ns, at_ns)
         match event:
+            case Audio() if self._skim:
+                self._skim_through(at_ns, event)
             case Audio():
                 self._submit(self._listener.receive(at_ns, self._reader.output_pcm(event)))
             case Sent():
@@ -244,6 +252,14 @@ class Follower:
     def _listen_at(self, rate: int) -> None:
         self._listener = Listener(rate)
         self._heard = Heard(self._listener, self._settings)
+
+    def _skim_through(self, arrived_ns: int, audio: Audio) -> None:
+        queue, start_ns = self._listener.queue, max(arrived_ns, self._skimmed_ns)
+        end_ns = start_ns + audio.samples * 10**9 // queue.rate
+        if queue.played or end_ns / 1e9 > self._source.duration_s - SKIM_MARGIN_S:
+            self._listener.receive(start_ns, self._reader.output_pcm(audio))
+        else:
+            self._skimmed_ns = end_ns
 
     def _complete(self) -> None:
         if self.transcript:

@@ -14,7 +14,7 @@ _USUAL_EXTRA_S = 5
 
 
 class Board:
-    """Of the calls that are going on, the oldest is shown. The observer is never called from two threads at once."""
+    """Of the showable calls that are going on, the oldest is shown. One thread at a time calls the observer."""
 
     def __init__(
         self, observer: Observer | None, plan: Plan, todo: Sequence[Work], clock: Callable[[], float] = time.monotonic
@@ -25,16 +25,20 @@ class Board:
         self._waiting, self._waiting_s = len(todo), sum(work.duration_s for work in todo)
         self._running: dict[str, tuple[float, float]] = {}
         """When each began, and the length of its source."""
+        self._showable: list[str] = []
         self._extra_s, self._timed = plan.pacing.quiet_s + _USUAL_EXTRA_S, 0
         self._lock = threading.RLock()
 
-    def began(self, work: Work) -> None:
+    def began(self, work: Work, *, showable: bool) -> None:
         with self._lock:
+            if showable:
+                self._showable.append(work.id)
             self._waiting, self._waiting_s = self._waiting - 1, self._waiting_s - work.duration_s
             self._running[work.id] = self._clock(), work.duration_s
 
     def ended(self, work: Work) -> None:
         with self._lock:
+            self._showable = [each for each in self._showable if each != work.id]
             began_s, duration_s = self._running.pop(work.id)
             if (extra_s := self._clock() - began_s - duration_s) > 0:  # a call that failed early says nothing
                 self._timed += 1
@@ -42,7 +46,7 @@ class Board:
 
     def shows(self, work: Work) -> bool:
         with self._lock:
-            return next(iter(self._running), None) == work.id
+            return self._showable[:1] == [work.id]
 
     def progress(self) -> Progress:
         with self._lock:

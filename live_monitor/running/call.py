@@ -78,7 +78,11 @@ class Caller:
         plan, settings, workers = self.plan, self.plan.settings_of(work), _workers(self.plan, self.watching)
         job = plan.create(work, folder)
         item = of_recording(folder)
-        with recordings.Reader(folder) as reader, Follower(reader, settings, item.annotations, workers) as follower:
+        skim = observer is None and not workers
+        with (
+            recordings.Reader(folder) as reader,
+            Follower(reader, settings, item.annotations, workers, skim=skim) as follower,
+        ):
             if not priority.in_background(lambda: self._prepare(follower)):
                 raise Stopped
             with listening(folder, plan.listen, live=True) as hear_out:
@@ -132,7 +136,7 @@ class Caller:
             follower.collect()
             if observer and shown():
                 observer.update(follower.snapshot())
-            time.sleep(UPDATE_INTERVAL_S if self.plan.parallel < CROWD or shown() else _CROWDED_INTERVAL_S)
+            time.sleep(UPDATE_INTERVAL_S if observer or self.plan.parallel < CROWD else _CROWDED_INTERVAL_S)
 
 
 def _workers(plan: Plan, watching: bool) -> int:

@@ -15,6 +15,7 @@ from live_monitor.inputs import planned
 from live_monitor.inputs.item import make_failed, of_recording
 from live_monitor.inputs.scorer import score_input
 from live_monitor.planning import Plan, Work
+from live_monitor.probe.job import CROWD
 from live_monitor.result import Result, Scored
 from live_monitor.running import folder, resume
 from live_monitor.running.board import Board
@@ -82,10 +83,12 @@ def play_all(
         if position and stop.is_set():
             probe.arrive()
             return
-        board.began(work)
+        # Following a call closely enough to show it costs about as much as making it.
+        showable = observer is not None and (plan.parallel < CROWD or position % CROWD == 0)
+        board.began(work, showable=showable)
         try:
             resume.set_aside(recording := run / work.folder_name)
-            scored = caller.play(work, recording, board if observer else None, lambda: board.shows(work))
+            scored = caller.play(work, recording, board if showable else None, lambda: board.shows(work))
         except Stopped:
             shutil.rmtree(recording)  # nothing was played, and to score it would mean transcribing it after all
             return
