@@ -58,6 +58,7 @@ QUICK = ["--asr", "tiny", "--live-asr", "tiny"]
         ("run URL talk.wav --adapter openai --set key_variable=NO_SUCH_KEY", "NO_SUCH_KEY"),
         ("run hibiki talk.wav --adapter pcm", "two adapters"),
         ("run ws://me:SECRET/x@127.0.0.1 talk.wav", "percent-encoded"),
+        ("run ws://\udc80:SECRET@127.0.0.1 talk.wav", "percent-encoded"),
         ("run URL talk.wav --set Authorization:SECRET==", "no option of that name"),
         ("run URL talk.wav --set headers.A=${key}", "key_variable"),
         ("run missing.toml talk.wav", "missing.toml"),

@@ -5,6 +5,7 @@ import sacrebleu
 
 import live_monitor
 from live_monitor import metrics
+from live_monitor.errors import InputError
 from live_monitor.metrics.normalise import normaliser
 from tests.support.recordings import write_recording
 from tests.support.speech import Script, burst, hiss, sentences, silence, streamed
@@ -100,6 +101,11 @@ def test_every_analysis_setting_moves_the_signature(tmp_path, source):
 )
 def test_normalisers(language, text, normalised):
     assert normaliser(language)(text) == normalised
+
+
+def test_a_number_too_long_to_normalise_is_named():
+    with pytest.raises(InputError, match="thousands of digits"):
+        normaliser("en")("It is " + "9" * 5000)
 
 
 def test_bleu_is_undefined_where_a_perfect_answer_would_score_zero():

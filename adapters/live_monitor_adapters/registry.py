@@ -116,7 +116,7 @@ def _url(name: str, kind: type[Adapter], url: str | None) -> str:
         usable = parts.scheme in kind.schemes and parts.hostname and parts.port != 0 and not parts.fragment
     except ValueError:
         usable = False
-    if not usable or any(character.isspace() for character in url):
+    if not usable or " " in url or not url.isprintable():
         raise AdapterError(
             f"{_quoted(url)} is not a URL that the {name} adapter can use. "
             f"Give one like {kind.schemes[0]}://HOST:PORT/PATH."

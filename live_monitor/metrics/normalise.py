@@ -8,6 +8,7 @@ from importlib import metadata, util
 from types import ModuleType
 
 from live_monitor import hub
+from live_monitor.errors import InputError
 
 # These scripts write vowels or tones as combining marks, which the basic normaliser turns into spaces.
 _NEED_MARKS = frozenset("as bn bo gu hi km kn lo ml mr my ne pa sa si ta te th yo".split())  # noqa: SIM905
@@ -27,7 +28,14 @@ def normaliser(language: str) -> Callable[[str], str]:
         normalise = _normalisers().BasicTextNormalizer()
         if language in _NEED_MARKS:
             normalise.clean = _without_symbols
-    return lambda text: " ".join(normalise(text).split())
+
+    def normalised(text: str) -> str:
+        try:
+            return " ".join(normalise(text).split())
+        except ValueError as error:  # Python converts at most 4,300 digits
+            raise InputError(f"a number in {text[:40]!r}… has thousands of digits. Check the references.") from error
+
+    return normalised
 
 
 def _normalisers() -> ModuleType:
