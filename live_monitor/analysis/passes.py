@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from functools import lru_cache
 from pathlib import Path
 
+from live_monitor.analysis import memory
 from live_monitor.analysis.cache import WordCache, model_identity
 from live_monitor.analysis.priority import background_pool, in_background
 from live_monitor.audio import Span
@@ -78,15 +79,17 @@ class FinalPass:
         settings, of_source = self._settings, self._of_source
         language = settings.source_language if of_source else settings.language
         decoder = REVISION, model_identity(settings.asr), language, settings.device
-        recognised = self._cache.through(
-            decoder,
-            piece,
-            lambda: load_recogniser(settings.asr, settings, self._workers, of_source=of_source).carefully(piece),
-        )
+        recognised = self._cache.through(decoder, piece, lambda: self._decode(piece))
         if settings.align == "whisper" or of_source:
             return recognised
         aligner = ctc.REVISION, model_identity(ctc.model_name(settings.align_model, settings.language))
         return self._cache.through((decoder, aligner), piece, lambda: load_aligner(settings).align(piece, recognised))
+
+    def _decode(self, piece: Piece) -> Recognised:
+        recogniser = load_recogniser(self._settings.asr, self._settings, self._workers, of_source=self._of_source)
+        recognised = recogniser.carefully(piece)
+        memory.release(collect=False)  # pieces differ in size, so what one has freed seldom fits the next
+        return recognised
 
 
 class LivePass:

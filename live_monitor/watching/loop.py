@@ -10,6 +10,7 @@ from math import inf
 from pathlib import Path
 
 import live_monitor_replay as recordings
+from live_monitor.analysis import memory
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.arguments import as_input_errors
 from live_monitor.catalogue import listed
@@ -23,7 +24,7 @@ from live_monitor.result import Item, Scored
 from live_monitor.running import folder as runs
 from live_monitor.running.call import Caller, Stopped, load_models
 from live_monitor.scoring import finished
-from live_monitor.watching import archive, memory, news
+from live_monitor.watching import archive, news
 from live_monitor.watching.alerts import Judge
 from live_monitor.watching.exporter import Exporter
 from live_monitor.watching.settings import WatchSettings

@@ -1,4 +1,4 @@
-"""Keep the process's memory level for as long as a watch lasts."""
+"""Keep the process's memory level for as long as a talk or a watch lasts."""
 
 import ctypes
 import gc
