@@ -18,7 +18,7 @@ from live_monitor.arguments import PathLike, as_input_errors
 from live_monitor.corpora import annotations, media, names, testsets
 from live_monitor.corpora.entries import Annotations, Clip, Entry, Given, Talk
 from live_monitor.errors import InputError
-from live_monitor.probe.job import CROWD, MOST_STREAMS, Job
+from live_monitor.probe.job import MOST_STREAMS, Job
 from live_monitor.result import Budget
 from live_monitor.sentences.choice import choose as choose_segmenter
 from live_monitor.settings import NO_LIVE_ASR, PacingSettings, Settings, analysis_settings, layered
@@ -31,6 +31,8 @@ MOST_ITEMS = 1_000_000
 # Calls that began together would send their frames together, and meet the system at its busiest.
 # This is no multiple of a frame.
 STAGGER_S = 0.0513
+# From this many streams, the waking of their threads takes enough of a processor to make the probe late.
+CROWD = 16
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class Plan:
     parallel: int = 1
     stagger_s: float = 0
     """The least time between two calls' connecting."""
+
+    @property
+    def is_crowded(self) -> bool:
+        return self.parallel >= CROWD
 
     @property
     def is_load_test(self) -> bool:
@@ -116,7 +122,7 @@ class Plan:
             source_lang=self.settings_of(work).source_lang,
             microphone=self.microphone,
             stagger_s=self.stagger_s,
-            crowded=self.parallel >= CROWD,
+            crowded=self.is_crowded,
         )
 
 

@@ -9,8 +9,6 @@ from live_monitor_replay.writer import WRITE_FAILED
 
 # The probe's loop waits with select(), which takes 1024 files at most, and a stream needs up to six.
 MOST_STREAMS = 128
-# From this many streams, the waking of their threads takes enough of a processor to make the probe late.
-CROWD = 16
 PROBE_FAILED = "the probe failed"
 
 

@@ -21,7 +21,6 @@ from live_monitor.inputs.scorer import UPDATE_INTERVAL_S, conclude
 from live_monitor.listen.process import listening
 from live_monitor.metrics.normalise import normaliser
 from live_monitor.planning import Plan, Work
-from live_monitor.probe.job import CROWD
 from live_monitor.probe.process import Probe, RunningCall
 from live_monitor.result import Scored
 from live_monitor.sentences.choice import choose
@@ -136,7 +135,7 @@ class Caller:
             follower.collect()
             if observer and shown():
                 observer.update(follower.snapshot())
-            time.sleep(UPDATE_INTERVAL_S if observer or self.plan.parallel < CROWD else _CROWDED_INTERVAL_S)
+            time.sleep(_CROWDED_INTERVAL_S if self.plan.is_crowded and not observer else UPDATE_INTERVAL_S)
 
 
 def _workers(plan: Plan, watching: bool) -> int:

@@ -14,8 +14,7 @@ from live_monitor.errors import InputError
 from live_monitor.inputs import planned
 from live_monitor.inputs.item import make_failed, of_recording
 from live_monitor.inputs.scorer import score_input
-from live_monitor.planning import Plan, Work
-from live_monitor.probe.job import CROWD
+from live_monitor.planning import CROWD, Plan, Work
 from live_monitor.result import Result, Scored
 from live_monitor.running import folder, resume
 from live_monitor.running.board import Board
@@ -84,7 +83,7 @@ def play_all(
             probe.arrive()
             return
         # Following a call closely enough to show it costs about as much as making it.
-        showable = observer is not None and (plan.parallel < CROWD or position % CROWD == 0)
+        showable = observer is not None and (not plan.is_crowded or position % CROWD == 0)
         board.began(work, showable=showable)
         try:
             resume.set_aside(recording := run / work.folder_name)
