@@ -1,9 +1,17 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 from tests.support.speech import sentences
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_collections():
+    """Mock systems share this interpreter. A collection that walks PyTorch's modules would stop them for a second."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

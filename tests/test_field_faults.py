@@ -19,7 +19,7 @@ from tests.support.speech import Clip, Script, burst, hiss, sentences, silence, 
 from tests.support.systems import warm_up
 from tests.support.truth import start_errors, true_laal
 
-MARGIN_S = 1
+MARGIN_S = 0.5
 LEADS_S = (0, 3, 10, 75)
 LENGTHS = (1, 319, 320, 16_001)
 CHINESE = "今天天气很好我们去公园"
@@ -84,14 +84,14 @@ def calls(source, reply, tmp_path_factory):
 
 
 def assert_heard_as_scripted(call):
-    errors = start_errors(call.item.words, call.server.script.words)
-    assert len(call.item.words) == len(call.server.script.words)
+    errors = start_errors(call.item.words, call.server.words)
+    assert len(call.item.words) == len(call.server.words)
     assert len(errors) >= 0.8 * len(call.item.words)
     assert errors == pytest.approx([0] * len(errors), abs=MARGIN_S)
 
 
 def true_end_offset(call):
-    return call.server.script.words[-1][2] - call.source.words[-1][2]
+    return call.server.words[-1][2] - call.source.words[-1][2]
 
 
 def test_a_stream_of_zeros_is_no_speech(calls):
@@ -103,7 +103,7 @@ def test_a_stream_of_zeros_is_no_speech(calls):
 
 def test_the_start_is_the_speech_and_not_the_first_heartbeat(calls):
     call = calls["heartbeats"]
-    assert call.item.metrics.start_offset_s == pytest.approx(call.server.script.words[0][1], abs=MARGIN_S)
+    assert call.item.metrics.start_offset_s == pytest.approx(call.server.words[0][1], abs=MARGIN_S)
     assert call.item.metrics.atd_s is None
 
 
@@ -136,7 +136,7 @@ def test_leading_silence_shifts_the_words(calls, lead_s):
 def test_no_word_starts_in_a_gap(calls):
     call = calls["gaps"]
     assert_heard_as_scripted(call)
-    spoken = call.server.script.words
+    spoken = call.server.words
     assert all(any(a - MARGIN_S < word.start_s < b + MARGIN_S for _, a, b in spoken) for word in call.item.words)
 
 

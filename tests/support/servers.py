@@ -5,12 +5,14 @@ import contextlib
 import socket
 import threading
 import time
+from itertools import accumulate
 
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
 from live_monitor.probe.pacing import punctual_loop
 from live_monitor_replay import Audio, Reader
+from tests.support.truth import as_sent
 
 
 @contextlib.contextmanager
@@ -63,17 +65,29 @@ class Scripted:
         self.received = []
         self.request = None
         self.playing = threading.Event()
+        self._received_s, self._sent_s = [], []
+
+    @property
+    def words(self):
+        """The script's words as a listener heard them, by when each message really left. For one call, at 16 kHz.
+
+        A stream that stalls once is late from then on, and the instrument is right to say so.
+        """
+        spoken_s = accumulate(len(frame) / 2 / self.rate for frame in self.received)
+        zero_s = min(at_s - by_s for at_s, by_s in zip(self._received_s, spoken_s, strict=True))
+        return as_sent(self.script, [at_s - zero_s for at_s in self._sent_s])
 
     async def __call__(self, connection):
         loop = asyncio.get_running_loop()
         self.request = connection.request
-        self.received.append(await connection.recv())
+        self._keep(await connection.recv())
         zero_s = loop.time() - len(self.received[0]) / 2 / self.rate
         self.playing.set()
         reading = asyncio.create_task(self._read(connection))
         for at_s, message in self.script.messages:
             await asyncio.sleep(zero_s + at_s - loop.time())
             await connection.send(message)
+            self._sent_s.append(loop.time())
         if self.then:
             await self.then(connection)
         await reading
@@ -81,7 +95,11 @@ class Scripted:
     async def _read(self, connection):
         with contextlib.suppress(ConnectionClosed):
             async for message in connection:
-                self.received.append(message)
+                self._keep(message)
+
+    def _keep(self, frame):
+        self.received.append(frame)
+        self._received_s.append(asyncio.get_running_loop().time())
 
 
 class StampedEcho:

@@ -1,6 +1,7 @@
 """What a perfect instrument would report, worked out apart from the package's formulas."""
 
 import re
+from bisect import bisect_right
 from difflib import SequenceMatcher
 
 
@@ -12,6 +13,21 @@ def true_laal(words, source_duration_s, reference_length):
         if start >= source_duration_s:
             break
     return sum(lags) / len(lags)
+
+
+def as_sent(script, sent_s, rate=16_000):
+    """The words of a script whose messages left at `sent_s`. Each plays once it has come and the one before is over."""
+    planned, delays, planned_end_s, end_s = [], [], 0, 0
+    for (due_s, pcm), left_s in zip(script.messages, sent_s, strict=False):
+        planned.append(max(due_s, planned_end_s))
+        delays.append(max(left_s, end_s) - planned[-1])
+        planned_end_s = planned[-1] + len(pcm) / 2 / rate
+        end_s = planned_end_s + delays[-1]
+
+    def heard_s(at_s):
+        return at_s + delays[bisect_right(planned, at_s) - 1]
+
+    return tuple((word, heard_s(start), heard_s(end)) for word, start, end in script.words)
 
 
 def bare(text):
