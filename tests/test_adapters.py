@@ -15,15 +15,16 @@ from live_monitor.audio import from_pcm, resample
 from live_monitor_replay import Note, Reader
 from tests.support import services
 from tests.support.http_services import CLIENT_SECRET, Rtc, SimulEvalService, serving_http, speech_segment
+from tests.support.many_calls import measure_all
 from tests.support.servers import Scripted, serving
 from tests.support.services import KEY
 from tests.support.speech import Script, burst, silence, streamed
-from tests.support.systems import ADAPTERS, KEYS, WITH_TEXT, serving_service, speaking, warm_up
+from tests.support.systems import ADAPTERS, KEYS, WITH_TEXT, serving_service, speaking
 
 AT_S = 2.5
 MARGIN_S = 0.5
 
-pytestmark = pytest.mark.alone  # the mocks share a process with every call's analysis, and must speak on time
+pytestmark = pytest.mark.alone  # many probes start at once, and the mocks must still speak on time
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -37,19 +38,14 @@ def keys():
 @pytest.fixture(scope="module")
 def calls(source_file, reply, tmp_path_factory):
     folder = tmp_path_factory.mktemp("adapters")
-    warm_up()
-
-    async def call(index, name, arguments, mock):
-        await asyncio.sleep(index * 1.2)
-        options = {"output": folder / name, "ref": reply.text, "lang": "en-GB", "quiet_s": 2, "live_asr": "none"}
-        result = await live_monitor.measure(source=source_file, **arguments, **options)
-        return name, SimpleNamespace(result=result, item=result.items[0], mock=mock)
-
-    async def call_all(started):
-        return dict(await asyncio.gather(*(call(index, *each) for index, each in enumerate(started))))
-
+    options = {"source": source_file, "ref": reply.text, "lang": "en-GB", "quiet_s": 2}
+    mocks, arguments = {}, {}
     with ExitStack() as stack:
-        return asyncio.run(call_all([(n, *stack.enter_context(speaking(n, reply, AT_S, folder))) for n in ADAPTERS]))
+        for name in ADAPTERS:
+            system, mocks[name] = stack.enter_context(speaking(name, reply, AT_S, folder))
+            arguments[name] = {**system, **options, "output": folder / name}
+        results = measure_all(arguments, stagger_s=1.2)
+    return {name: SimpleNamespace(result=each, item=each.items[0], mock=mocks[name]) for name, each in results.items()}
 
 
 def assert_no_secret(folder):

@@ -14,9 +14,9 @@ import pytest
 
 import live_monitor
 from live_monitor.speech.recogniser import Recogniser
+from tests.support.many_calls import measure_all
 from tests.support.servers import Scripted, serving
 from tests.support.speech import Clip, Script, burst, hiss, sentences, silence, streamed
-from tests.support.systems import warm_up
 from tests.support.truth import start_errors, true_laal
 
 MARGIN_S = 0.5
@@ -62,25 +62,15 @@ def scenarios(source, reply):
 @pytest.fixture(scope="module")
 def calls(source, reply, tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
-    warm_up()
-
-    async def call(index, name, server, url, arguments):
-        await asyncio.sleep(index * 0.7)  # starting a probe takes half a core for a moment
-        played = arguments.pop("source", source)
-        result = await live_monitor.measure(
-            url, played.save(folder / f"{name}.wav"), output=folder / name, live_asr="none", **arguments
-        )
-        return name, SimpleNamespace(result=result, item=result.items[0], server=server, source=played)
-
-    async def call_all(started):
-        return dict(await asyncio.gather(*(call(index, *each) for index, each in enumerate(started))))
-
+    systems, arguments = {}, {}
     with ExitStack() as stack:
-        started = []
-        for name, script, arguments in sorted(scenarios(source, reply), key=lambda each: -each[2].get("quiet_s", 8)):
-            server = Scripted(script)
-            started.append((name, server, stack.enter_context(serving(server)), arguments))
-        return asyncio.run(call_all(started))
+        for name, script, options in sorted(scenarios(source, reply), key=lambda each: -each[2].get("quiet_s", 8)):
+            server, played = Scripted(script), options.pop("source", source)
+            url, file = stack.enter_context(serving(server)), played.save(folder / f"{name}.wav")
+            systems[name] = {"server": server, "source": played}
+            arguments[name] = {"system": url, "source": file, "output": folder / name, **options}
+        results = measure_all(arguments, stagger_s=0.7)
+    return {name: SimpleNamespace(result=each, item=each.items[0], **systems[name]) for name, each in results.items()}
 
 
 def assert_heard_as_scripted(call):

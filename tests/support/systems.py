@@ -6,12 +6,6 @@ import json
 import re
 from pathlib import Path
 
-from live_monitor import metrics
-from live_monitor.analysis import priority
-from live_monitor.analysis.passes import load_recogniser
-from live_monitor.metrics.normalise import normaliser
-from live_monitor.settings import Settings
-from live_monitor_adapters import registry
 from tests.support import services
 from tests.support.http_services import Rtc, SimulEvalService, serving_http, speech_segment
 from tests.support.servers import Scripted, serving
@@ -38,15 +32,6 @@ def documented(language, containing):
     page = (Path(__file__).parent.parent.parent / "docs/systems.md").read_text()
     [block] = [block for block in re.findall(rf"```{language}\n(.*?)```", page, re.S) if containing in block]
     return block
-
-
-def warm_up():
-    """Loading holds the interpreter, which would make the mocks of calls that have already begun late."""
-    load_recogniser("small", Settings(), priority.workers(spare_cores=0))
-    normaliser("en")
-    for name in ADAPTERS:
-        registry.load(name)
-    metrics.bleu(["a"], ["a"])
 
 
 def serving_service(service):
