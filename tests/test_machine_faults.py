@@ -78,6 +78,8 @@ def test_jumps_of_the_system_clock_move_nothing(source_file, tmp_path, monkeypat
     monkeypatch.setenv("FAKETIME_TIMESTAMP_FILE", str(offset))
     monkeypatch.setenv("FAKETIME_NO_CACHE", "1")
     monkeypatch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
+    # Otherwise the library makes every wait for the interpreter's lock spin, and that stalls the probe for seconds.
+    monkeypatch.setenv("FAKETIME_FORCE_MONOTONIC_FIX", "0")
     server = StampedEcho(0.1)
 
     async def jump_during(url):
@@ -92,8 +94,10 @@ def test_jumps_of_the_system_clock_move_nothing(source_file, tmp_path, monkeypat
 
     with serving(server) as url:
         [item] = asyncio.run(jump_during(url)).items
-    assert item.ended_by == "quiet" and item.metrics.end_offset_s == pytest.approx(0.12, abs=0.5)
+    # A time from the system clock would be two hours out, so a minute is margin enough.
+    assert item.ended_by == "quiet" and abs(item.metrics.end_offset_s) < 60
     assert item.instrument.loop_lag_ms.max < 60_000
+    assert max(map(abs, server.stamp_errors_ms(tmp_path / "run/talk"))) < 60_000
     with Reader(tmp_path / "run/talk") as reader:
         assert all(0 <= event.at_ns - event.due_ns < 60 * 10**9 for event in reader.events() if isinstance(event, Sent))
 
