@@ -8,8 +8,10 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.demo
 	$(BIN)/live-monitor demo
 
-# Many tests wait in real time, so two files run at once.
+# Many tests wait in real time, so two files run at once. They start the command hundreds of
+# times, and where PYTHONDONTWRITEBYTECODE is set each start would compile it again.
 test: $(VENV)/.dev
+	$(BIN)/python -m compileall -q live_monitor adapters replay
 	$(BIN)/pytest -n 2 --dist loadfile -m 'not alone'
 	$(BIN)/pytest -m alone
 

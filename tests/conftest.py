@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.speech import sentences
+from tests.support.systems import KEYS
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -37,3 +38,11 @@ def source_file(source, tmp_path_factory):
 def reply():
     """One sentence in the voice that nothing was fitted on."""
     return sentences("john")[1]
+
+
+@pytest.fixture(scope="module")
+def vendor_keys():
+    with pytest.MonkeyPatch.context() as patch:
+        for name, key in KEYS.items():
+            patch.setenv(name, key)
+        yield

@@ -162,13 +162,16 @@ def test_piped_output_is_plain_lines_that_end_in_the_summary(tmp_path, source, r
 
 
 @pytest.fixture
-def running(tmp_path, source, reply):
-    """A run in a process group of its own, four seconds into a long call in which `reply` has been heard."""
+def running(request, tmp_path, source, reply):
+    """A run in a process group of its own, four seconds into a long call in which `reply` has been heard.
+
+    A segmenter is slow to load, so there is none unless the test names one.
+    """
     server = Scripted(streamed(reply + silence(60), 0.2))
     with serving(server) as url:
         command = [LIVE_MONITOR, "run", url, (source + silence(60)).save(tmp_path / "talk.wav"), "--json", *QUICK]
         with subprocess.Popen(
-            [*command, "-o", tmp_path / "run"],
+            [*command, "-o", tmp_path / "run", "--segmenter", getattr(request, "param", "none")],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -181,7 +184,9 @@ def running(tmp_path, source, reply):
 
 
 @linux_only
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    ("number", "running"), [(signal.SIGINT, "segale"), (signal.SIGTERM, "none")], indirect=["running"]
+)
 def test_ctrl_c_keeps_and_scores_the_recording(running, reply, number):
     process, _ = running
     started = children(process.pid)

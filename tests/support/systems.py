@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from tests.support import services
-from tests.support.http_services import Rtc, SimulEvalService, serving_http, speech_segment
+from tests.support.http_services import CLIENT_SECRET, Rtc, SimulEvalService, serving_http, speech_segment
 from tests.support.servers import Scripted, serving
 from tests.support.speech import Script, streamed
 
@@ -72,3 +72,8 @@ def speaking(adapter, clip, at_s, folder):
 
         with serving_http(mock := SimulEvalService(policy)) as url:
             yield {"system": url, "adapter": adapter}, mock
+
+
+def assert_no_secret(folder):
+    stored = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    assert services.KEY.encode() not in stored and CLIENT_SECRET.encode() not in stored
