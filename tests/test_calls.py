@@ -13,9 +13,9 @@ import live_monitor
 from live_monitor_replay import Audio, Note, Reader, Sent
 from tests.support.command import served
 from tests.support.servers import Scripted, refusing, serving
+from tests.support.services import KEY
 from tests.support.speech import Script, burst, silence
-
-KEY = "sk-test-0123456789"
+from tests.support.systems import assert_no_secret
 
 
 @pytest.fixture
@@ -118,7 +118,7 @@ def test_credentials_reach_the_system_and_nothing_else(measure):
     assert (server.request.path, server.request.headers["X-Key"]) == (f"/v1?token={KEY}q", f"Bearer {KEY}h")
     assert "bad key ***" in result.items[0].end_reason
     assert [note.detail for note in events_of(result, Note)] == ["hello ***"]
-    assert not any(KEY.encode() in path.read_bytes() for path in result.folder.rglob("*") if path.is_file())
+    assert_no_secret(result.folder)
 
 
 def test_an_http_refusal_gives_the_service_s_words(measure):

@@ -21,7 +21,7 @@ from tests.support.http_services import Rtc, SimulEvalService, serving_http
 from tests.support.processes import children, gone, linux_only
 from tests.support.servers import Scripted, serving
 from tests.support.speech import Script, burst, silence, streamed, tone
-from tests.support.systems import KEYS, serving_service
+from tests.support.systems import serving_service
 
 ERRORS = {
     "reset": "the connection dropped: it was reset",
@@ -106,7 +106,7 @@ def scenarios(source, reply):
 
 
 @pytest.fixture(scope="module")
-def calls(source, reply, tmp_path_factory):
+def calls(source, reply, tmp_path_factory, vendor_keys):
     folder = tmp_path_factory.mktemp("faults")
 
     async def call(index, name, url, arguments):
@@ -121,8 +121,7 @@ def calls(source, reply, tmp_path_factory):
     async def call_all(started):
         return dict(await asyncio.gather(*(call(index, *each) for index, each in enumerate(started))))
 
-    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("OPENAI_API_KEY", KEYS["OPENAI_API_KEY"])
+    with ExitStack() as stack:
         before = set(children(os.getpid()))
         done = asyncio.run(call_all([(n, stack.enter_context(server), a) for n, server, a in scenarios(source, reply)]))
         return done | {"left": set(children(os.getpid())) - before}
