@@ -2,8 +2,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install -c requirements.lock
 
-.PHONY: demo test check fuzz peers bench demo-source
+.PHONY: demo test quick torch check lock lowest fuzz peers bench demo-source
 
 demo: $(VENV)/.demo
 	$(BIN)/live-monitor demo
@@ -15,11 +16,36 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist loadfile -m 'not alone'
 	$(BIN)/pytest -m alone
 
+quick: $(VENV)/.dev
+	$(BIN)/python -m compileall -q live_monitor adapters replay
+	$(BIN)/pytest -n 2 -m 'not slow'
+
+# Without it, the tests that need PyTorch are skipped. On Linux, PyPI's build brings gigabytes of CUDA.
+# For the CPU build there: make torch TORCH='torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu'
+TORCH ?= torch==2.13.0
+
+torch: $(VENV)/.dev
+	$(PIP) $(TORCH)
+
 check: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
-	$(BIN)/mypy
+	set -e; for system in linux win32 darwin; do $(BIN)/mypy --platform $$system --cache-dir .mypy_cache/$$system; done
 	$(BIN)/lint-imports
+
+EXTRAS := --extra demo --extra cluster --extra dev
+
+# One set of versions for each system and Python. UPGRADE=--upgrade moves them to the newest.
+lock: .peers/uv/bin/uv
+	.peers/uv/bin/uv pip compile pyproject.toml $(EXTRAS) $(UPGRADE) --universal --python-version 3.11 --no-annotate \
+	    --custom-compile-command 'make lock' --system-certs --quiet -o requirements.lock
+
+# The tests, on the oldest version of each library that pyproject.toml allows.
+lowest: .peers/uv/bin/uv
+	$(PYTHON) -m venv --clear .peers/lowest
+	.peers/uv/bin/uv pip install --python .peers/lowest --resolution lowest-direct --system-certs -e '.[demo,cluster,dev]'
+	touch .peers/lowest/.dev
+	$(MAKE) test VENV=.peers/lowest
 
 fuzz: $(VENV)/.dev
 	$(BIN)/pytest tests/fuzz/fuzz_*.py
@@ -27,7 +53,7 @@ fuzz: $(VENV)/.dev
 # Other people's servers and clients, each in an environment of its own.
 PEERS := $(patsubst tests/peers/requirements/%.txt,.peers/%/.installed,$(wildcard tests/peers/requirements/*.txt))
 
-peers: $(VENV)/.dev $(PEERS)
+peers: torch $(PEERS)
 	$(BIN)/pytest tests/peers -rP --show-capture=stdout
 
 .peers/%/.installed: tests/peers/requirements/%.txt
@@ -41,7 +67,7 @@ ifdef LIVE_MONITOR_TEST_DATA
 BENCHES += humans talks no_references pragsim
 endif
 
-bench: $(VENV)/.dev .peers/omnisteval/.installed
+bench: torch .peers/omnisteval/.installed
 	$(BIN)/live-monitor calibrate
 	set -e; for name in $(BENCHES); do echo "== $$name"; $(BIN)/python -m bench.$$name; done
 	$(BIN)/python -m bench.watch mic
@@ -54,11 +80,14 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.demo: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e '.[demo]'
+$(VENV)/.demo: pyproject.toml requirements.lock | $(BIN)/python
+	$(PIP) -e '.[demo]'
 	touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install torch==2.13.0
-	$(BIN)/python -m pip install -e '.[demo,models,cluster,dev]'
+$(VENV)/.dev: pyproject.toml requirements.lock | $(BIN)/python
+	$(PIP) -e '.[demo,cluster,dev]'
 	touch $@ $(VENV)/.demo
+
+.peers/uv/bin/uv:
+	$(PYTHON) -m venv .peers/uv
+	.peers/uv/bin/python -m pip install uv

@@ -14,13 +14,20 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "live-monitor"
 
 
+def cached(repository: str, name: str) -> Path | None:
+    """The local path of one file of a hub repository, if it has been downloaded."""
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(repository, name)
+    return Path(found) if isinstance(found, str) else None
+
+
 def download(repository: str, name: str) -> Path:
     """The local path of one file of a hub repository, with a progress bar on stderr if it must be fetched."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download
 
     try:
-        cached = try_to_load_from_cache(repository, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
+        return cached(repository, name) or Path(hf_hub_download(repository, name))
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
         raise ModelError(
             f"could not get {name} of {repository!r} from the model hub ({cause_of(error)}). "

@@ -1,11 +1,17 @@
 import gc
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from tests.support.speech import sentences
 from tests.support.systems import KEYS
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("torch") and not find_spec("torch"):
+        pytest.skip("needs PyTorch: make torch")
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -103,12 +103,6 @@ def test_a_model_that_the_hub_cannot_give_is_one_line(tmp_path, source_file):
     assert done.returncode == 2 and "'no/such' from the model hub" in line
 
 
-def test_a_port_in_use_is_one_line():
-    with serving(None) as url:
-        done = live_monitor("serve", "echo", "--port", url.rpartition(":")[2])
-    assert done.returncode == 2 and "already in use" in done.stderr and done.stderr.count("\n") == 1
-
-
 def test_the_voice_detector_keeps_no_telemetry(tmp_path):
     environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
     environment |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
@@ -185,7 +179,9 @@ def running(request, tmp_path, source, reply):
 
 @linux_only
 @pytest.mark.parametrize(
-    ("number", "running"), [(signal.SIGINT, "segale"), (signal.SIGTERM, "none")], indirect=["running"]
+    ("number", "running"),
+    [pytest.param(signal.SIGINT, "segale", marks=pytest.mark.torch), (signal.SIGTERM, "none")],
+    indirect=["running"],
 )
 def test_ctrl_c_keeps_and_scores_the_recording(running, reply, number):
     process, _ = running

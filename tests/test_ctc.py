@@ -24,6 +24,7 @@ def aligned(clip, texts):
     return load_aligner(Settings(align="ctc")).align(piece, recognised)
 
 
+@pytest.mark.torch
 def test_word_starts_in_a_voice_that_nothing_was_fitted_on(tmp_path, source):
     script = streamed(talk("john")[0], 1.5)
     recording = write_recording(tmp_path / "item", source, script, reference=script.text)
@@ -38,6 +39,7 @@ def test_word_starts_in_a_voice_that_nothing_was_fitted_on(tmp_path, source):
 
 
 @pytest.mark.parametrize("unspellable", [{0: "£5", 3: "1,984", 9: "42%."}, {4: "東京", 5: "Ωμέγα", 6: "&"}])
+@pytest.mark.torch
 def test_words_that_the_model_cannot_spell_keep_a_time_between_their_neighbours(reply, unspellable):
     texts = [unspellable.get(index, word) for index, (word, _, _) in enumerate(reply.words)]
     words = aligned(reply, texts).words
@@ -49,6 +51,7 @@ def test_words_that_the_model_cannot_spell_keep_a_time_between_their_neighbours(
         assert word.start / RATE == pytest.approx(start_s, abs=0.5 if among_others else 0.1)
 
 
+@pytest.mark.torch
 def test_more_letters_than_frames_keep_their_times_and_are_doubtful(source):
     recognised = aligned(source, ["incomprehensibilities"] * 10)
     assert recognised.doubtful

@@ -7,6 +7,7 @@ import live_monitor
 from live_monitor import metrics
 from live_monitor.errors import InputError
 from live_monitor.metrics.normalise import normaliser
+from live_monitor.speech.models import spellings_file
 from tests.support.recordings import write_recording
 from tests.support.speech import Script, burst, hiss, sentences, silence, streamed
 
@@ -79,7 +80,7 @@ def test_the_summary_counts_a_silent_item_and_holds_it_against_bleu(tmp_path, so
     summary, (a, b, _) = result.summary, result.items
     assert (summary.items, summary.scored, summary.counts["laal_s"], summary.counts["asr_bleu"]) == (3, 2, 2, 3)
     assert summary.laal_s == pytest.approx((a.metrics.laal_s + b.metrics.laal_s) / 2, abs=1e-6)
-    normalise = normaliser("en")
+    normalise = normaliser("en", spellings_file("tiny"))
     expected = sacrebleu.corpus_bleu([normalise(a.transcript)] * 2 + [""], [[normalise(reply.text)] * 3]).score
     assert summary.asr_bleu == pytest.approx(expected, abs=1e-5) and expected < 70
     assert result.exit_status == 3

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import typer
 
-from live_monitor.cli.main import app
+from live_monitor.cli.app import app
 from tests.support.command import live_monitor, served
 from tests.support.recordings import write_recording
 from tests.support.speech import RATE, burst, silence

@@ -1,12 +1,16 @@
 """Pacing and the instrument's account of itself, on a fake clock."""
 
 import asyncio
+import contextlib
+import time
 from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 
 from live_monitor.analysis.instrument import TimingLog
 from live_monitor.probe.pacing import LoopWatch, frames, pace
+from live_monitor.system.timers import Clock, punctual_loop
 from live_monitor_replay import Tick, play
 
 MS = 1_000_000
@@ -115,3 +119,23 @@ def test_a_stall_as_a_call_ends_is_still_reported():
     watch = LoopWatch(clock)
     clock.time_ns = 510 * MS
     assert watch.unrecorded()[1].lags_ns == (500 * MS,)
+
+
+def test_a_coarse_monotonic_clock_gives_way_to_the_performance_counter(monkeypatch):
+    """As on Windows before Python 3.13. The loop and an adapter's stamps must both move to it."""
+    resolutions = {"monotonic": 0.015625, "perf_counter": 1e-7}
+    monkeypatch.setattr(time, "get_clock_info", lambda name: SimpleNamespace(resolution=resolutions[name]))
+    for name, reading in {
+        "monotonic": 1,
+        "monotonic_ns": 10**9,
+        "perf_counter": 7,
+        "perf_counter_ns": 7 * 10**9,
+    }.items():
+        monkeypatch.setattr(time, name, lambda reading=reading: reading)
+    fired = []
+    with contextlib.closing(punctual_loop()) as loop:
+        assert (loop.time(), time.monotonic_ns(), Clock().now_ns()) == (7, 7 * 10**9, 7 * 10**9)
+        loop.call_at(7.005, fired.append, "early")
+        loop.call_soon(loop.stop)
+        loop.run_forever()
+    assert not fired

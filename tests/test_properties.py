@@ -2,11 +2,13 @@
 
 import contextlib
 import itertools
+import json
 import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +16,7 @@ import live_monitor_adapters as adapters
 import live_monitor_replay as recordings
 from live_monitor.probe.inbox import Inbox
 from live_monitor.speech.playout import DrainingPlayout, Playout
+from live_monitor_adapters.limits import MAX_JSON_DEPTH, parse_json
 from live_monitor_adapters.ogg import OggReader, OggWriter
 from live_monitor_adapters.rtc.reassembly import Packet, Reassembler
 
@@ -172,3 +175,16 @@ def test_rtp_packets_play_in_order_once_and_never_before_they_arrive(first, dela
     assert numbers == sorted(set(numbers)) and bool(numbers) == bool(arrivals)
     assert all(at_ns >= (20 * number + min(delays_ms[number - 1])) * 10**6 for at_ns, number in played)
     assert sum(len(pcm) for _, pcm in audio) == (1920 * (numbers[-1] - numbers[0] + 1) if numbers else 0)
+
+
+@seeded
+@given(st.integers(MAX_JSON_DEPTH - 3, MAX_JSON_DEPTH + 3), st.lists(st.text('[]{}"\\a'), min_size=1, max_size=4))
+def test_json_is_refused_by_its_depth_alone_whatever_its_strings_hold(depth, texts):
+    value = texts
+    for level in range(depth - 1):
+        value = {texts[0]: value} if level % 2 else [*texts, value, *texts]
+    if depth <= MAX_JSON_DEPTH:
+        assert parse_json(json.dumps(value)) == parse_json(json.dumps(value).encode()) == value
+    else:
+        with pytest.raises(ValueError, match="too deeply"):
+            parse_json(json.dumps(value))

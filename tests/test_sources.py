@@ -1,6 +1,7 @@
 """Sources as people really save them."""
 
 import asyncio
+import struct
 import wave
 
 import av
@@ -100,3 +101,12 @@ def test_a_file_that_was_cut_short_has_the_length_that_is_left(tmp_path, name, c
     path = save(tmp_path / name, sentences("john")[5] + sentences("john")[1], codec, 48_000, "mono")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 4 * 2])
     assert duration_s(path) == pytest.approx(len(decode(path, 16_000)) / 32_000, abs=0.06)
+
+
+def test_a_title_that_is_not_utf_8_changes_nothing(tmp_path, source):
+    """Windows programs write tags in the local code page."""
+    plain = source.save(tmp_path / "plain.wav").read_bytes()
+    tags = b"INFOINAM" + struct.pack("<I", 6) + "café".encode("cp1252") + bytes(2)
+    body = plain[8:36] + b"LIST" + struct.pack("<I", len(tags)) + tags + plain[36:]
+    (tmp_path / "titled.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
+    assert decode(tmp_path / "titled.wav", 16_000) == source.pcm

@@ -62,6 +62,7 @@ def test_the_live_view_follows_sentences_and_the_final_figures_are_those_of_scor
     assert len(lines) <= 24 and any("Scientists have" in line and "‹" in line for line in lines)
 
 
+@pytest.mark.torch
 def test_with_no_references_the_source_is_transcribed_and_matched_by_meaning(tmp_path):
     """The source is English too, since no other language has a voice here that Whisper understands well."""
     source, script = silence(0), Script()

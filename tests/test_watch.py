@@ -21,6 +21,7 @@ from live_monitor.analysis import priority
 from live_monitor.analysis.passes import load_recogniser
 from live_monitor.metrics.normalise import normaliser
 from live_monitor.settings import Settings
+from live_monitor.speech.models import spellings_file
 from tests.support import prometheus, services
 from tests.support.command import LIVE_MONITOR
 from tests.support.http_services import serving_http
@@ -229,7 +230,7 @@ def microphone(folder, source_file, reply):
 def watched(source_file, reply, tmp_path_factory):
     """Gives a function from a scenario to its outcome and its folder."""
     load_recogniser("tiny", Settings(), priority.workers(spare_cores=0))
-    normaliser("en")
+    normaliser("en", spellings_file("tiny"))
     scenarios = [unanswered, deployed, kept, session_limit, lost_clip, outage]
     scenarios += [] if needs_sound.args[0] else [microphone]
     folders = {scenario: tmp_path_factory.mktemp(scenario.__name__) for scenario in scenarios}

@@ -147,7 +147,7 @@ def test_a_message_of_no_known_shape_is_passed_over(monkeypatch, name, message):
     assert [type(event) for event in choose(name).wire().decode(message)] == [Note]
 
 
-def test_a_message_nested_almost_too_deeply_to_parse_is_passed_over(monkeypatch):
+def test_a_message_nested_too_deeply_is_passed_over(monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", KEYS["GEMINI_API_KEY"])
     [note] = choose("ws://127.0.0.1", "gemini").wire().decode('{"serverContent":' + "[" * 800 + "]" * 800 + "}")
     assert note.kind == "unreadable"

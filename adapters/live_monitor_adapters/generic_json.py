@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, JsonValue
 
 from live_monitor_adapters.base import AdapterError
 from live_monitor_adapters.events import Decoded, Finished, Message, Problem, Ready, Text
+from live_monitor_adapters.limits import parse_json
 from live_monitor_adapters.pcm import SampleFormat, SampleOptions
 from live_monitor_adapters.websocket import WebSocketAdapter
 from live_monitor_adapters.wire import JsonWire, Wire, find, from_base64, text_at, to_base64, words_of
@@ -17,10 +18,7 @@ ANYTHING = "*"
 
 
 def _parsed(value: object) -> object:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+    return parse_json(value) if isinstance(value, str) else value
 
 
 # A table in a profile, or JSON text after --set.

@@ -1,6 +1,5 @@
 """HTTP requests, for signalling and for SimulEval's service."""
 
-import json
 import time
 import urllib.request
 from collections.abc import Mapping
@@ -11,7 +10,7 @@ from urllib.parse import urljoin, urlsplit
 import aiohttp
 
 from live_monitor_adapters.base import AdapterError
-from live_monitor_adapters.limits import MAX_MESSAGE_BYTES, too_large
+from live_monitor_adapters.limits import MAX_MESSAGE_BYTES, parse_json, too_large
 from live_monitor_adapters.refusals import refused, unreachable
 from live_monitor_adapters.urls import is_loopback, public_url, same_origin
 from live_monitor_adapters.wire import words_of
@@ -32,8 +31,8 @@ class Response:
 
     def json(self) -> dict[str, Any]:
         try:
-            parsed = json.loads(self.body)
-        except (ValueError, RecursionError):
+            parsed = parse_json(self.body)
+        except ValueError:
             parsed = None
         if not isinstance(parsed, dict):
             raise AdapterError(

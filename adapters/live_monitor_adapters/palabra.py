@@ -10,6 +10,7 @@ from pydantic import Field
 
 from live_monitor_adapters.base import Languages, NetworkOptions
 from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note, Problem, Ready, Text
+from live_monitor_adapters.limits import parse_json
 from live_monitor_adapters.urls import with_query
 from live_monitor_adapters.websocket import WebSocketAdapter
 from live_monitor_adapters.wire import JsonWire, Wire, from_base64, text_at, to_base64, words_of
@@ -49,8 +50,8 @@ class PalabraWire(JsonWire):
     def handle(self, event: dict[str, Any]) -> Iterable[Decoded] | None:
         data = event.get("data")
         if isinstance(data, str):  # sometimes it is encoded twice
-            with contextlib.suppress(ValueError, RecursionError):
-                data = json.loads(data)
+            with contextlib.suppress(ValueError):
+                data = parse_json(data)
         match event.get("message_type"):
             case "task_status" if (text_at(data, "command"), text_at(data, "task_status")) == ("set_task", "running"):
                 return [Ready()] if text_at(data, "event") in ("started", "updated", "unchanged", "resumed") else None

@@ -1,7 +1,6 @@
 """Turn a service's refusal into a message that names the cause and keeps the service's own words."""
 
 import errno
-import os
 import re
 
 from live_monitor_adapters.base import AdapterError
@@ -16,6 +15,13 @@ _LIMIT = re.compile(
     r"resource[ _]exhausted|concurrency[ _]limit",
     re.I,
 )
+# asyncio's own words are "Connect call failed", and os.strerror knows none of these on Windows.
+_SOCKET_ERRORS = {
+    errno.ECONNREFUSED: "connection refused",
+    errno.ECONNRESET: "connection reset by peer",
+    errno.ENETUNREACH: "network is unreachable",
+    errno.EHOSTUNREACH: "no route to host",
+}
 
 
 def refusal(words: str, status: int | None = None) -> AdapterError | None:
@@ -38,9 +44,7 @@ def refused(url: str, words: str, status: int | None = None) -> AdapterError:
 
 
 def unreachable(url: str, error: Exception) -> AdapterError:
-    number = getattr(error, "errno", None)
-    plain = number in (errno.ECONNREFUSED, errno.ECONNRESET, errno.ENETUNREACH, errno.EHOSTUNREACH)
-    cause = os.strerror(number).lower() if number and plain else str(error).replace(url, public_url(url))
+    cause = _SOCKET_ERRORS.get(getattr(error, "errno", 0)) or str(error).replace(url, public_url(url))
     return AdapterError(
         f"could not connect to {public_url(url)}: {cause}. Check the address, and that the system is running."
     )

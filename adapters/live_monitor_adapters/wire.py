@@ -10,6 +10,7 @@ from typing import Any
 
 from live_monitor_adapters.base import AdapterError
 from live_monitor_adapters.events import Decoded, Message, Note
+from live_monitor_adapters.limits import parse_json
 
 
 class Wire(ABC):
@@ -46,14 +47,11 @@ class JsonWire(Wire):
 
     def decode(self, message: Message) -> Iterable[Decoded]:
         try:
-            event = json.loads(message)
-        except (ValueError, RecursionError):
+            event = parse_json(message)
+        except ValueError:
             return [Note("unreadable", as_text(message))]
-        try:
-            decoded = self.handle(event) if isinstance(event, dict) else None
-            return [Note("message", as_text(message))] if decoded is None else list(decoded)
-        except RecursionError:  # it was nested almost too deeply to parse
-            return [Note("unreadable", as_text(message))]
+        decoded = self.handle(event) if isinstance(event, dict) else None
+        return [Note("message", as_text(message))] if decoded is None else list(decoded)
 
 
 def as_text(message: Message) -> str:

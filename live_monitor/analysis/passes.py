@@ -98,7 +98,7 @@ class LivePass:
     INTERVAL_NS = 10**9
 
     def __init__(self, settings: Settings) -> None:
-        self._recogniser = load_recogniser(settings.live_asr, settings)
+        self._recogniser = load_recogniser(models.provisional_model(settings), settings)
         self._pool = background_pool(1)
         self._running: Future[Recognised] | None = None
         self._span = (0, 0)

@@ -4,18 +4,22 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 NICENESS = 15
 MOST_WORKERS = 4
+# On Windows, Ctrl-C does not interrupt a wait. Its handler runs only when the wait ends.
+_SIGNAL_INTERVAL_S = 0.25
 
 _T = TypeVar("_T")
 
 
 def workers(spare_cores: int) -> int:
     """How many pieces to recognise at once, leaving `spare_cores` free if the machine has them."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
     return max(1, min(MOST_WORKERS, cores - spare_cores))
 
 
@@ -27,7 +31,10 @@ def in_background(work: Callable[[], _T]) -> _T:
     """Run `work` at low priority and wait for it. Threads that it starts, such as a model's, inherit that."""
     pool = background_pool(1)
     try:
-        return pool.submit(work).result()
+        future = pool.submit(work)
+        while not wait([future], _SIGNAL_INTERVAL_S).done:
+            pass
+        return future.result()
     finally:
         pool.shutdown(wait=False)
 

@@ -11,7 +11,7 @@ from live_monitor.languages import unit_name
 from live_monitor.metrics.normalise import normaliser, normaliser_name
 from live_monitor.metrics.quality import tokeniser_name
 from live_monitor.result import Item, Scored
-from live_monitor.speech import ctc, recogniser
+from live_monitor.speech import ctc, models, recogniser
 
 _CLOCKS = {"log-delays": "simulated-delays", "log-elapsed": "simulated-elapsed", "untimed": "none"}
 _version = cache(version)
@@ -60,7 +60,7 @@ def _pairs(evidence: Evidence, speech: longform.Matched, text: longform.Matched)
         pairs = {"asr": [(evidence.transcript, reference)], "text": [(evidence.system_text, reference)]}
     if evidence.folder is None:  # text from a file, with no speech to be scored
         return {"text": pairs["text"]}
-    normalise = normaliser(language)
+    normalise = normaliser(language, models.spellings_for(evidence.settings))
     return pairs | {"asr": [(normalise(hypothesis), normalise(wanted)) for hypothesis, wanted in pairs["asr"]]}
 
 
@@ -93,7 +93,7 @@ def _signature(evidence: Evidence) -> dict[str, str]:
         "frame": f"{pacing.frame_ms:g}ms" if paced else "none",
         "quiet": f"{pacing.quiet_s:g}s" if paced else "none",
         "tail": f"{pacing.max_tail_s:g}s" if paced else "none",
-        "norm": normaliser_name(settings.language) if heard else "none",
+        "norm": normaliser_name(settings.language, models.spellings_for(settings)) if heard else "none",
         "tok": tokeniser_name(settings.language),
         "sacrebleu": _version("sacrebleu"),
     } | {name: value for name, value in (("source-lang", source_lang), ("protocol", settings.protocol)) if value}

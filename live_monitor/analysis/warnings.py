@@ -6,7 +6,7 @@ from live_monitor.analysis.evidence import NO_SOURCE, Evidence
 from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS, within_limits
 from live_monitor.analysis.snapshot import unanswered_s
 from live_monitor.settings import Settings
-from live_monitor.speech import ctc
+from live_monitor.speech import ctc, models
 from live_monitor.speech.recogniser import is_fitted
 
 NOTABLE_DELAY_S = 0.1
@@ -228,6 +228,11 @@ def _recognition(evidence: Evidence) -> Iterator[str]:
         yield (
             f"The recogniser was unsure of the speech at {places} s{more}. Miscounted words move LAAL: "
             "read the transcript, or score again with a larger --asr."
+        )
+    if evidence.words and evidence.reference and settings.language == "en" and not models.spellings_for(settings):
+        yield (
+            f"{settings.asr} holds no {models.SPELLINGS}, so British and American spellings count as different "
+            "words in ASR-BLEU. Copy that file from any openai/whisper model, or run: live-monitor setup models"
         )
     if evidence.other_languages:
         yield (

@@ -40,7 +40,7 @@ def compare(
     from live_monitor import comparison, scoring
     from live_monitor.comparison.names import check_pair, checked_names
     from live_monitor.views import comparison as views
-    from live_monitor.views.plain import discard
+    from live_monitor.views.text import print_line
 
     check_pair(len(runs))
     names = checked_names(runs, name)
@@ -63,8 +63,5 @@ def compare(
         with console.capture() as captured:
             views.print_comparison(found, console, shown)
         text = captured.get().rstrip("\n")
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        discard(sys.stdout)
+    print_line(text, sys.stdout)
     views.print_warnings(found, notices)

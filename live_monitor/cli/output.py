@@ -15,9 +15,10 @@ from live_monitor.errors import InputError
 from live_monitor.result import Result
 from live_monitor.views import junit
 from live_monitor.views.load import print_load
-from live_monitor.views.plain import PlainView, discard
+from live_monitor.views.plain import PlainView
 from live_monitor.views.summary import print_summary, print_warnings
 from live_monitor.views.terminal import TerminalView
+from live_monitor.views.text import discard, print_line
 
 
 def show(work: Callable[[Observer], Result], given: Mapping[str, Any]) -> NoReturn:
@@ -30,9 +31,7 @@ def show(work: Callable[[Observer], Result], given: Mapping[str, Any]) -> NoRetu
     if given["junit"]:
         junit.write(given["junit"], result)
     try:
-        print(result.to_json() if as_json else _summary(result, progress), flush=True)
-    except BrokenPipeError:
-        discard(sys.stdout)
+        print_line(result.to_json() if as_json else _summary(result, progress), sys.stdout)
     except OSError as error:
         discard(sys.stdout)
         raise InputError(
@@ -53,7 +52,7 @@ def _summary(result: Result, console: Console) -> str:
 
 @contextmanager
 def stop_on_signal() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM sets the event, so that the call is ended and scored. A second one leaves."""
+    """The first Ctrl-C, Ctrl-Break or SIGTERM sets the event, so that the call is ended and scored. A second leaves."""
     stop = threading.Event()
 
     def handle(*_: object) -> None:
@@ -61,7 +60,8 @@ def stop_on_signal() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         stop.set()
 
-    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+    previous = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield stop
     finally:

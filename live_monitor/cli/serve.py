@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from live_monitor.children import exit_with_parent
 from live_monitor.cli.options import check_finite
+from live_monitor.system.children import exit_with_parent
 
 app = typer.Typer(help="Run a system to measure.")
 
@@ -64,7 +64,7 @@ def _announce(url: str) -> None:
 def _serve(server: Coroutine[Any, Any, None]) -> None:
     import asyncio
 
-    from live_monitor.probe.pacing import punctual_loop
+    from live_monitor.system.timers import punctual_loop
 
     with contextlib.suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=punctual_loop) as runner:
         runner.run(server)

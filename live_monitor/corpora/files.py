@@ -1,6 +1,5 @@
 """Text, numbers and JSON lines out of the files that users bring."""
 
-import json
 import math
 import re
 import unicodedata
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from live_monitor.errors import InputError
+from live_monitor_adapters.limits import parse_json
 
 _NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
@@ -38,8 +38,8 @@ def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         if not text.strip():
             continue
         try:
-            value = json.loads(text)
-        except (ValueError, RecursionError) as error:
+            value = parse_json(text)
+        except ValueError as error:
             raise InputError(f"{at(path, line)}: this is not valid JSON. Give one whole object a line.") from error
         if not isinstance(value, dict):
             raise InputError(f"{at(path, line)}: this is not a JSON object. Give one object a line.")

@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -20,6 +21,8 @@ from live_monitor.errors import InputError
 MAX_SOURCE_HOURS = 12
 """A source is held in memory while it plays: 12 hours are 1.4 GB at 16 kHz."""
 _MAX_SOURCE_S = MAX_SOURCE_HOURS * 3600
+# Before PyAV 19, a title that is not UTF-8 is an error unless this is given. From 19, there is no such argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 def name_of(path: Path) -> str:
@@ -106,7 +109,7 @@ def _opened(clip: Clip, data: bytes | None) -> Iterator[InputContainer]:
         with clip.path.open("rb") if data is None else io.BufferedReader(io.BytesIO(data)) as file:
             if not file.peek(1):
                 raise InputError(f"{name} is empty. Give a file with speech in it.")
-            with av.open(file, mode="r", metadata_errors="replace") as container:
+            with av.open(file, mode="r", **_ANY_TAGS) as container:
                 if not container.streams.audio:
                     raise InputError(f"{name} has no audio track. Give a file with speech in it.")
                 yield container

@@ -11,7 +11,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from live_monitor import children
 from live_monitor.analysis import priority
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.errors import InputError, LiveMonitorError
@@ -20,6 +19,7 @@ from live_monitor.inputs.score_cache import instrument_identity
 from live_monitor.inputs.scorer import score_input
 from live_monitor.result import Scored
 from live_monitor.settings import Settings
+from live_monitor.system import children
 
 LOCAL = "local"
 CONNECT_TIMEOUT_S = 10
@@ -99,7 +99,7 @@ def _client(address: str) -> Iterator[Any]:
             cluster = distributed.LocalCluster(n_workers=0, scheduler_kwargs={"dashboard": False}, **options)
             address = stack.enter_context(cluster).scheduler_address
             for _ in range(priority.workers(spare_cores=0)):
-                stack.enter_context(children.child(__name__, [address]))
+                stack.enter_context(children.child(children.module_command(__name__, address)))
         try:
             client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -17,6 +17,7 @@ from live_monitor.analysis.cache import model_identity
 from live_monitor.inputs.item import Input
 from live_monitor.result import Scored
 from live_monitor.settings import Settings
+from live_monitor.speech import models
 from live_monitor_replay.header import ANALYSIS_FOLDER, EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE
 
 log = logging.getLogger(__name__)
@@ -43,11 +44,21 @@ class ScoreCache:
         header = recordings.read_header(folder).model_dump(include={"source", "output", "system", "pacing"})
         del header["source"]["name"]
         checksums = [_checksum(folder / name) for name in (EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE)]
-        models = [
+        identities = [
             model_identity(name) for name in (settings.asr, settings.align_model, settings.embedding_model) if name
         ]
+        spellings = models.is_folder(settings.asr) and bool(models.spellings_for(settings))
         texts = replace(item.annotations, reference_audio=None, second_reference_audio=None)
-        everything = instrument_identity(), runtime.has_torch(), header, checksums, settings, models, texts
+        everything = (
+            instrument_identity(),
+            runtime.has_torch(),
+            header,
+            checksums,
+            settings,
+            identities,
+            spellings,
+            texts,
+        )
         self._key = hashlib.sha256(repr(everything).encode(errors="replace")).hexdigest()
 
     def get(self) -> Scored | None:

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from live_monitor.children import exit_with_parent
 from live_monitor.listen.mix import stereo_blocks
+from live_monitor.system.children import exit_with_parent
 from live_monitor_adapters import AdapterError, sound
 from live_monitor_replay import End, Event, Reader
 

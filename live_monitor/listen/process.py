@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from live_monitor.children import child
 from live_monitor.errors import InputError
+from live_monitor.system.children import child, first_line, module_command
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +25,10 @@ def listening(recording: Path, device: str | None, *, live: bool) -> Iterator[Ca
     if device is None:
         yield lambda _: None
         return
-    arguments = [str(recording), device, "live" if live else "finished"]
-    with ThreadPoolExecutor(1) as reading, child("live_monitor.listen", arguments, subprocess.DEVNULL) as process:
-        assert process.stdout is not None
+    command = module_command("live_monitor.listen", str(recording), device, "live" if live else "finished")
+    with ThreadPoolExecutor(1) as reading, child(command, subprocess.DEVNULL) as process:
         try:
-            if (answer := reading.submit(process.stdout.readline).result(OPEN_TIMEOUT_S).strip()) != "ready":
+            if (answer := reading.submit(first_line, process).result(OPEN_TIMEOUT_S)) != "ready":
                 raise InputError(answer or "the sound device cannot be played on. See `live-monitor devices`.")
         except TimeoutError:
             process.kill()

@@ -10,12 +10,15 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Iterable
 from typing import BinaryIO
 
 from live_monitor.probe.call import Call
 from live_monitor.probe.feeds import Feed, FileFeed, MicrophoneFeed
 from live_monitor.probe.job import PROBE_FAILED, Finished, Job, Order
-from live_monitor.probe.pacing import Clock, LoopWatch, punctual_loop
+from live_monitor.probe.pacing import LoopWatch
+from live_monitor.system.children import parent_pipe
+from live_monitor.system.timers import Clock, punctual_loop
 from live_monitor_adapters import Languages, choose
 from live_monitor_replay import Reader, Tick, Writer
 
@@ -25,8 +28,9 @@ CROWDED_FLUSH_INTERVAL_S = 0.25
 class Switchboard:
     """All that touches a disk or a pipe happens on other threads, so the loop only paces and stamps."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, answers: BinaryIO) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, orders: Iterable[bytes], answers: BinaryIO) -> None:
         self._loop = loop
+        self._orders = orders
         self._answers = answers
         self._answering = threading.Lock()
         self._clock = Clock()
@@ -51,7 +55,7 @@ class Switchboard:
 
     def _take_orders(self) -> None:
         with contextlib.suppress(ValueError):  # half a line, from a parent that was killed
-            for order in map(Order.model_validate_json, sys.stdin.buffer):
+            for order in map(Order.model_validate_json, self._orders):
                 if isinstance(order.what, Job):
                     self._prepare(order.call, order.what)
                 else:
@@ -104,7 +108,7 @@ class Switchboard:
     def _finish(self, number: int, writer: Writer, error: BaseException | None) -> None:
         writer.close()
         failure = writer.failure or (f"{PROBE_FAILED}: {error!r}" if error else None)
-        with self._answering, contextlib.suppress(BrokenPipeError):
+        with self._answering, contextlib.suppress(OSError):  # the parent has died
             self._answers.write(Finished(call=number, failure=failure).model_dump_json().encode() + b"\n")
 
 
@@ -113,7 +117,7 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever an adapter prints is no answer
     sys.setswitchinterval(0.0005)  # a writer thread may hold the interpreter this long
     loop = punctual_loop()
-    switchboard = Switchboard(loop, answers)
+    switchboard = Switchboard(loop, parent_pipe(), answers)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: switchboard.close())
     # Not asyncio.run, which would wait for whatever a transport has left behind.

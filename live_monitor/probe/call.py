@@ -9,7 +9,8 @@ import live_monitor_adapters as adapters
 from live_monitor.probe.feeds import Feed
 from live_monitor.probe.inbox import Inbox
 from live_monitor.probe.job import PROBE_FAILED
-from live_monitor.probe.pacing import WAKE_INTERVAL_NS, Clock, LoopWatch
+from live_monitor.probe.pacing import WAKE_INTERVAL_NS, LoopWatch
+from live_monitor.system.timers import Clock
 from live_monitor_adapters.urls import public_url
 from live_monitor_replay import End, EndedBy, Event, Header, Note, Start, Tick, Writer
 

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from live_monitor.audio import Resampler, from_pcm, to_pcm
-from live_monitor.probe.pacing import Clock, frames, pace
+from live_monitor.probe.pacing import frames, pace
+from live_monitor.system.timers import Clock
 from live_monitor_adapters import AdapterError, sound
 from live_monitor_replay import Event, Note, Sent, Writer
 

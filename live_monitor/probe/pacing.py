@@ -1,41 +1,15 @@
 """Send frames at absolute deadlines, and watch how late the loop wakes."""
 
-import asyncio
 import itertools
-import selectors
-import sys
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NoReturn
 
+from live_monitor.system.timers import Clock
 from live_monitor_replay import Sent, Tick
 
 WAKE_INTERVAL_NS = 10_000_000
 WAKES_PER_TICK = 10
 SHORTEST_SLEEP_NS = 500_000_000
-
-
-def punctual_loop() -> asyncio.AbstractEventLoop:
-    """A loop on select(), which takes its timeout in microseconds. With epoll, every timer is up to 1 ms late."""
-    return asyncio.SelectorEventLoop(selectors.SelectSelector())
-
-
-class Clock:
-    """The monotonic clock. Tests put a fake in its place."""
-
-    def now_ns(self) -> int:
-        return time.monotonic_ns()
-
-    def asleep_ns(self) -> int:
-        """It grows by the time that the machine spends asleep, which `now_ns` leaves out."""
-        unbroken = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
-        return time.clock_gettime_ns(unbroken) - self.now_ns()
-
-    async def sleep_until(self, due_ns: int) -> None:
-        """Never returns early, and always lets other tasks run, even when `due_ns` has passed."""
-        await asyncio.sleep((due_ns - self.now_ns()) / 1e9)
-        while (wait_ns := due_ns - self.now_ns()) > 0:
-            await asyncio.sleep(wait_ns / 1e9)
 
 
 def frames(source_pcm: bytes, frame_samples: int, then_silence: bool = True) -> Iterator[tuple[int, bytes]]:

@@ -3,13 +3,13 @@
 import contextlib
 import itertools
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from typing import Literal
 
 from live_monitor.probe.job import Finished, Job, Order
+from live_monitor.system import children
 
 EXIT_TIMEOUT_S = 10
 
@@ -70,13 +70,7 @@ class _Process:
     def __init__(self) -> None:
         self.usable, self.users = True, 0
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "live_monitor.probe"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._stderr,
-            start_new_session=True,  # Ctrl-C and Ctrl-Z reach only the parent
-        )
+        self._process = children.start(children.module_command("live_monitor.probe"), self._stderr, timing=True)
         self._numbers = itertools.count()
         self._calls: dict[int, RunningCall] = {}
         self._death: str | None = None
@@ -96,7 +90,7 @@ class _Process:
 
     def close(self) -> None:
         assert self._process.stdin is not None
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(OSError):
             self._process.stdin.close()
         try:
             self._process.wait(EXIT_TIMEOUT_S)
@@ -107,7 +101,7 @@ class _Process:
 
     def _tell(self, order: Order) -> None:
         assert self._process.stdin is not None
-        with self._writing, contextlib.suppress(BrokenPipeError):  # it has died, which the listener reports
+        with self._writing, contextlib.suppress(OSError):  # it has died, which the listener reports
             self._process.stdin.write(order.model_dump_json().encode() + b"\n")
             self._process.stdin.flush()
 
@@ -122,7 +116,8 @@ class _Process:
             death = f"the probe was killed by signal {-status}"
         else:
             self._stderr.seek(0)
-            death = "the probe stopped: " + self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+            last_line = self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+            death = f"the probe stopped: {last_line or f'its exit status was {status}'}"
         with self._lock:
             self._death = death
             for number in list(self._calls):

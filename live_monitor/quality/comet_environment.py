@@ -11,6 +11,7 @@ from typing import Any
 
 from live_monitor import hub, runtime
 from live_monitor.errors import ModelError
+from live_monitor.system.children import child
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def folder() -> Path:
 
 def create(python: str) -> Path:
     """Build the environment from that Python, unless a working one is there. pip's progress goes to stderr."""
-    own = str(folder() / "bin" / "python")
+    own = str(_python())
     works = [own, "-I", "-W", "ignore", "-c", "import comet"]
     if (folder() / _READY).exists() and _succeeds(works):
         return folder()
@@ -52,7 +53,7 @@ def create(python: str) -> Path:
 
 def require() -> Path:
     """The environment's Python."""
-    python = folder() / "bin" / "python"
+    python = _python()
     if not (python.exists() and (folder() / _READY).exists()):
         raise ModelError(f"--metric comet needs an environment of its own, and there is none. Run: {SETUP}")
     return python
@@ -63,12 +64,8 @@ def ask(checkpoint: Path, device: str, rows: list[dict[str, str]]) -> list[dict[
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as said:
         request, answer = Path(scratch) / "request.json", Path(scratch) / "answer.json"
         request.write_text(json.dumps({"checkpoint": str(checkpoint), "device": device, "rows": rows}))
-        command = [require(), Path("-I"), _WORKER, request, answer]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=said, stderr=said, process_group=0) as worker:
-            try:
-                status = worker.wait()
-            finally:
-                worker.kill()
+        with child([str(require()), "-I", str(_WORKER), str(request), str(answer)], said) as worker:
+            status = worker.wait()
         if status < 0:
             raise ModelError(f"COMET was killed by signal {-status}. If memory ran out, give a smaller --comet-model.")
         if status:
@@ -77,6 +74,10 @@ def ask(checkpoint: Path, device: str, rows: list[dict[str, str]]) -> list[dict[
             raise ModelError(f"COMET failed on {checkpoint} ({cause}). Check --comet-model, or run: {SETUP}")
         answers: list[dict[str, Any]] = json.loads(answer.read_bytes())
         return answers
+
+
+def _python() -> Path:
+    return folder() / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 
 def _succeeds(command: list[str]) -> bool:

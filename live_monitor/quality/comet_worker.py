@@ -37,13 +37,16 @@ def _cut(encoder: Any, row: dict[str, str], joins: bool) -> list[str]:
     return alone or (["joined"] if joins and sum(lengths.values()) > encoder.max_positions else [])
 
 
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _exit_with_parent(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(1)
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # As in system/children.py, the parent's pipe is moved off stdin. Nobody reads stdout.
+    threading.Thread(target=_exit_with_parent, args=[os.dup(0)], daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
     try:
         Path(sys.argv[2]).write_text(json.dumps(answers(**json.loads(Path(sys.argv[1]).read_bytes()))))
     except Exception as error:

@@ -26,6 +26,7 @@ from live_monitor.result import Scored
 from live_monitor.sentences.choice import choose
 from live_monitor.sentences.embedding import load_embedder
 from live_monitor.settings import NO_LIVE_ASR
+from live_monitor.speech import models
 
 log = logging.getLogger(__name__)
 
@@ -44,14 +45,14 @@ def load_models(plan: Plan, *, watching: bool = False) -> None:
     workers = _workers(plan, watching) or priority.workers(spare_cores=0)
     load_recogniser(settings.asr, settings, workers)
     if settings.live_asr != NO_LIVE_ASR:
-        load_recogniser(settings.live_asr, settings)
+        load_recogniser(models.provisional_model(settings), settings)
     for work in plan.items:
         choice = choose(settings, work.annotations, work.duration_s)
         if choice.name == "segale":
             load_embedder(settings.embedding_model)
         if transcribes_source(settings, work.annotations, choice):
             load_recogniser(settings.asr, plan.settings_of(work), workers, of_source=True)
-    normaliser(settings.language)
+    normaliser(settings.language, models.spellings_for(settings))
 
 
 class Stopped(Exception):

@@ -61,7 +61,7 @@ def save(path: Path, text: str) -> None:
     """Whole or not at all. The recordings are whole without it, so a full disk is only a warning."""
     draft = path.with_name(f".{path.name}.new")
     try:
-        draft.write_text(text + "\n", encoding="utf-8")
+        draft.write_text(text + "\n", encoding="utf-8", newline="\n")
         draft.replace(path)
     except OSError as error:
         log.warning("Could not write %s: %s", path, error.strerror)

@@ -8,6 +8,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import live_monitor_replay as recordings
+from live_monitor.analysis import priority
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.arguments import as_input_errors
 from live_monitor.errors import InputError
@@ -105,7 +106,8 @@ def play_all(
 
     pool = ThreadPoolExecutor(plan.parallel, "call")
     calls = [pool.submit(play, position, work) for position, work in enumerate(todo)]
-    failures = [error for call in wait(calls, return_when=FIRST_EXCEPTION).done if (error := call.exception())]
+    done = priority.in_background(lambda: wait(calls, return_when=FIRST_EXCEPTION).done)  # so that Ctrl-C is seen
+    failures = [error for call in done if (error := call.exception())]
     if failures:
         stop.set()
     pool.shutdown()

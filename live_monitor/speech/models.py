@@ -1,7 +1,9 @@
 """Find a Whisper model by name: a size, a folder or a hub id. Checkpoints are converted once."""
 
+import contextlib
 import json
 import logging
+import shutil
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -9,11 +11,14 @@ from pathlib import Path
 
 from live_monitor import hub
 from live_monitor.errors import ModelError
+from live_monitor.settings import Settings
 
 log = logging.getLogger(__name__)
 
 SIZES = ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
 ENGLISH_ONLY_SIZES = ("tiny.en", "base.en", "small.en", "medium.en")
+SPELLINGS = "normalizer.json"
+_SPELLINGS_REPOSITORY = "openai/whisper-small"
 
 
 def check_name(name: str, language: str | None) -> None:
@@ -35,16 +40,60 @@ def size_of(name: str) -> str | None:
     return size if size in SIZES + ENGLISH_ONLY_SIZES else None
 
 
+def is_folder(name: str) -> bool:
+    """Whether the name is a folder of the user's own. Nothing is then downloaded."""
+    return size_of(name) is None and Path(name).is_dir()
+
+
+def converted_folder(name: str) -> Path:
+    """Where the model of a size or a hub id is kept, once it has been converted."""
+    return hub.cache_folder() / f"{_repository(name).replace('/', '--')}-int8"
+
+
+def provisional_model(settings: Settings) -> str:
+    """The model for provisional words. A folder for the final words serves in place of a size that is not on disk."""
+    wanted = settings.live_asr
+    missing = size_of(wanted) is not None and not converted_folder(wanted).is_dir()
+    return settings.asr if missing and is_folder(settings.asr) else wanted
+
+
+def spellings_file(name: str) -> Path | None:
+    """Whisper's list of British and American spellings. None for a folder that lacks it, if it was never downloaded.
+
+    A copy is kept with each converted model, so that its folder is all that another machine needs.
+    """
+    own = (Path(name) if is_folder(name) else converted_folder(name)) / SPELLINGS
+    if own.is_file():
+        return own
+    if is_folder(name):
+        return hub.cached(_SPELLINGS_REPOSITORY, SPELLINGS)
+    downloaded = hub.download(_SPELLINGS_REPOSITORY, SPELLINGS)
+    with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=own.parent) as scratch:
+        shutil.copyfile(downloaded, Path(scratch) / SPELLINGS).replace(own)
+    return downloaded
+
+
+def has_spellings(name: str) -> bool:
+    """Whether `spellings_file` needs no download for a size."""
+    return (converted_folder(name) / SPELLINGS).is_file() or hub.cached(_SPELLINGS_REPOSITORY, SPELLINGS) is not None
+
+
+def spellings_for(settings: Settings) -> Path | None:
+    """Only English has such a list."""
+    return spellings_file(settings.asr) if settings.language == "en" else None
+
+
+def _repository(name: str) -> str:
+    return f"openai/whisper-{size}" if (size := size_of(name)) else name
+
+
 def model_folder(name: str) -> Path:
     """A folder that CTranslate2 can load, downloading and converting on first use."""
-    size = size_of(name)
-    if size is None and Path(name).is_dir():
+    if is_folder(name):
         return Path(name)
-    repository = f"openai/whisper-{size}" if size else name
-    converted = hub.cache_folder() / f"{repository.replace('/', '--')}-int8"
+    repository, converted = _repository(name), converted_folder(name)
     if converted.is_dir():
         return converted
-
     fetch = partial(hub.download, repository)
     if json.loads(fetch("config.json").read_bytes()).get("model_type") != "whisper":
         return _fetch_converted(fetch)

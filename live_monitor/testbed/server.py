@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 from collections.abc import Awaitable, Callable
 
 from websockets.asyncio.server import ServerConnection, serve
@@ -34,7 +33,7 @@ def url_of(scheme: str, host: str, port: int) -> str:
 
 
 def cannot_listen(host: str, port: int, error: OSError) -> InputError:
-    cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+    cause = (error.strerror or str(error)).rpartition(": ")[2].rstrip(". ")  # asyncio repeats the address first
     return InputError(f"cannot listen on {host} port {port}: {cause}. Choose another --host or --port.")
 
 

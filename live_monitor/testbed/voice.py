@@ -20,6 +20,10 @@ def check_installed() -> None:
         )
 
 
+def is_downloaded() -> bool:
+    return all(hub.cached(_REPOSITORY, name) for name in (_MODEL, f"{_MODEL}.json"))
+
+
 class Voice:
     def __init__(self) -> None:
         import onnxruntime

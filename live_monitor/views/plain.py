@@ -1,8 +1,7 @@
 """The live view as plain lines, for a pipe or a log."""
 
-import os
 from collections.abc import Sequence
-from typing import IO, Self, TextIO
+from typing import Self, TextIO
 
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.catalogue import kind_of
@@ -10,15 +9,9 @@ from live_monitor.languages import join_units
 from live_monitor.result import Item, Word
 from live_monitor.views.sentences import clock
 from live_monitor.views.summary import HEADLINES, trust, word_count
-from live_monitor.views.text import printable, seconds
+from live_monitor.views.text import print_line, printable, seconds
 
 STATUS_INTERVAL_S = 2
-
-
-def discard(file: IO[str]) -> None:
-    """The reader has gone, as after `| head`. The call goes on, and its result is saved all the same."""
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), file.fileno())
 
 
 class PlainView:
@@ -69,7 +62,4 @@ class PlainView:
         self._print(f"{item.id}: {figures}, {word_count(item)} words, ended by {item.ended_by}, timing {trust(item)}")
 
     def _print(self, line: str) -> None:
-        try:
-            print(printable(line), file=self._file, flush=True)
-        except BrokenPipeError:
-            discard(self._file)
+        print_line(printable(line), self._file)

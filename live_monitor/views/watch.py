@@ -13,10 +13,9 @@ from rich.text import Text
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.catalogue import listed
 from live_monitor.views import junit
-from live_monitor.views.plain import discard
 from live_monitor.views.sentences import clock
 from live_monitor.views.terminal import render
-from live_monitor.views.text import printable, seconds
+from live_monitor.views.text import discard, printable, seconds
 from live_monitor.watching.news import Alert, CallEnded, Connected, Ended, Event, Figures, Reconnecting, Removed, Status
 from live_monitor.wording import counted
 

@@ -67,7 +67,7 @@ class Archive:
         """A file is opened for each line, so it can be rotated. A full disk stops no alert."""
         for name in (EVENTS_FILE, ALERTS_FILE) if isinstance(event, Alert) else (EVENTS_FILE,):
             try:
-                with (self.folder / name).open("a", encoding="ascii") as file:
+                with (self.folder / name).open("a", encoding="ascii", newline="\n") as file:
                     # After a failure, the last line may be torn.
                     file.write("\n" * (name in self._unwritable) + event.to_json() + "\n")
                 self._unwritable.discard(name)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import live_monitor_adapters as adapters
 from live_monitor_adapters import ogg, opus, simuleval
 from live_monitor_adapters.http import Response
+from live_monitor_adapters.limits import parse_json
 from live_monitor_adapters.rtc.reassembly import Packet, Reassembler
 from tests.fuzz.damage import damaged_bytes, fuzz, fuzzing
 from tests.support import services
@@ -110,3 +111,10 @@ def test_rtp(packets):
         audio += stream.release(now_ns + 10**9)
     assert [at_ns for at_ns, _ in audio] == sorted(at_ns for at_ns, _ in audio)
     assert stream.totals.lost >= 0
+
+
+@fuzzing
+@given(st.lists(st.sampled_from(["[" * 60, '{"a":' * 60, "]" * 60, "}" * 60, '"', "\\", ",", "1"])).map("".join))
+def test_json_depth(text):
+    with contextlib.suppress(ValueError):
+        assert parse_json(text) == json.loads(text)

@@ -1,27 +1,28 @@
 """Run the installed command, piped or on a terminal."""
 
 import contextlib
-import fcntl
 import json
 import os
-import pty
 import struct
 import subprocess
-import sys
-import termios
+import sysconfig
 import threading
 from pathlib import Path
 
-LIVE_MONITOR = str(Path(sys.executable).parent / "live-monitor")
+LIVE_MONITOR = str(Path(sysconfig.get_path("scripts")) / "live-monitor")
 
 
 def live_monitor(*arguments, timeout=300, **options):
     command = [LIVE_MONITOR, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=timeout, **options)
 
 
 def with_live_view(*arguments):
     """Run with `--json` and the live view drawn on an 80 by 24 terminal. Returns the result and what was drawn."""
+    import fcntl
+    import pty
+    import termios
+
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     drawn = bytearray()

@@ -13,6 +13,7 @@ from live_monitor.analysis import priority
 from live_monitor.analysis.passes import load_recogniser
 from live_monitor.metrics.normalise import normaliser
 from live_monitor.settings import Settings
+from live_monitor.speech.models import spellings_file
 
 
 def measure_all(calls, stagger_s):
@@ -31,5 +32,5 @@ def _measure_all(calls, stagger_s):
 
     # Otherwise the first calls would wait for these, and then start together.
     load_recogniser("small", Settings(), priority.workers(spare_cores=0))
-    normaliser("en")
+    normaliser("en", spellings_file("tiny"))
     return asyncio.run(call_all())
