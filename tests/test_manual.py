@@ -25,7 +25,7 @@ DOCUMENTED_URL = "ws://127.0.0.1:8765"
 NEEDS_AN_OUTSIDE_SERVICE = r"openai|gpu-box|acme|tcp://|--webhook"
 NEEDS_A_DEVICE = r"\bmic\b|run device"
 NEEDS_A_LARGE_MODEL = r"comet|pragmatic|medium"
-RUN_BY_OTHER_TESTS = r"^(demo|serve|calibrate|watch)\b|--cluster|--parallel \d+,"
+RUN_BY_OTHER_TESTS = r"^(demo|serve|calibrate|watch|doctor)\b|--cluster|--parallel \d+,"
 QUICKER = {"run": ["--asr", "tiny", "--live-asr", "none", "--quiet-s", "1.5"], "replay": []}
 
 
