@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 import live_monitor
-from tests.support.speech import sentences
-from tests.support.systems import ADAPTERS, KEYS, speaking
+from testkit.speech import sentences
+from testkit.systems import ADAPTERS, KEYS, speaking
 
 AT_S = 2.5
 

@@ -7,7 +7,7 @@ import sys
 from math import inf
 from statistics import median
 
-from tests.support.watching import Watched, jitter, ramp, steady
+from testkit.watching import Watched, jitter, ramp, steady
 
 
 def first_alert_s(source, length_s, extra, seed, kind):

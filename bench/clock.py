@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from live_monitor_replay import Audio, Reader, Sent
-from tests.support.command import served, with_live_view
-from tests.support.speech import Clip, talk
+from testkit.command import served, with_live_view
+from testkit.speech import Clip, talk
 
 DELAY_S = 1.0
 FRAME_S = 0.02

@@ -17,10 +17,10 @@ import numpy as np
 import live_monitor
 from bench.cost import cost
 from live_monitor.comparison import compare
-from tests.support.command import LIVE_MONITOR
-from tests.support.recordings import write_recording
-from tests.support.results import clip, result_of, talk
-from tests.support.speech import burst, sentences
+from testkit.command import LIVE_MONITOR
+from testkit.recordings import write_recording
+from testkit.results import clip, result_of, talk
+from testkit.speech import burst, sentences
 
 TRIALS = 1000
 

@@ -15,9 +15,9 @@ import numpy as np
 
 import live_monitor
 from bench.truth.errors import heading, row
-from tests.support.servers import Scripted, serving
-from tests.support.speech import sentences, silence, streamed, talk
-from tests.support.truth import matched
+from testkit.servers import Scripted, serving
+from testkit.speech import sentences, silence, streamed, talk
+from testkit.truth import matched
 
 
 class Watcher:

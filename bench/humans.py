@@ -20,10 +20,10 @@ from bench.truth.errors import FIGURES, heading, row, spread, word_error_rate
 from live_monitor.audio import from_pcm
 from live_monitor.corpora.media import decode
 from live_monitor.settings import Settings
-from tests.support.recordings import write_recording
-from tests.support.speech import RATE, Clip, burst, sentences, silence, streamed
+from testkit.recordings import write_recording
+from testkit.speech import RATE, Clip, burst, sentences, silence, streamed
 
-# Neither is a whole number of any frame: the gate's, the recogniser's or the packets'.
+# Neither is a whole number of any frame: the VAD's, the recogniser's or the packets'.
 SHIFTS_S = (0.137, 2.513)
 DATA = os.environ.get("LIVE_MONITOR_TEST_DATA")
 

@@ -22,10 +22,10 @@ import numpy as np
 import live_monitor
 from live_monitor_replay import Audio, Reader, Sent, Start
 from live_monitor_replay.writer import FLUSH_INTERVAL_S
-from tests.support.command import LIVE_MONITOR
-from tests.support.processes import children, gone
-from tests.support.servers import StampedEcho, serving
-from tests.support.speech import talk
+from testkit.command import LIVE_MONITOR
+from testkit.processes import children, gone
+from testkit.servers import StampedEcho, serving
+from testkit.speech import talk
 
 VICTIMS = ("command", "probe", "both")
 LIMIT_S = 0.5

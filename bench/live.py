@@ -11,10 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.command import live_monitor, with_live_view
-from tests.support.servers import Scripted, serving
-from tests.support.speech import Script, burst, sentences, streamed, talk
-from tests.support.truth import true_laal
+from testkit.command import live_monitor, with_live_view
+from testkit.servers import Scripted, serving
+from testkit.speech import Script, burst, sentences, streamed, talk
+from testkit.truth import true_laal
 
 LAG_S = 1.5
 

@@ -17,13 +17,13 @@ from pathlib import Path
 import numpy as np
 
 import live_monitor
-from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS
 from live_monitor.running.folder import RUNS
 from live_monitor_replay import Audio, Reader, Sent
-from tests.support import command
-from tests.support.processes import saturated
-from tests.support.servers import StampedEcho, serving
-from tests.support.speech import Clip, talk
+from testkit import command
+from testkit.processes import saturated
+from testkit.servers import StampedEcho, serving
+from testkit.speech import Clip, talk
+from testkit.truth import is_right
 
 DELAY_S = 1.0
 BUSY_PER_CORE = (1, 4, 16, 64)
@@ -51,10 +51,6 @@ def under_load(steps, source, run, frame_ms):
             f"p99 {p99:.2f} ({p99 / baseline_ms:.1f} x the first step), max {most:.1f} ms; "
             f"{step['failed']} failed, {step['untrusted']} untrusted, gave way: {step['gave_way']}"
         )
-
-
-def is_right(p99_ms, most_ms):
-    return p99_ms <= P99_LIMIT_MS and most_ms <= MAX_LIMIT_MS
 
 
 def beside_busy_processes(source, scratch):

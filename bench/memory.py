@@ -17,8 +17,8 @@ import numpy as np
 import psutil
 
 from bench.truth.errors import heading, row
-from tests.support.command import served, with_live_view
-from tests.support.speech import RATE, Clip, sentences, talk
+from testkit.command import served, with_live_view
+from testkit.speech import RATE, Clip, sentences, talk
 
 
 def write_talk(folder, minutes):

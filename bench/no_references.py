@@ -21,10 +21,10 @@ import onnxruntime
 import live_monitor
 from live_monitor.audio import from_pcm
 from live_monitor.corpora.media import decode
-from live_monitor.speech.listener import find_speech
-from live_monitor.testbed.voice import Voice
-from tests.support.recordings import write_recording
-from tests.support.speech import RATE, Clip, Script, burst, silence
+from live_monitor.speech.stream import find_speech
+from live_monitor.testbed.interpreter import Voice
+from testkit.recordings import write_recording
+from testkit.speech import RATE, Clip, Script, burst, silence
 
 DROPPED, INVENTED_AFTER, MERGED = 2, 4, 7
 INVENTION = "Please remember to water the tomatoes before you leave for the station."

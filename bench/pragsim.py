@@ -16,8 +16,8 @@ import numpy as np
 
 from live_monitor.audio import from_pcm
 from live_monitor.corpora.media import decode
-from tests.support.quality import measured, rendered, spoken_item
-from tests.support.speech import RATE, Clip, silence
+from testkit.quality import measured, rendered, spoken_item
+from testkit.speech import RATE, Clip, silence
 
 NAMES = ("pragmatic_similarity", "prosody_distance")
 

@@ -18,12 +18,12 @@ import live_monitor
 from bench.truth import stock
 from bench.truth.corpus import cases
 from bench.truth.errors import heading, row, word_error_rate
-from live_monitor.analysis.passes import load_recogniser
+from live_monitor.analysis.asr_passes import load_recogniser
 from live_monitor.settings import Settings
-from live_monitor.speech.listener import Listener
-from tests.support.command import LIVE_MONITOR
-from tests.support.recordings import write_recording
-from tests.support.speech import RATE, silence, streamed, talk
+from live_monitor.speech.stream import SpeechStream
+from testkit.command import LIVE_MONITOR
+from testkit.recordings import write_recording
+from testkit.speech import RATE, silence, streamed, talk
 
 DEFAULTS = Settings()
 RUNTIMES = ("ctranslate2", "faster_whisper", "onnxruntime", "torch", "transformers", "numpy")
@@ -40,12 +40,12 @@ def held_out():
 
 def buffers(clip):
     """What the live pass is given each second, with the words that are mostly in it."""
-    listener, last = Listener(RATE), None
+    listener, last = SpeechStream(RATE), None
     for second in range(int(clip.duration_s)):
         listener.receive(second * 10**9, clip.cut(second, second + 1).pcm)
-        if (piece := listener.preview()) and piece.span != last:
-            last = piece.span
-            yield piece, clip.cut(last[0] / RATE, last[1] / RATE).text
+        if (window := listener.preview()) and window.span != last:
+            last = window.span
+            yield window, clip.cut(last[0] / RATE, last[1] / RATE).text
 
 
 def updates():
@@ -54,14 +54,14 @@ def updates():
     stock.load(model)
     heading(f"Live update, {model}", "Updates", "Buffer s", "CPU s", "Stock", "Ratio", "WER %", "Stock WER %")
     for label, clip in ("with pauses", talk("john")[0]), ("unbroken", sum(held_out()[:20], silence(0))):
-        pieces, truths = zip(*list(buffers(clip))[::3], strict=True)
-        pairs = [(timed(recogniser.quickly, each), timed(stock.transcribe, model, each.audio)) for each in pieces]
+        windows, truths = zip(*list(buffers(clip))[::3], strict=True)
+        pairs = [(timed(recogniser.provisional, each), timed(stock.transcribe, model, each.audio)) for each in windows]
         sides = [[pair[side] for pair in pairs] for side in (0, 1)]
         texts = [[each.text for each, _ in sides[0]], [" ".join(word.text for word in each) for each, _ in sides[1]]]
         ours_s, stock_s = (sum(cpu_s for _, cpu_s in side) / len(side) for side in sides)
-        buffer_s = sum(len(piece.audio) for piece in pieces) / RATE / len(pieces)
+        buffer_s = sum(len(window.audio) for window in windows) / RATE / len(windows)
         figures = (f"{each:.2f}" for each in (ours_s, stock_s, ours_s / stock_s))
-        row(label, len(pieces), f"{buffer_s:.1f}", *figures, *(word_error_rate(each, truths) for each in texts))
+        row(label, len(windows), f"{buffer_s:.1f}", *figures, *(word_error_rate(each, truths) for each in texts))
 
 
 def score():

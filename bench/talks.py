@@ -17,8 +17,7 @@ import yaml
 
 import live_monitor
 from bench.cost import cost
-from tests.peers.conftest import program
-from tests.support.command import LIVE_MONITOR
+from testkit.command import LIVE_MONITOR, program
 
 
 def read(folder):

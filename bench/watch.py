@@ -5,7 +5,7 @@
 `talk` plays a minute of speech again and again, with its sentences and references. `mic` is one unbroken call from a
 loopback microphone, matched with no references. Both run Whisper tiny, the talk for provisional words too. Both draw
 the terminal view, and are scraped every five seconds. An update is all that the following thread does in one turn:
-reading events, gating, judging and drawing. Its CPU time is also given against a fixed piece of work timed beside it,
+reading events, the VAD, judging and drawing. Its CPU time is also given against a fixed piece of work timed beside it,
 since a busy machine slows both. Linux only.
 """
 
@@ -25,9 +25,9 @@ from rich.console import Console
 
 import live_monitor
 from live_monitor.views.watch import WatchView
-from tests.support.command import served
-from tests.support.sound import sound_server
-from tests.support.speech import sentences, talk
+from testkit.command import served
+from testkit.sound import sound_server
+from testkit.speech import sentences, talk
 
 
 def resident_mb():

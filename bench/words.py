@@ -16,7 +16,7 @@ from bench.truth import stock
 from bench.truth.corpus import CHANNELS, DELIVERIES, OTHER_LANGUAGES, SPEEDS, cases
 from bench.truth.errors import FIGURES, HEADINGS, cells, heading, outcome, row
 from live_monitor.speech.tracks import tracks
-from tests.support.speech import RATE
+from testkit.speech import RATE
 
 DEFAULT = "small"
 CHEAP = ("tiny", "base", "small")

@@ -8,18 +8,27 @@ from live_monitor.errors import InputError, LiveMonitorError, ModelError
 
 if TYPE_CHECKING:
     from live_monitor import metrics
-    from live_monitor.measuring import measure
+    from live_monitor.api import measure, opened, score, watch
     from live_monitor.result import Item, Result
-    from live_monitor.scoring import score
-    from live_monitor.watching.api import watch
 
-__all__ = ["InputError", "Item", "LiveMonitorError", "ModelError", "Result", "measure", "metrics", "score", "watch"]
+__all__ = [
+    "InputError",
+    "Item",
+    "LiveMonitorError",
+    "ModelError",
+    "Result",
+    "measure",
+    "metrics",
+    "opened",
+    "score",
+    "watch",
+]
 
-# ONNX Runtime, which runs the voice detector, reports to its maker unless told not to before it loads.
+# ONNX Runtime, which runs the VAD, reports to its maker unless told not to before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-_HOMES = {"measure": "measuring", "score": "scoring", "watch": "watching.api", "Item": "result", "Result": "result"}
+_HOMES = dict.fromkeys(["measure", "opened", "score", "watch"], "api") | {"Item": "result", "Result": "result"}
 
 
 def __getattr__(name: str) -> object:

@@ -11,3 +11,10 @@ class InputError(LiveMonitorError):
 
 class ModelError(LiveMonitorError):
     """A model is unknown, or could not be downloaded or loaded."""
+
+
+class Stopped(InputError):
+    """The user stopped a measurement before anything was played."""
+
+    def __init__(self) -> None:
+        super().__init__("the measurement was stopped before it began.")

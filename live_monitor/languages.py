@@ -1,4 +1,4 @@
-"""Language codes, and what counts as one word in each language."""
+"""Language codes, what counts as one word in each language, and English plurals for messages."""
 
 import re
 import unicodedata
@@ -55,3 +55,7 @@ def written_units(text: str, language: str) -> list[str]:
 
 def join_units(parts: list[str], language: str) -> str:
     return ("" if language in UNSPACED else " ").join(parts)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from live_monitor_replay import EndedBy
+from live_monitor_replay import Cause, EndedBy
 
 RESULT_FORMAT = 1
 CUT_SHORT: frozenset[EndedBy] = frozenset({"deadline", "error", "interrupted"})
@@ -85,6 +85,14 @@ class Segment(_Record):
     group: int = 0
     words: tuple[int, int] = (0, 0)
     """Where its words start and end among the item's `words`, or its `text_words` if it has no others."""
+
+    @property
+    def translated(self) -> bool:
+        return bool(self.text)
+
+    @property
+    def middle_s(self) -> float:
+        return (self.start_s + self.end_s) / 2
 
 
 class Invented(_Record):
@@ -181,6 +189,8 @@ class Scored(_Record):
     """For `asr` and for `text`: each hypothesis with its reference, as BLEU and chrF are given them."""
     recording: Path | None = None
     """None if there is no audio, as for a text log."""
+    cause: Cause = "system"
+    """Which side ended the call."""
 
     @property
     def delays_s(self) -> list[float]:

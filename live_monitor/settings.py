@@ -1,53 +1,109 @@
-"""The settings of a measurement, with their defaults. Values from outside are checked here."""
+"""Every option, once: its type, default, limits and help. The command line and the Python API derive theirs from here.
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, TypedDict, TypeVar
+The groups are plain dataclasses, so that `--help` need not import pydantic. `layered` checks values from outside.
+"""
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+from urllib.parse import urlsplit
 
 from live_monitor.errors import InputError
 from live_monitor.languages import language_of
-from live_monitor.protocols import PRESETS
 
 Device = Literal["cpu", "cuda"]
 Align = Literal["whisper", "ctc"]
 Segmenter = Literal["lexical", "segale", "none"]
 Anchor = Literal["start", "end"]
 PlayoutMode = Literal["queue", "drain"]
+Arguments = Mapping[str, Any]
+"""Options by their names in Python. None means that one was not given."""
 
 NO_LIVE_ASR = NO_METRICS = "none"
+MOST_ITEMS = 1_000_000
+# The probe's loop waits with select(), which takes 1024 files at most, and a stream needs up to six.
+MOST_STREAMS = 128
+WEBHOOK_VARIABLE = "LIVE_MONITOR_WEBHOOK"
+
+_XCOMET_XL = "Unbabel/XCOMET-XL"
+PRESETS: dict[str, dict[str, object]] = {
+    "hibiki-zero": {
+        "asr": "medium",
+        "align": "whisper",
+        "anchor": "start",
+        "playout": "queue",
+        "segmenter": "none",
+        "metrics": ("comet", "speaker"),
+        "comet_model": _XCOMET_XL,
+    },
+    "long-form": {
+        "align": "ctc",
+        "anchor": "end",
+        "playout": "queue",
+        "segmenter": "segale",
+        "metrics": ("comet",),
+        "comet_model": _XCOMET_XL,
+    },
+    "simuleval": {"align": "whisper", "anchor": "start", "playout": "queue", "segmenter": "none", "metrics": ()},
+    "pragmatic": {"segmenter": "none", "metrics": ("pragmatic", "prosody")},
+}
+"""For --protocol: the settings that come closest to each paper's. docs/quality.md lists where they still differ."""
+
+OUTPUT, _TEXTS, _CALL, _SETS = "Output", "Languages and references", "The call", "Test sets"
+_WORDS, _METRICS, _WATCHING, _ALERTS = "Words and sentences", "More metrics", "Watching", "Alerts and metrics"
 
 
-class _Checked(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+def _option(
+    section: str, default: object, metavar: str | None, help: str, *flags: str, secret: bool = False, **limits: float
+) -> Any:
+    """`{}` in the help stands for the default. `flags` replace the one made from the name. `limits` are pydantic's."""
+    described = {"section": section, "metavar": metavar, "help": help.format(default), "flags": flags}
+    return field(default=default, repr=not secret, metadata=described | limits)
 
 
-class Settings(_Checked):
+@dataclass(frozen=True)
+class Group:
+    __pydantic_config__ = {"allow_inf_nan": False}  # noqa: RUF012
+
+
+@dataclass(frozen=True)
+class Settings(Group):
     """How a recording is analysed. A recording keeps those it was made with, as the defaults for `score`."""
 
-    lang: str = "en"
-    source_lang: str | None = None
-    asr: str = "small"
-    live_asr: str = "base"
-    device: Device = "cpu"
-    align: Align = "whisper"
-    anchor: Anchor = "start"
-    playout: PlayoutMode = "queue"
-    align_model: str | None = None
-    segmenter: Segmenter | None = None
-    embedding_model: str = "sentence-transformers/LaBSE"
-    metrics: tuple[str, ...] = ()
-    comet_model: str = "Unbabel/wmt22-comet-da"
-    speaker_model: str = "microsoft/wavlm-base-plus-sv"
-    pragmatic_model: str = "facebook/hubert-large-ll60k"
-    protocol: str | None = None
+    lang: str = _option(_TEXTS, "en", "CODE", "Target language (default: {}).")
+    source_lang: str | None = _option(_TEXTS, None, "CODE", "Source language (default: detected).")
+    asr: str = _option(_WORDS, "small", "MODEL", "Whisper model for final words (default: {}).")
+    live_asr: str = _option(_WORDS, "base", "MODEL", "Model for provisional words, or none (default: {}).")
+    device: Device = _option(_WORDS, "cpu", "cpu|cuda", "Where Whisper and --metric models run (default: {}).")
+    align: Align = _option(_WORDS, "whisper", "whisper|ctc", "Where word times come from (default: {}).")
+    anchor: Anchor = _option(_WORDS, "start", "start|end", "Which edge of a word counts (default: {}).")
+    playout: PlayoutMode = _option(_WORDS, "queue", "queue|drain", "drain skips queued silence (default: {}).")
+    align_model: str | None = _option(_WORDS, None, "MODEL", "The wav2vec2 model for ctc (default: by language).")
+    segmenter: Segmenter | None = _option(
+        _WORDS,
+        None,
+        "NAME",
+        "How output is matched to sentences: lexical (default with --segments and references), segale or none.",
+    )
+    embedding_model: str = _option(
+        _WORDS, "sentence-transformers/LaBSE", "MODEL", "The sentence encoder for segale (default: {})."
+    )
+    metrics: tuple[str, ...] = _option(
+        _METRICS, (), "NAME", "comet, speaker, pragmatic, prosody, module:function or none. Repeats.", "--metric"
+    )
+    comet_model: str = _option(_METRICS, "Unbabel/wmt22-comet-da", "MODEL", "A COMET name or checkpoint (default: {}).")
+    speaker_model: str = _option(
+        _METRICS, "microsoft/wavlm-base-plus-sv", "MODEL", "A WavLM x-vector model (default: {})."
+    )
+    pragmatic_model: str = _option(_METRICS, "facebook/hubert-large-ll60k", "MODEL", "A speech encoder (default: {}).")
+    protocol: str | None = _option(_WORDS, None, "NAME", f"A paper's settings as defaults: {', '.join(PRESETS)}.")
 
-    @field_validator("lang", "source_lang")
-    @classmethod
-    def _known_language(cls, code: str | None) -> str | None:
-        if code is not None:
-            language_of(code)
-        return code
+    def __post_init__(self) -> None:
+        for code in (self.lang, self.source_lang):
+            if code is not None:
+                language_of(code)
 
     @property
     def language(self) -> str:
@@ -59,59 +115,233 @@ class Settings(_Checked):
         return language_of(self.source_lang) if self.source_lang else None
 
 
-class SettingsArguments(TypedDict, total=False):
-    """`Settings` as keyword arguments. None leaves a setting at its default."""
+@dataclass(frozen=True)
+class References(Group):
+    """What the user knows about the source. It takes the place of what a test set or a recording holds."""
 
-    lang: str | None
-    source_lang: str | None
-    asr: str | None
-    live_asr: str | None
-    device: Device | None
-    align: Align | None
-    anchor: Anchor | None
-    playout: PlayoutMode | None
-    align_model: str | None
-    segmenter: Segmenter | None
-    embedding_model: str | None
-    metrics: Sequence[str] | None
-    comet_model: str | None
-    speaker_model: str | None
-    pragmatic_model: str | None
-    protocol: str | None
+    ref: str | None = _option(_TEXTS, None, "TEXT", "The reference translation.")
+    ref_file: Path | None = _option(_TEXTS, None, "FILE", "The same in a UTF-8 file: a line for each segment or item.")
+    segments: Path | None = _option(
+        _TEXTS, None, "FILE.yaml", "The times of the source's sentences, for lag by sentence."
+    )
+    source_text: Path | None = _option(
+        _TEXTS, None, "FILE", "The source's transcript, laid out as --ref-file (default: by ASR)."
+    )
+    ref_audio: Path | None = _option(_TEXTS, None, "FILE", "A human rendition of the translation.")
 
 
-class PacingSettings(_Checked):
+@dataclass(frozen=True)
+class ImportSettings(Group):
+    """How to read other tools' results."""
+
+    test_set: Path | None = _option(_TEXTS, None, "SET", "Read a folder of finished translations of this test set.")
+    elapsed: bool = _option(_TEXTS, False, None, "Time a SimulEval log by `elapsed`, not `delays`.", "--elapsed")
+
+
+@dataclass(frozen=True)
+class OutputSettings(Group):
+    """What is done with the figures, and with the sound."""
+
+    budgets: tuple[str, ...] = _option(
+        OUTPUT, (), "'NAME<X'", "Exit 1, or in a watch alert, unless a figure is < or > this. Repeats.", "--budget"
+    )
+    listen: bool | str = _option(
+        OUTPUT, False, None, "Play the source in the left ear and the translation in the right.", "--listen"
+    )
+
+    @property
+    def listen_device(self) -> str | None:
+        """An empty name stands for the default device, and None for not listening."""
+        return self.listen if isinstance(self.listen, str) else "" if self.listen else None
+
+
+@dataclass(frozen=True)
+class CallSettings(Group):
+    """How the system is reached, and where its calls are recorded."""
+
+    output: Path | None = _option(
+        OUTPUT, None, "RUN", "A new folder for the run (default: one under runs/).", "-o", "--output"
+    )
+    adapter: str | None = _option(_CALL, None, "NAME", "Wire protocol (default: pcm for ws://, webrtc for http://).")
+    options: Mapping[str, Any] | None = _option(
+        _CALL, None, "KEY=VALUE", "An option of the adapter. Repeats.", "--set", secret=True
+    )
+    limit: int | None = _option(_SETS, None, "N", "Play only the first N items.")
+
+    def __post_init__(self) -> None:
+        _check_count("limit", self.limit)
+
+
+@dataclass(frozen=True)
+class PacingSettings(Group):
     """How the source is played, and when a call ends."""
 
-    frame_ms: float = Field(ge=5, le=5000)
-    quiet_s: float = Field(default=8, ge=0, le=86_400)
-    max_tail_s: float = Field(default=60, ge=0, le=86_400)
+    frame_ms: float = _option(_CALL, 20.0, "MS", "Length of a source frame (default: the adapter's).", ge=5, le=5000)
+    quiet_s: float = _option(_CALL, 8.0, "S", "End after this much quiet (default: {:g}).", ge=0, le=86_400)
+    max_tail_s: float = _option(
+        _CALL, 60.0, "S", "End this long after the source at most (default: {:g}, or twice --quiet-s).", ge=0, le=86_400
+    )
 
 
-_Kind = TypeVar("_Kind", bound=_Checked)
+@dataclass(frozen=True)
+class RunSettings(Group):
+    """How often the items are played, and how many at once."""
+
+    repeat: int = _option(_SETS, 1, "N", "Play each item N times.")
+    parallel: int | tuple[int, ...] = _option(
+        _SETS, 1, "N[,N...]", "Make N calls at once. A list such as 1,4,16 is a load test."
+    )
+    resume: bool = _option(_SETS, False, None, "Play only what is missing or failed in the folder of -o.", "--resume")
+
+    def __post_init__(self) -> None:
+        if not self.streams or len(set(self.streams)) < len(self.streams):
+            raise InputError("--parallel needs each number of streams once, as in 1,4,16,64.")
+        _check_count("repeat", self.repeat, MOST_ITEMS)
+        for count in self.streams:
+            _check_count("parallel", count, MOST_STREAMS)
+        if self.resume and self.is_load_test:
+            raise InputError(
+                "a load test cannot be resumed: its failed calls, played alone, would meet no load. Give a new -o."
+            )
+
+    @property
+    def is_load_test(self) -> bool:
+        return not isinstance(self.parallel, int)
+
+    @property
+    def streams(self) -> tuple[int, ...]:
+        """How many calls go on at once, in each step of a load test or in the whole of another run."""
+        return (self.parallel,) if isinstance(self.parallel, int) else self.parallel
 
 
-def analysis_settings(given: Mapping[str, object], recorded: Mapping[str, object] | None = None) -> Settings:
-    """What is given wins over its protocol's presets, and they over what a recording was made with."""
+@dataclass(frozen=True)
+class WatchSettings(Group):
+    """When a watch makes its calls, and when it alerts."""
+
+    every: float = _option(_WATCHING, 0, "S", "Start a call every S seconds (default: as the last one ends).", ge=0)
+    duration_s: float | None = _option(
+        _WATCHING, None, "S", "Stop after this long (default: at Ctrl-C or SIGTERM).", gt=0
+    )
+    keep: int | None = _option(
+        _WATCHING, None, "N", "Remove this watch's recordings but the last N (default: keep all).", ge=1
+    )
+    max_call_s: float = _option(
+        _WATCHING, 1800, "S", "Begin a new call for a microphone this often (default: {}).", ge=1, le=86_400
+    )
+    window_s: float = _option(
+        _ALERTS, 300, "S", "Judge budgets over this much of the past (default: {}).", gt=0, le=86_400
+    )
+    silence_s: float = _option(
+        _ALERTS, 15, "S", "Alert when this much source speech goes unanswered (default: {}).", gt=0
+    )
+    drift_s: float = _option(_ALERTS, 0.4, "S", "Alert when lag has clearly risen by this much (default: {}).", gt=0)
+    webhook: str | None = _option(
+        _ALERTS, None, "URL", f"POST each alert here as JSON (default: ${WEBHOOK_VARIABLE}).", secret=True
+    )
+    prometheus: str | int | None = _option(
+        _ALERTS, None, "[HOST:]PORT", "Serve metrics, on 127.0.0.1 unless a host is given."
+    )
+
+    def __post_init__(self) -> None:
+        if self.webhook and not _is_web_address(self.webhook):
+            # The text is not repeated, as a webhook's address is its key.
+            raise InputError(f"the webhook is no web address. Give --webhook or {WEBHOOK_VARIABLE} an http(s):// URL.")
+        _ = self.address
+
+    @property
+    def address(self) -> tuple[str, int] | None:
+        """The host and port where the metrics are served."""
+        if self.prometheus is None:
+            return None
+        host, _, port = str(self.prometheus).rpartition(":")
+        if not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65_535):
+            raise InputError(f"--prometheus cannot be {self.prometheus!r}. Give PORT or HOST:PORT, such as 9464.")
+        return host.strip("[]") or "127.0.0.1", int(port)
+
+
+Groups = Sequence[type[Group]]
+MEASURING: Groups = CallSettings, OutputSettings, References, PacingSettings, RunSettings, Settings
+WATCHING: Groups = CallSettings, OutputSettings, WatchSettings, References, PacingSettings, Settings
+OPENING: Groups = References, ImportSettings, Settings
+SCORING: Groups = OutputSettings, *OPENING
+
+_G = TypeVar("_G", bound=Group)
+_VALIDATORS: dict[type[Group], Any] = {}
+
+
+def options_of(groups: Iterable[type[Group]]) -> dict[str, Field[Any]]:
+    return {each.name: each for group in groups for each in fields(group)}
+
+
+def check_names(arguments: Arguments, groups: Groups) -> None:
+    known = options_of(groups)
+    if unknown := [name for name, value in arguments.items() if name not in known and value is not None]:
+        raise InputError(f"unknown setting {unknown[0]!r}. The settings are: {', '.join(known)}.")
+
+
+def layered(group: type[_G], *layers: Arguments) -> _G:
+    """A group's options, taken from layers of values and checked. Later layers win."""
+    from pydantic import ValidationError
+
+    options = options_of([group])
+    values = {
+        name: Path(value) if isinstance(value, os.PathLike) and options[name].type == Path | None else value
+        for layer in layers
+        for name, value in layer.items()
+        if name in options and value is not None
+    }
+    try:
+        checked: _G = _validator(group).validate_python(values)
+        return checked
+    except ValidationError as error:
+        problem = error.errors()[0]
+        option = options[str(problem["loc"][0])]
+        flag = (option.metadata["flags"] or [f"--{option.name.replace('_', '-')}"])[-1]
+        shown = repr(problem["input"]) if option.repr else "that"
+        raise InputError(f"{flag} cannot be {shown}. {problem['msg']}.") from None
+
+
+def as_json(group: Group) -> dict[str, Any]:
+    values: dict[str, Any] = _validator(type(group)).dump_python(group, mode="json")
+    return values
+
+
+def analysis_settings(given: Arguments, recorded: Arguments | None = None) -> Settings:
+    """What is given wins over its --protocol's preset, and that over what a recording was made with."""
     protocol = given.get("protocol")
     if protocol is not None and protocol not in PRESETS:
         raise InputError(f"unknown protocol {protocol!r}. Use one of {', '.join(PRESETS)}.")
-    kept = {name: value for name, value in (recorded or {}).items() if name in Settings.model_fields}
+    kept = dict(recorded or {})
     if isinstance(metrics := kept.get("metrics"), list):
         # Recordings are passed around. Code that one names runs only if it is asked for again.
         kept["metrics"] = [name for name in metrics if ":" not in str(name)]
     settings = layered(Settings, kept, PRESETS.get(str(protocol), {}), given)
-    return settings.model_copy(update={"metrics": ()}) if settings.metrics == (NO_METRICS,) else settings
+    return replace(settings, metrics=()) if settings.metrics == (NO_METRICS,) else settings
 
 
-def layered(kind: type[_Kind], *layers: Mapping[str, object]) -> _Kind:
-    """Settings from layers of values. Later layers win, and None means that a value was not given."""
-    values = {name: value for layer in layers for name, value in layer.items() if value is not None}
+def watch_settings(given: Arguments, *, of_microphone: bool) -> WatchSettings:
+    settings = layered(WatchSettings, given, {"webhook": given.get("webhook") or os.environ.get(WEBHOOK_VARIABLE)})
+    if of_microphone and settings.every:
+        raise InputError("a microphone is watched without a break. Leave out --every.")
+    if not of_microphone and given.get("max_call_s") is not None:
+        raise InputError("--max-call-s is for a microphone, and a file is always played whole. Leave it out.")
+    return settings
+
+
+def _validator(group: type[Group]) -> Any:
+    from pydantic import TypeAdapter
+
+    return _VALIDATORS.get(group) or _VALIDATORS.setdefault(group, TypeAdapter(group))
+
+
+def _check_count(name: str, count: int | None, most: int | None = None) -> None:
+    if count is not None and not 1 <= count <= (most or count):
+        raise InputError(f"--{name} cannot be {count}. Give 1 or more{f', up to {most:,}' if most else ''}.")
+
+
+def _is_web_address(url: str) -> bool:
     try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name = str(problem["loc"][0])
-        if problem["type"] == "extra_forbidden":
-            raise InputError(f"unknown setting {name!r}. The settings are: {', '.join(kind.model_fields)}.") from None
-        raise InputError(f"--{name.replace('_', '-')} cannot be {problem['input']!r}. {problem['msg']}.") from None
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

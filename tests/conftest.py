@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.speech import sentences
-from tests.support.systems import KEYS
+from testkit.speech import sentences
+from testkit.systems import KEYS
 
 
 def pytest_runtest_setup(item):

@@ -9,15 +9,14 @@ import pytest
 
 import live_monitor
 import live_monitor_adapters as adapters
-from live_monitor.probe import allowance
-from live_monitor.probe.allowance import Allowance, Limit
-from live_monitor.probe.inbox import Inbox
+from live_monitor.probe import receiver
+from live_monitor.probe.receiver import Limit, RateLimiter, Receiver
 from live_monitor.running import folder as run_folder
 from live_monitor_adapters import ogg
 from live_monitor_replay import Header, Note, Output, Reader, RecordingError, Source, Start, Text, Writer, create
 from live_monitor_replay.events import MAX_LINE_BYTES
 from live_monitor_replay.header import MAX_HEADER_BYTES
-from tests.support.servers import refusing
+from testkit.servers import refusing
 
 S = 10**9
 HEADER = Header(format=1, id="a", source=Source(sample_rate=16_000, samples=2), output=Output(sample_rate=16_000))
@@ -30,7 +29,7 @@ def recording(tmp_path):
 
 
 def opened_allowance():
-    bucket = Allowance(Limit("things", at_once=100, per_s=10))
+    bucket = RateLimiter(Limit("things", at_once=100, per_s=10))
     bucket.open(0)
     return bucket
 
@@ -55,18 +54,18 @@ def test_a_system_that_waits_may_answer_in_one_go_up_to_a_ceiling():
 
 def test_the_page_states_the_allowances_in_force():
     page = (Path(__file__).parent.parent / "docs/limits.md").read_text()
-    for limit in (allowance.AUDIO, allowance.MESSAGES, allowance.TEXT, allowance.NOTES):
+    for limit in (receiver.AUDIO_LIMIT, receiver.MESSAGE_LIMIT, receiver.TEXT_LIMIT, receiver.NOTE_LIMIT):
         assert f"| {limit.at_once:,} | {limit.per_s:,} |" in page
 
 
 def test_the_longest_text_and_notes_still_fit_on_lines_that_can_be_read(recording):
     writer = Writer(recording)
-    inbox = Inbox(adapters.choose("ws://127.0.0.1"), writer)
+    receiver = Receiver(adapters.choose("ws://127.0.0.1"), writer)
     writer.add(Start(0))
-    inbox.start(0)
-    text = "😀" * allowance.TEXT.at_once  # twelve bytes each, once escaped
-    inbox.take(1, adapters.Text(text))
-    inbox.take(2, adapters.Note("message", "\ud800" + text * 20))
+    receiver.start(0)
+    text = "😀" * receiver.TEXT_LIMIT.at_once  # twelve bytes each, once escaped
+    receiver.take(1, adapters.Text(text))
+    receiver.take(2, adapters.Note("message", "\ud800" + text * 20))
     writer.close()
     with Reader(recording) as reader:
         events = list(reader.events())

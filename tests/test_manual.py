@@ -13,10 +13,10 @@ import pytest
 import typer
 
 from live_monitor.cli.app import app
-from tests.support.command import live_monitor, served
-from tests.support.recordings import write_recording
-from tests.support.speech import RATE, burst, silence
-from tests.support.talks import ENGLISH, late, said_at, write_log
+from testkit.command import live_monitor, served
+from testkit.recordings import write_recording
+from testkit.speech import RATE, burst, silence
+from testkit.talks import ENGLISH, late, said_at, write_log
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

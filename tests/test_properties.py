@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import live_monitor_adapters as adapters
 import live_monitor_replay as recordings
-from live_monitor.probe.inbox import Inbox
+from live_monitor.probe.receiver import Receiver
 from live_monitor.speech.playout import DrainingPlayout, Playout
 from live_monitor_adapters.limits import MAX_JSON_DEPTH, parse_json
 from live_monitor_adapters.ogg import OggReader, OggWriter
@@ -43,12 +43,12 @@ def record(folder, received):
     source, output = recordings.Source(sample_rate=16_000, samples=1), recordings.Output(sample_rate=16_000)
     recordings.create(folder, recordings.Header(format=1, id="a", source=source, output=output), bytes(2))
     writer = recordings.Writer(folder)
-    inbox = Inbox(adapters.choose("ws://127.0.0.1", "pcm"), writer)
+    receiver = Receiver(adapters.choose("ws://127.0.0.1", "pcm"), writer)
     writer.add(recordings.Start(0))
-    inbox.start(0)
+    receiver.start(0)
     with contextlib.closing(writer):
         for at_ns, event in enumerate(received):
-            inbox.take(at_ns, event)
+            receiver.take(at_ns, event)
         writer.add(recordings.End(len(received), "quiet"))
     return folder
 

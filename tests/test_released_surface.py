@@ -19,8 +19,8 @@ from pydantic import BaseModel
 import live_monitor
 from live_monitor.analysis.snapshot import Observer, Snapshot
 from live_monitor.cli.app import app
-from live_monitor.watching.exporter import Exporter
-from live_monitor.watching.news import Event, Status, WatchObserver
+from live_monitor.watching.prometheus import Exporter
+from live_monitor.watching.watch_events import Event, Status, WatchObserver
 from live_monitor_adapters import registry
 
 PINNED = Path(__file__).parent / "data/format-1/surface.json"

@@ -46,4 +46,4 @@ jobs:
       - run: live-monitor setup models
       - run: live-monitor doctor
       - run: python -P -X utf8 -m pytest -o pythonpath= --import-mode=append -n 2 -m 'not slow'
-      - run: python -P -X utf8 -m pytest -o pythonpath= --import-mode=append tests/test_installation.py
+      - run: python -P -X utf8 -m pytest -o pythonpath= --import-mode=append tests/end_to_end/test_installation.py

@@ -18,7 +18,7 @@ from live_monitor_adapters.pcm import from_floats, to_floats
 from live_monitor_adapters.urls import below, public_url
 
 IDLE_POLL_S = 0.02
-# Longer than it takes the gate to see new output, so that a verdict of quiet from before it is not obeyed.
+# Longer than it takes the VAD to see new output, so that a verdict of quiet from before it is not obeyed.
 SETTLE_NS = 10**9
 
 

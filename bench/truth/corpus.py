@@ -13,9 +13,9 @@ import av
 import numpy as np
 
 from live_monitor.audio import resample
-from tests.support.recordings import write_recording
-from tests.support.speech import RATE, Clip, Script, burst, hiss, silence, streamed
-from tests.support.truth import true_laal
+from testkit.recordings import write_recording
+from testkit.speech import RATE, Clip, Script, burst, hiss, silence, streamed
+from testkit.truth import true_laal
 
 HERE = Path(__file__).parent
 CACHE = HERE.parent.parent / ".bench_cache"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.truth.corpus import Case
-from tests.support.truth import end_errors, start_errors
+from testkit.truth import end_errors, start_errors
 
 FIGURES = ("laal_s", "start_offset_s", "end_offset_s")
 HEADINGS = ("Sentences", "Miscounted", "Word start", "Word end", "LAAL", "LAAL median", "Start Offset", "End Offset")

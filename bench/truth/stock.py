@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from faster_whisper import WhisperModel
 
-from live_monitor.speech.models import model_folder
+from live_monitor.models.whisper_files import model_folder
 
 
 @cache

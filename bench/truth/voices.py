@@ -11,9 +11,9 @@ import numpy as np
 import onnxruntime
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
-from live_monitor import hub
 from live_monitor.audio import from_pcm, resample
-from tests.support.speech import RATE, Clip
+from live_monitor.models import hub
+from testkit.speech import RATE, Clip
 
 PIPER_VOICES = ("ljspeech", "john")
 _NOT_IN_A_WORD = " ,.?!"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from live_monitor.analysis.evidence import Interval
+from live_monitor.analysis.observations import Interval
 from live_monitor.result import Instrument, Item, Segment, Word
-from live_monitor_replay import EndedBy
+from live_monitor_replay import Cause, EndedBy
 
 Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "finishing"]
 
@@ -73,7 +73,9 @@ class Snapshot:
     """None while the call goes on."""
     end_reason: str | None = None
     behind_s: float = 0
-    """How long the oldest piece of heard speech has been waiting for its final words."""
+    """How long the oldest window of heard speech has been waiting for its final words."""
+    cause: Cause | None = None
+    """Which side ended the call."""
 
     @property
     def lag_s(self) -> float | None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from live_monitor.cli import compare, export, installation, measure, offline, report, serve, tools, watch
+from live_monitor.cli import live, machine, offline, serve
 
 
 class _Grouped(TyperCommand):
@@ -30,19 +30,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for command in (
-    measure.demo,
-    measure.run,
-    watch.watch,
+    live.demo,
+    live.run,
+    live.watch,
     offline.replay,
     offline.score,
-    compare.compare,
-    report.report,
-    export.export,
-    tools.calibrate,
-    tools.adapters,
-    tools.devices,
-    installation.doctor,
-    installation.setup,
+    offline.compare,
+    offline.report,
+    offline.export,
+    machine.calibrate,
+    machine.adapters,
+    machine.devices,
+    machine.doctor,
+    machine.setup,
 ):
     # Left to itself, the list of commands cuts each description short.
     app.command(cls=_Grouped, short_help=(command.__doc__ or "").partition("\n")[0])(command)

@@ -8,7 +8,7 @@ import sys
 import traceback
 from typing import NoReturn
 
-from live_monitor.errors import LiveMonitorError
+from live_monitor.errors import LiveMonitorError, Stopped
 from live_monitor.views.text import printable
 
 BAD_INPUT = 2
@@ -39,7 +39,7 @@ def main() -> NoReturn:
         )
     if status == _TYPER_INTERRUPTED:
         print("Interrupted. Whatever was recorded is kept.", file=sys.stderr, flush=True)
-        os._exit(INTERRUPTED)  # an ordinary exit would wait for a model to finish its piece
+        os._exit(INTERRUPTED)  # an ordinary exit would wait for a model to finish its window
     sys.exit(status)
 
 
@@ -57,6 +57,8 @@ def _run() -> int | None:
     try:
         status: int | None = app(sys.argv[1:] or ["--help"], prog_name="live-monitor", standalone_mode=False)
         return status
+    except Stopped:
+        return _TYPER_INTERRUPTED
     except LiveMonitorError as error:
         message = str(error)
     except OSError as error:

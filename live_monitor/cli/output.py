@@ -3,9 +3,10 @@
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import NoReturn
 
 import typer
 from rich.console import Console
@@ -14,22 +15,21 @@ from live_monitor.analysis.snapshot import Observer
 from live_monitor.errors import InputError
 from live_monitor.result import Result
 from live_monitor.views import junit
-from live_monitor.views.load import print_load
 from live_monitor.views.plain import PlainView
-from live_monitor.views.summary import print_summary, print_warnings
+from live_monitor.views.summary import print_load, print_summary, print_warnings
 from live_monitor.views.terminal import TerminalView
 from live_monitor.views.text import discard, print_line
 
 
-def show(work: Callable[[Observer], Result], given: Mapping[str, Any]) -> NoReturn:
+def show(work: Callable[[Observer], Result], as_json: bool, junit_file: Path | None) -> NoReturn:
     """Run `work` under the live view, print its result, and exit with the result's status."""
-    as_json = given["as_json"]
+    junit.check(junit_file)
     progress = Console(stderr=as_json, markup=False, emoji=False, highlight=False)
     redraws = progress.is_terminal and not progress.is_dumb_terminal
     with TerminalView(progress) if redraws else PlainView(sys.stderr if as_json else sys.stdout) as view:
         result = work(view)
-    if given["junit"]:
-        junit.write(given["junit"], result)
+    if junit_file:
+        junit.write(junit_file, result)
     try:
         print_line(result.to_json() if as_json else _summary(result, progress), sys.stdout)
     except OSError as error:

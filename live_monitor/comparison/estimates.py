@@ -1,18 +1,59 @@
-"""A metric's figure and its resamples, for one run or for several on the same draws."""
+"""A metric's figure and its resamples, for one run or several, over whole items or blocks of sentences."""
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from live_monitor.comparison import samples
 from live_monitor.comparison.bootstrap import MIN_UNITS, Floats, bounds, resample
 from live_monitor.comparison.records import Interval, Unit
-from live_monitor.comparison.samples import Observed
-from live_monitor.comparison.units import units_of
-from live_monitor.result import Result, Scored
+from live_monitor.comparison.statistics import Indices, Rows, by_sentence, combiner, limits, rows_of
+from live_monitor.result import Item, Result, Scored
+
+ENOUGH_TALKS = 10
+MIN_BLOCK_SENTENCES = 4
+
+
+@dataclass(frozen=True)
+class Units:
+    kind: Unit
+    count: int
+    first: dict[str, int]
+    """The first unit of each source."""
+    cuts_s: dict[str, list[float]]
+    """When each later unit of a source starts. Runs that cut its sentences differently still share these."""
+
+    def of(self, source_id: str, times_s: Sequence[float]) -> Indices:
+        return self.first[source_id] + np.searchsorted(self.cuts_s[source_id], times_s, side="right")
+
+
+def units_of(sources: Mapping[str, Item], by_sentence: bool) -> Units:
+    in_blocks = by_sentence and len(sources) < ENOUGH_TALKS
+    size = _block_size([len(item.segments) for item in sources.values()])
+    first, cuts_s, count = {}, {}, 0
+    for source_id, item in sources.items():
+        first[source_id] = count
+        cuts_s[source_id] = _cuts_s(item, size) if in_blocks else []
+        count += 1 + len(cuts_s[source_id])
+    return Units("blocks" if count > len(sources) else "items", count, first, cuts_s)
+
+
+def _block_size(sentences: Sequence[int]) -> int:
+    """Lag carries over for many sentences, so blocks are long: n^(2/3) of all n, or less to have enough of them."""
+    size = max(MIN_BLOCK_SENTENCES, int(sum(sentences) ** (2 / 3)))
+    while size > MIN_BLOCK_SENTENCES and sum(max(1, count // size) for count in sentences) < MIN_UNITS:
+        size -= 1
+    return size
+
+
+def _cuts_s(item: Item, size: int) -> list[float]:
+    middles_s = sorted(segment.middle_s for segment in item.segments)
+    blocks = len(middles_s) // size
+    starts = (block * len(middles_s) // blocks for block in range(1, blocks))
+    return [(middles_s[start - 1] + middles_s[start]) / 2 for start in starts]
+
 
 _AGREES = 1e-4  # results are rounded to six places
 
@@ -51,19 +92,19 @@ def intervals(result: Result) -> dict[str, Interval]:
             reason = "the figure does not follow from the items' own"
             found[name] = Interval(value=value, units=0, unit="items", reason=reason)
         else:
-            found[name] = own.interval(*samples.limits(name)).model_copy(update={"value": value})
+            found[name] = own.interval(*limits(name)).model_copy(update={"value": value})
     return found
 
 
 def estimate(name: str, runs: Sequence[Sequence[Scored]]) -> tuple[int, list[Estimate | None]]:
     """How many sources add to the metric in all the runs, and each run's figure over those."""
-    observed = [_observe(name, run) for run in runs]
+    observed = [_rows_by_source(name, run) for run in runs]
     sources = sorted(set(observed[0]).intersection(*observed[1:]))
     if not sources:
         return 0, [None] * len(runs)
     items = {each.item.source_id: each.item for run in reversed(runs) for each in run if each.item.segments}
     items = {each.item.source_id: each.item for each in runs[0]} | items
-    units = units_of({source: items[source] for source in sources}, samples.by_sentence(name))
+    units = units_of({source: items[source] for source in sources}, by_sentence(name))
 
     # A source weighs the same in every run, however many of its repeats each has.
     fewest = {source: min(len(run[source]) for run in observed) for source in sources}
@@ -73,7 +114,7 @@ def estimate(name: str, runs: Sequence[Sequence[Scored]]) -> tuple[int, list[Est
         rows = np.array([row for _, part in parts for row in part.rows], np.float64)
         unit_of = np.concatenate([units.of(source, part.times_s) for source, part in parts])
         weights = np.array([fewest[source] / len(run[source]) for source, part in parts for _ in part.rows])
-        combine = samples.combiner(name, scored[0].language)
+        combine = combiner(name, scored[0].language)
         statistics.append(combine(rows, unit_of, weights / weights.mean(), units.count))
         covered.append(len(np.unique(unit_of)))
 
@@ -85,12 +126,12 @@ def estimate(name: str, runs: Sequence[Sequence[Scored]]) -> tuple[int, list[Est
     ]
 
 
-def _observe(name: str, run: Sequence[Scored]) -> dict[str, list[Observed]]:
+def _rows_by_source(name: str, run: Sequence[Scored]) -> dict[str, list[Rows]]:
     by_source = defaultdict(list)
     if run:
-        observe = samples.observer(name, run[0].language)
+        rows = rows_of(name, run[0].language)
         for each in run:
-            if (part := observe(each)).rows:
+            if (part := rows(each)).rows:
                 by_source[each.item.source_id].append(part)
     return by_source
 

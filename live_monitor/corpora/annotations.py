@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from live_monitor.corpora import files, media, names, segments
-from live_monitor.corpora.entries import Annotations, Clip, Given, Sentence, Talk, joined
-from live_monitor.corpora.parallel import Lines
+from live_monitor.corpora.entries import Annotations, Clip, Sentence, joined
+from live_monitor.corpora.files import Lines
 from live_monitor.errors import InputError
-from live_monitor.wording import counted
+from live_monitor.languages import counted
+from live_monitor.settings import References
+
+_Sources = Sequence[tuple[str, float]]
+"""The name of each item's audio, and its length in seconds. An unknown length is infinite."""
 
 
-def read(given: Given, talks: Sequence[Talk]) -> list[Annotations]:
-    """One for each talk. What was not given is None or empty. A talk of unknown length has an infinite one."""
+def read(given: References, talks: _Sources) -> list[Annotations]:
+    """One for each talk. What was not given is None or empty."""
     references, source_texts = texts(given)
     if given.segments is not None:
         found = Segmented.read(given.segments, references, source_texts).of_talks(talks)
@@ -24,7 +28,7 @@ def read(given: Given, talks: Sequence[Talk]) -> list[Annotations]:
     return found
 
 
-def texts(given: Given) -> tuple[Lines | None, Lines | None]:
+def texts(given: References) -> tuple[Lines | None, Lines | None]:
     """The references and the source's text."""
     if given.ref is not None and given.ref_file is not None:
         raise InputError("--ref and --ref-file were both given. Use one of them.")
@@ -53,29 +57,29 @@ class Segmented:
             talks.setdefault(row.audio, []).append((row, Sentence(row.start_s, row.end_s, reference, source_text)))
         return cls(path, talks)
 
-    def of_talks(self, talks: Sequence[Talk]) -> list[Annotations]:
+    def of_talks(self, talks: _Sources) -> list[Annotations]:
         index = names.Index((audio, audio) for audio in self.talks)
-        alone = len(self.talks) == 1 and len({talk.name for talk in talks}) == 1
-        matches = [list(self.talks) if alone else index.find(talk.name) for talk in talks]
-        if missing := [talk.name for talk, match in zip(talks, matches, strict=True) if not match]:
+        alone = len(self.talks) == 1 and len({name for name, _ in talks}) == 1
+        matches = [list(self.talks) if alone else index.find(name) for name, _ in talks]
+        if missing := [name for (name, _), match in zip(talks, matches, strict=True) if not match]:
             raise InputError(
                 f"{self.path} has no segments for {len(missing)} of {counted(len(talks), 'talk')}: "
                 f"{files.some(missing)}. Its {counted(sum(map(len, self.talks.values())), 'segment')} "
                 f"name {files.some(list(self.talks)) or 'no audio'}. Make each row's `wav` the name of its talk's file."
             )
-        for talk, match in zip(talks, matches, strict=True):
+        for (name, _), match in zip(talks, matches, strict=True):
             if len(match) > 1:
                 raise InputError(
                     f"{files.at(self.path, self.talks[match[1]][0][0].line)}: both {match[0]} and {match[1]} "
-                    f"could be {talk.name}. Give each talk's audio one name of its own."
+                    f"could be {name}. Give each talk's audio one name of its own."
                 )
-        return [self.of_talk(match[0], talk) for talk, match in zip(talks, matches, strict=True)]
+        return [self.of_talk(match[0], *talk) for talk, match in zip(talks, matches, strict=True)]
 
-    def of_talk(self, audio: str, talk: Talk) -> Annotations:
+    def of_talk(self, audio: str, name: str, duration_s: float) -> Annotations:
         rows = [row for row, _ in self.talks[audio]]
         segments.check_order(self.path, rows)
         for row in rows:
-            segments.check_end(files.at(self.path, row.line), row.end_s, talk.name, talk.duration_s)
+            segments.check_end(files.at(self.path, row.line), row.end_s, name, duration_s)
         sentences = tuple(sentence for _, sentence in self.talks[audio])
         return Annotations(
             reference=joined(sentence.reference for sentence in sentences),
@@ -95,22 +99,22 @@ def _per_talk(lines: Lines | None, talks: int) -> list[str | None]:
     return [line or None for line in lines.one_each(talks, "item")]
 
 
-def _reference_audio(path: Path, talks: Sequence[Talk]) -> list[Clip]:
+def _reference_audio(path: Path, talks: _Sources) -> list[Clip]:
     if not path.is_dir():
-        if len({talk.name for talk in talks}) > 1:
+        if len({name for name, _ in talks}) > 1:
             raise InputError(
                 f"--ref-audio is 1 file for {len(talks)} items. Give a folder of files named after the sources."
             )
         media.duration_s(path)
         return [Clip(path)] * len(talks)
     index = names.Index((media.name_of(file), file) for file in names.listing(path) if names.is_media(file))
-    matches = [index.find(talk.name) for talk in talks]
-    if missing := [talk.name for talk, match in zip(talks, matches, strict=True) if not match]:
+    matches = [index.find(name) for name, _ in talks]
+    if missing := [name for (name, _), match in zip(talks, matches, strict=True) if not match]:
         raise InputError(
             f"{path} has no reference audio for {len(missing)} of {counted(len(talks), 'item')}: "
             f"{files.some(missing, 50)}. Name each file after its source."
         )
-    for talk, match in zip(talks, matches, strict=True):
+    for (name, _), match in zip(talks, matches, strict=True):
         if len(match) > 1:
-            raise InputError(f"both {match[0]} and {match[1]} could be the reference audio of {talk.name}. Keep one.")
+            raise InputError(f"both {match[0]} and {match[1]} could be the reference audio of {name}. Keep one.")
     return [Clip(match[0]) for match in matches]

@@ -51,24 +51,5 @@ class Entry:
     annotations: Annotations = Annotations()
 
 
-@dataclass(frozen=True)
-class Given:
-    """The options that annotate a source: --ref, --ref-file, --source-text, --segments and --ref-audio."""
-
-    ref: str | None = None
-    ref_file: Path | None = None
-    source_text: Path | None = None
-    segments: Path | None = None
-    ref_audio: Path | None = None
-
-
-@dataclass(frozen=True)
-class Talk:
-    """An item that options are to be matched to: the name of its audio, and its length."""
-
-    name: str
-    duration_s: float
-
-
 def joined(texts: Iterable[str | None]) -> str | None:
     return " ".join(filter(None, texts)) or None

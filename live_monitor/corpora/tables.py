@@ -8,7 +8,7 @@ from pathlib import Path
 
 from live_monitor.corpora import files, names
 from live_monitor.errors import InputError
-from live_monitor.wording import counted
+from live_monitor.languages import counted
 
 DELIMITED = (".csv", ".tsv")
 JSON_LINES = (".jsonl", ".ndjson", ".json")

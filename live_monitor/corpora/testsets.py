@@ -7,15 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from live_monitor.corpora import annotations, files, media, names, segments
-from live_monitor.corpora.entries import Annotations, Clip, Entry, Given, Talk
-from live_monitor.corpora.layouts import dral, finding, fleurs, hub, lists, manifests, paths, talks
-from live_monitor.corpora.layouts.request import Request
+from live_monitor.corpora.entries import Annotations, Clip, Entry
+from live_monitor.corpora.layouts import detection, dral, fleurs, manifests, talks
+from live_monitor.corpora.layouts.request import Request, entry_of, media_in
 from live_monitor.errors import InputError
 from live_monitor.languages import language_of
+from live_monitor.settings import References
 
 _READERS = {
-    "manifest": manifests.read,
-    "list": lists.read,
+    "manifest": manifests.read_manifest,
+    "list": manifests.read_list,
     "talks": talks.read,
     "acl": talks.read_acl,
     "fleurs": fleurs.read,
@@ -23,7 +24,7 @@ _READERS = {
 }
 
 
-def read(source: Path, given: Given, lang: str, source_lang: str | None) -> list[Entry]:
+def read(source: Path, given: References, lang: str, source_lang: str | None) -> list[Entry]:
     """Every item of a media file, a folder or a test set, in the set's order. The audio is left to `check_audio`.
 
     What is `given` takes the place of the set's own annotations. The layouts are in docs/test-sets.md.
@@ -38,7 +39,7 @@ def read(source: Path, given: Given, lang: str, source_lang: str | None) -> list
         raise InputError(f"{source} lists no audio. Give a test set with at least one item.")
     if left.segments is not None or (left.ref_audio is not None and left.ref_audio.is_dir()):
         _check_names_differ(entries)
-    extras = annotations.read(left, [Talk(entry.name, math.inf) for entry in entries])
+    extras = annotations.read(left, [(entry.name, math.inf) for entry in entries])
     return [
         replace(entry, id=unique, annotations=layered(entry.annotations, extra))
         for entry, unique, extra in zip(entries, names.unique_ids([entry.id for entry in entries]), extras, strict=True)
@@ -64,29 +65,29 @@ def check_audio(entries: Sequence[Entry]) -> list[float]:
     return [_duration_s(entry, wholes_s[entry.audio]) for entry in entries]
 
 
-def _read(source: Path, request: Request) -> tuple[list[Entry], Given]:
+def _read(source: Path, request: Request) -> tuple[list[Entry], References]:
     """The entries, and the options that are still to be applied to them."""
-    found = finding.main_files(source, request) if source.is_dir() else [source]
+    found = detection.main_files(source, request) if source.is_dir() else [source]
     if not found:
         return _folder(source, request), request.given
-    layout = finding.layout_of(found[0])
+    layout = detection.layout_of(found[0])
     if layout == "media":
-        return [paths.entry(Clip(source), Annotations())], request.given
+        return [entry_of(Clip(source), Annotations())], request.given
     if layout == "parquet":
-        return hub.read(found, request), request.given
-    left = Given(ref_audio=request.given.ref_audio) if layout in ("talks", "acl") else request.given
+        return manifests.read_parquet(found, request), request.given
+    left = References(ref_audio=request.given.ref_audio) if layout in ("talks", "acl") else request.given
     return _READERS[layout](found[0], request), left
 
 
 def _folder(folder: Path, request: Request) -> list[Entry]:
-    audio = paths.media_in(folder)
+    audio = media_in(folder)
     if not audio and (fragments := folder / "fragments-short").is_dir():
         return _folder(fragments, request)
     if not audio:
         raise InputError(
             f"{folder} holds no audio files and no known test set. Give the folder with the audio, or a manifest."
         )
-    return dral.read_folder(folder, audio, request) or [paths.entry(Clip(path), Annotations()) for path in audio]
+    return dral.read_folder(folder, audio, request) or [entry_of(Clip(path), Annotations()) for path in audio]
 
 
 def _check_names_differ(entries: Sequence[Entry]) -> None:

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from live_monitor.errors import InputError
-from live_monitor.export.files import Files, file_names
-from live_monitor.export.words import has_times, measured, one_line, written
+from live_monitor.export.writing import Files, file_names, has_times, measured, one_line, written
 from live_monitor.languages import UNSPACED
 from live_monitor.result import Result, Scored
 

@@ -1,9 +1,19 @@
 """Metrics as pure functions. Times are seconds from time zero, and an undefined value is None."""
 
-from live_monitor.metrics.lagging import al, ap, dal, end_offset, laal, start_offset, yaal
-from live_monitor.metrics.longform import drift, long_yaal, sentence_lag
+from live_monitor.metrics.lagging import (
+    al,
+    ap,
+    dal,
+    drift,
+    end_offset,
+    laal,
+    long_yaal,
+    sentence_lag,
+    start_offset,
+    yaal,
+)
 from live_monitor.metrics.packets import atd, audio_end_offset, gaps, play_times
-from live_monitor.metrics.quality import bleu, chrf
+from live_monitor.metrics.text_quality import bleu, chrf
 
 __all__ = [
     "al",

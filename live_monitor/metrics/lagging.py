@@ -6,12 +6,17 @@ T is `source_duration_s` and m is `reference_length`, in words. Where m may be N
     L(k, s) = (1/k) * sum over i = 1..k of (d_i - (i - 1) * s)
     B       = how many leading d_i lie strictly below T
 
+For a sentence of a talk, the delays count from the sentence's own start, and T is its length.
 Every function returns None when there are no words, or when T is not positive.
 """
 
 from collections.abc import Sequence
 from itertools import accumulate, takewhile
 from statistics import fmean
+
+import numpy as np
+
+_MOST_SLOPES = 2_000_000
 
 
 def laal(delays_s: Sequence[float], source_duration_s: float, reference_length: int | None = None) -> float | None:
@@ -73,3 +78,26 @@ def lagging(counted_s: Sequence[float], source_duration_s: float, length: int) -
         return None
     step_s = source_duration_s / length
     return fmean(delay - index * step_s for index, delay in enumerate(counted_s))
+
+
+def sentence_lag(delays_s: Sequence[float], duration_s: float, reference_length: int | None = None) -> float | None:
+    """L(n, T / max(n, m)). Every word counts, so a late tail stays visible."""
+    return lagging(delays_s, duration_s, max(len(delays_s), reference_length or 0))
+
+
+def long_yaal(
+    delays_s: Sequence[float], duration_s: float, reference_length: int | None, talk_end_s: float
+) -> float | None:
+    """L(B(R), T / max(n, m)) (Polák et al. 2025), where R is the end of the talk's last sentence. None if B is 0."""
+    counted_s = delays_s[: count_before(delays_s, talk_end_s)]
+    return lagging(counted_s, duration_s, max(len(delays_s), reference_length or 0))
+
+
+def drift(starts_s: Sequence[float], lags_s: Sequence[float]) -> float | None:
+    """The Theil-Sen slope of lag against time, in seconds a minute. Past 2,000 sentences, pairs are sampled."""
+    starts, lags = np.array(starts_s), np.array(lags_s)
+    apart = range(1, len(starts), 1 + len(starts) ** 2 // (2 * _MOST_SLOPES + 1))
+    if not apart:
+        return None
+    rises, runs = (np.concatenate([values[step:] - values[:-step] for step in apart]) for values in (lags, starts))
+    return float(60 * np.median(rises[runs != 0] / runs[runs != 0])) if runs.any() else None

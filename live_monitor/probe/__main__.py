@@ -14,9 +14,8 @@ from collections.abc import Iterable
 from typing import BinaryIO
 
 from live_monitor.probe.call import Call
-from live_monitor.probe.feeds import Feed, FileFeed, MicrophoneFeed
-from live_monitor.probe.job import PROBE_FAILED, Finished, Job, Order
-from live_monitor.probe.pacing import LoopWatch
+from live_monitor.probe.pacing import Feed, FileFeed, LoopWatch, MicrophoneFeed
+from live_monitor.probe.process import PROBE_FAILED, Finished, Job, Order
 from live_monitor.system.children import parent_pipe
 from live_monitor.system.timers import Clock, punctual_loop
 from live_monitor_adapters import Languages, choose
@@ -25,8 +24,11 @@ from live_monitor_replay import Reader, Tick, Writer
 CROWDED_FLUSH_INTERVAL_S = 0.25
 
 
-class Switchboard:
-    """All that touches a disk or a pipe happens on other threads, so the loop only paces and stamps."""
+class Dispatcher:
+    """Starts and ends calls on the parent's orders.
+
+    All that touches a disk or a pipe happens on other threads, so the loop only paces and stamps.
+    """
 
     def __init__(self, loop: asyncio.AbstractEventLoop, orders: Iterable[bytes], answers: BinaryIO) -> None:
         self._loop = loop
@@ -46,7 +48,7 @@ class Switchboard:
         await self._closing.wait()
         while self._tasks:
             for call in self._calls.values():
-                call.end("interrupted")
+                call.end("interrupted", cause="user")
             await asyncio.wait(self._tasks)
         watching.cancel()
 
@@ -99,7 +101,7 @@ class Switchboard:
             if order.what == "quiet":
                 call.fall_quiet()
             else:
-                call.end("user" if order.what == "user" else "interrupted")
+                call.end("user" if order.what == "user" else "interrupted", cause="user")
 
     def _record_tick(self, last_due_ns: int, tick: Tick) -> None:
         for call in self._calls.values():
@@ -117,11 +119,11 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever an adapter prints is no answer
     sys.setswitchinterval(0.0005)  # a writer thread may hold the interpreter this long
     loop = punctual_loop()
-    switchboard = Switchboard(loop, parent_pipe(), answers)
+    dispatcher = Dispatcher(loop, parent_pipe(), answers)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: switchboard.close())
+        signal.signal(number, lambda *_: dispatcher.close())
     # Not asyncio.run, which would wait for whatever a transport has left behind.
-    loop.run_until_complete(switchboard.run())
+    loop.run_until_complete(dispatcher.run())
     os._exit(0)  # an ordinary exit would wait for a stuck sound device, and for the thread that reads stdin
 
 

@@ -6,13 +6,12 @@ from collections.abc import Coroutine
 from typing import Any
 
 import live_monitor_adapters as adapters
-from live_monitor.probe.feeds import Feed
-from live_monitor.probe.inbox import Inbox
-from live_monitor.probe.job import PROBE_FAILED
-from live_monitor.probe.pacing import WAKE_INTERVAL_NS, LoopWatch
+from live_monitor.probe.pacing import WAKE_INTERVAL_NS, Feed, LoopWatch
+from live_monitor.probe.process import PROBE_FAILED
+from live_monitor.probe.receiver import Receiver
 from live_monitor.system.timers import Clock
 from live_monitor_adapters.urls import public_url
-from live_monitor_replay import End, EndedBy, Event, Header, Note, Start, Tick, Writer
+from live_monitor_replay import Cause, End, EndedBy, Event, Header, Note, Start, Tick, Writer
 
 SEND_TIMEOUT_S = 15
 FAREWELL_TIMEOUT_S = 5
@@ -29,7 +28,7 @@ class Call:
         self._writer = writer
         self._clock = clock
         self._watch = watch
-        self._inbox = Inbox(adapter, writer)
+        self._receiver = Receiver(adapter, writer)
         self._tasks: list[asyncio.Task[None]] = []
         self._playing: list[asyncio.Task[None]] = []
         self._ended = asyncio.Event()
@@ -56,22 +55,22 @@ class Call:
             self._record(Tick(tick.at_ns, tick.lags_ns[-wakes:]))
 
     def fall_quiet(self) -> None:
-        """The gate has called the quiet. It calls it again if the link knows better and the quiet lasts."""
+        """The VAD has found `quiet_s` of silence. That is ignored while the link says the system is still working."""
         if not (self._fell_quiet or self._link.working or self._ended.is_set()):
             self._fell_quiet = True
             for task in self._playing:
                 task.cancel()
             self._spawn(self._say_farewell())
 
-    def end(self, ended_by: EndedBy, reason: str = "") -> None:
+    def end(self, ended_by: EndedBy, reason: str = "", cause: Cause = "system") -> None:
         """The first reason to end is the one recorded. After the quiet, no other counts."""
         if self._fell_quiet and ended_by != "quiet":
-            ended_by, reason = "quiet", ""
+            ended_by, reason, cause = "quiet", "", "system"
         if self._ended.is_set():
             return
         self.record_tick(*self._watch.unrecorded())
-        self._inbox.finish(self._clock.now_ns())
-        self._record(End(self._clock.now_ns(), ended_by, self._inbox.clean(reason)))
+        self._receiver.finish(self._clock.now_ns())
+        self._record(End(self._clock.now_ns(), ended_by, self._receiver.clean(reason), cause=cause))
         self._ended.set()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -86,7 +85,7 @@ class Call:
         if isinstance(error, adapters.AdapterError):
             self.end("error", self._with_last_words(str(error)))
         else:
-            self.end("error", f"{PROBE_FAILED}: {error!r}")
+            self.end("error", f"{PROBE_FAILED}: {error!r}", "monitor")
 
     async def _converse(self, begin_ns: int) -> None:
         await self._clock.sleep_until(begin_ns)
@@ -95,7 +94,7 @@ class Call:
         zero_ns = await self._feed.start(self._link.lead_ns)
         self._link.begin(zero_ns)
         self._record(Start(zero_ns, connecting_ns))
-        self._inbox.start(zero_ns)
+        self._receiver.start(zero_ns)
         self._zero_ns = zero_ns
         self._playing = [self._spawn(self._feed.play(self._send, self._record))]
         samples = self._header.source.samples
@@ -105,7 +104,7 @@ class Call:
 
         await self._link.receive()
         if samples is not None and self._sent_samples >= samples:
-            self.end("system", self._inbox.last_words)
+            self.end("system", self._receiver.last_words)
         else:
             self.end("error", self._with_last_words("the system closed the connection before the source ended"))
 
@@ -155,10 +154,10 @@ class Call:
     def _receive(self, arrived_ns: int, event: adapters.Received) -> None:
         try:
             if not self._ended.is_set():
-                self._inbox.take(arrived_ns, event)
+                self._receiver.take(arrived_ns, event)
         except adapters.AdapterError as error:
             self.end("error", str(error))
 
     def _with_last_words(self, reason: str) -> str:
-        words = self._inbox.last_words
+        words = self._receiver.last_words
         return f"{reason.rstrip('.')} ({words})" if words and words not in reason else reason

@@ -1,4 +1,4 @@
-"""Start and stop the probe's process, and give it calls to make."""
+"""The parent's side of the probe: start its process, and exchange orders and answers with it as JSON lines."""
 
 import contextlib
 import itertools
@@ -6,12 +6,45 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Literal
 
-from live_monitor.probe.job import Finished, Job, Order
+from pydantic import BaseModel, JsonValue
+
 from live_monitor.system import children
 
 EXIT_TIMEOUT_S = 10
+PROBE_FAILED = "the probe failed"
+
+
+class Job(BaseModel):
+    """It goes through the probe's stdin, since a command line would show its credentials."""
+
+    recording: Path
+    url: str
+    adapter: str
+    options: dict[str, JsonValue]
+    lang: str
+    source_lang: str | None
+    microphone: str | None
+    stagger_s: float = 0
+    """It connects no sooner than this after the probe's call before it."""
+    crowded: bool = False
+    """It is one of many at once, so it writes to disk less often."""
+
+
+class Order(BaseModel):
+    """Begin a call, say that it has fallen quiet, or end it."""
+
+    call: int
+    what: Job | Literal["quiet", "user", "interrupted"]
+
+
+class Finished(BaseModel):
+    """The call is over and its recording closed. `failure` is what the recording itself could not say."""
+
+    call: int
+    failure: str | None
 
 
 class RunningCall:
@@ -127,3 +160,25 @@ class _Process:
         call = self._calls.pop(number)
         call.failure = failure
         call.finished.set()
+
+
+class StartBarrier(Probe):
+    """Holds the first calls of a load test's step until all are prepared, so that none ends before the last begins."""
+
+    def __init__(self, calls: int) -> None:
+        super().__init__()
+        self._awaited = calls
+        self._arrivals = threading.Condition()
+
+    def arrive(self) -> None:
+        with self._arrivals:
+            self._awaited -= 1
+            self._arrivals.notify_all()
+
+    @contextlib.contextmanager
+    def call(self, job: Job) -> Iterator[RunningCall]:
+        self.arrive()
+        with self._arrivals:
+            self._arrivals.wait_for(lambda: self._awaited <= 0)
+        with super().call(job) as call:
+            yield call

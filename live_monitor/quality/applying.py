@@ -8,10 +8,9 @@ from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import InputError
 from live_monitor.quality.comet import Comet
 from live_monitor.quality.custom import Custom
-from live_monitor.quality.metric import Metric, described
 from live_monitor.quality.pragmatic import Pragmatic
 from live_monitor.quality.prosody import Prosody
-from live_monitor.quality.sample import NotMeasured, Outcome, Sample, Score
+from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, described
 from live_monitor.quality.speaker import Speaker
 from live_monitor.result import Metrics, Scored
 from live_monitor.settings import Settings

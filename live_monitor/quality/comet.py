@@ -10,14 +10,13 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from live_monitor import hub
+from live_monitor.cache import Cache, key_of, model_identity
 from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import ModelError
 from live_monitor.languages import join_units
+from live_monitor.models import hub
 from live_monitor.quality import comet_environment
-from live_monitor.quality.cache import Cache, identity
-from live_monitor.quality.metric import Metric, require_all
-from live_monitor.quality.sample import NotMeasured, Outcome, Sample, Score, attempt
+from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, attempt, model_cache, require_all
 from live_monitor.settings import Settings
 
 WORST = 0.0
@@ -78,14 +77,14 @@ class Comet(Metric):
         self._ask([])
 
     def measure(self, samples: Sequence[Sample]) -> dict[str, list[Outcome]]:
-        model = (self.name, comet_environment.VERSION, identity(self._model), self._device)
+        model = (self.name, comet_environment.VERSION, model_identity(self._model), self._device)
         answers: dict[Group, dict[str, Any]] = {}
-        wanted: list[tuple[Cache, Group]] = []
+        wanted: list[tuple[Cache[Any], Group]] = []
         for sample in samples:
-            cache = Cache(sample.recording, *model)
+            cache = model_cache(sample.recording)
             with contextlib.suppress(NotMeasured):  # the reason is given below
                 for group in groups_of(sample):
-                    if group.row and (known := cache.get(group.row)):
+                    if group.row and (known := cache.get(key_of(model, group.row))):
                         answers[group] = known
                     elif group.row:
                         wanted.append((cache, group))
@@ -93,7 +92,7 @@ class Comet(Metric):
         if batch := {group: group.row for _, group in wanted if group.row and group not in answers}:
             answers |= zip(batch, self._ask(list(batch.values())), strict=True)
         for cache, group in wanted:
-            cache.put(group.row, answers[group])
+            cache.put(key_of(model, group.row), answers[group])
         return {self.name: attempt(lambda sample: _score(groups_of(sample), answers), samples)}
 
     def signature(self) -> dict[str, str]:

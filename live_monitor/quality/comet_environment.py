@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from live_monitor import hub, runtime
 from live_monitor.errors import ModelError
+from live_monitor.models import hub, pytorch
 from live_monitor.system.children import child
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def create(python: str) -> Path:
     if not _succeeds([python, "-c", "import sys; sys.exit(not (3, 9) <= sys.version_info < (3, 13))"]):
         raise ModelError(f"COMET needs Python 3.9 to 3.12, and {python} is not one. Run: {SETUP} --python python3.12")
     # The release of torch that already works on this machine.
-    torch = f"torch=={version('torch').partition('+')[0]}" if runtime.has_torch() else "torch>=2.6"
+    torch = f"torch=={version('torch').partition('+')[0]}" if pytorch.has_torch() else "torch>=2.6"
     install = [own, "-I", "-m", "pip", "install"]
     log.info("Installing COMET %s into %s", VERSION, folder())
     for command in (

@@ -1,17 +1,19 @@
-"""Speech models that turn a clip into one vector."""
+"""Turn speech into one vector with a model, and compare such vectors with those of human renditions."""
 
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from live_monitor import runtime
 from live_monitor.audio import ASR_RATE, Samples
+from live_monitor.cache import key_of
+from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import ModelError
-from live_monitor.quality.cache import Cache
-from live_monitor.quality.sample import NotMeasured, Speech
+from live_monitor.models import pytorch
+from live_monitor.quality.sample import NotMeasured, Outcome, Sample, Score, Speech, attempt, model_cache, require_all
 
 Vector = NDArray[np.float64]
 
@@ -53,12 +55,12 @@ class Encoder:
 
     def _load(self) -> tuple[Any, Any]:
         option = f"--{self._metric}-model"
-        runtime.require_torch(f"--metric {self._metric}")
-        runtime.check_name(self._name, option)
-        extractor = runtime.pretrained("AutoFeatureExtractor", self._name)
+        pytorch.require_torch(f"--metric {self._metric}")
+        pytorch.check_name(self._name, option)
+        extractor = pytorch.pretrained("AutoFeatureExtractor", self._name)
         if getattr(extractor, "sampling_rate", None) != ASR_RATE:
             raise ModelError(f"{self._name} is no model of 16 kHz speech. Give another {option}.")
-        model, report = runtime.pretrained(self._kind, self._name, output_loading_info=True, dtype="float32")
+        model, report = pytorch.pretrained(self._kind, self._name, output_loading_info=True, dtype="float32")
         # transformers fills in what is missing at random, which would give plausible scores that mean nothing.
         if missing := sorted(key for key in report["missing_keys"] if not key.endswith(_UNUSED)):
             raise ModelError(
@@ -88,13 +90,76 @@ class TooShort(NotMeasured):
 
 
 def cached(recording: Path | None, model: object, speech: Speech, compute: Callable[[Speech], Vector]) -> Vector:
-    cache, digest = Cache(recording, model), speech.digest
-    if known := cache.get(digest):
-        return np.array(known, np.float64)
-    vector = compute(speech)
-    cache.put(digest, vector.tolist())
-    return vector
+    vector = model_cache(recording).through(key_of(model, speech.digest), lambda: compute(speech).tolist())
+    return np.array(vector, np.float64)
 
 
 def cosine(one: Vector, other: Vector) -> float:
     return float(np.clip(one @ other / (np.linalg.norm(one) * np.linalg.norm(other)), -1, 1))
+
+
+LONGEST_S = 120
+
+
+def check_renditions(annotations: Sequence[Annotations], metric: str) -> None:
+    require_all(
+        annotations,
+        lambda each: each.reference_audio,
+        f"--metric {metric} needs a human rendition of the translation",
+        "Give --ref-audio, or a DRAL set.",
+    )
+
+
+class Renditions:
+    """The test set's renditions, each as a vector. One that several items share counts once."""
+
+    def __init__(self, samples: Sequence[Sample], model: object, embed: Callable[[Speech], Vector]) -> None:
+        self._samples, self._model, self._embed = samples, model, embed
+        self._digests: dict[int, str | Exception] = {}
+        vectors = {}
+        for sample in samples:
+            try:
+                speech = sample.rendition()
+                vectors[speech.digest] = self._vector(sample, speech)
+                self._digests[id(sample)] = speech.digest
+            except Exception as error:
+                self._digests[id(sample)] = error.with_traceback(None)
+        self.vectors = dict(sorted(vectors.items()))
+        """By the digest of their audio, so that nothing depends on the order of the items."""
+
+    def compare(self, name: str, score: Callable[[Vector, Vector], Score]) -> dict[str, list[Outcome]]:
+        """`score(other, rendition)` for the output, and for each stand-in for it that the set has."""
+
+        def against(other: Callable[[Sample], Vector], whole: bool = False) -> list[Outcome]:
+            def measure(sample: Sample) -> Score:
+                rendition = self.vectors[self._digest(sample)]
+                scored = score(other(sample), rendition)
+                return scored if whole else Score(scored.value)
+
+            return attempt(measure, self._samples)
+
+        columns = {name: against(lambda sample: self._vector(sample, sample.output()), whole=True)}
+        if self.vectors:
+            columns[f"{name}_source"] = against(lambda sample: self._vector(sample, sample.source()))
+        if len(self.vectors) > 1:
+            columns[f"{name}_random"] = against(self._another)
+        if self.vectors and any(sample.annotations.second_reference_audio for sample in self._samples):
+            columns[f"{name}_topline"] = against(lambda sample: self._vector(sample, sample.second_rendition()))
+        return columns
+
+    def _digest(self, sample: Sample) -> str:
+        if isinstance(digest := self._digests[id(sample)], Exception):
+            raise digest
+        return digest
+
+    def _another(self, sample: Sample) -> Vector:
+        """Seeded by the item's own rendition, so that every system gets the same baseline on a set."""
+        own = self._digest(sample)
+        others = [digest for digest in self.vectors if digest != own]
+        # Of Python's generators, only random() is promised to stay the same between releases.
+        return self.vectors[others[int(random.Random(own).random() * len(others))]]
+
+    def _vector(self, sample: Sample, speech: Speech) -> Vector:
+        if speech.duration_s > LONGEST_S:
+            raise NotMeasured(f"a clip is longer than {LONGEST_S} s, and this metric describes one utterance")
+        return cached(sample.recording, self._model, speech, self._embed)

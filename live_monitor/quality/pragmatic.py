@@ -10,15 +10,32 @@ from typing import Any
 import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, silence
+from live_monitor.cache import model_identity
 from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import ModelError
-from live_monitor.quality import segura
-from live_monitor.quality.cache import identity
-from live_monitor.quality.encoders import WINDOW_S, Encoder, Vector, cosine, over_windows
-from live_monitor.quality.metric import Metric, described
-from live_monitor.quality.renditions import Renditions, check_renditions
-from live_monitor.quality.sample import NotMeasured, Outcome, Sample, Score, Speech
+from live_monitor.quality.encoders import WINDOW_S, Encoder, Renditions, Vector, check_renditions, cosine, over_windows
+from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, Speech, described
 from live_monitor.settings import Settings
+
+SEGURA_MODEL = "facebook/hubert-large-ll60k"
+
+# The dimensions of HuBERT Large's last layer that best predict judgements of pragmatic similarity, counted from 0,
+# as selected by Ward, Segura, Ceballos and Marco (Interspeech 2024). They mean nothing for any other model.
+_ENGLISH = """
+    0 2 13 17 41 45 50 54 63 67 102 105 113 120 121 134 136 155 159 162 168 172 173 185 188 193 197 204 206 246 248
+    261 269 280 286 350 358 410 411 431 436 453 459 470 474 482 488 510 513 514 527 528 557 559 577 578 602 603 616
+    618 622 628 651 656 660 661 666 694 698 707 708 715 717 731 732 750 758 792 799 804 809 824 828 866 869 870 878
+    880 882 900 903 925 929 935 937 952 959 963 965 972 973 1013 1016
+"""
+_SPANISH = """
+    31 36 41 48 62 63 67 81 85 112 115 117 151 155 174 177 206 208 226 227 231 232 245 249 261 266 280 287 346 347
+    354 357 384 397 398 407 409 411 415 440 448 463 468 472 474 490 494 510 518 525 528 530 533 551 585 603 609 614
+    618 655 656 665 666 682 689 703 705 732 736 792 793 807 809 814 815 830 835 852 858 861 864 881 887 895 897 900
+    906 912 915 926 927 932 937 944 946 971 977 1004 1007 1020 1023
+"""
+
+SEGURA_DIMENSIONS = {"en": [int(each) for each in _ENGLISH.split()], "es": [int(each) for each in _SPANISH.split()]}
+
 
 REVISION = 1
 SHORTEST_S = 0.1
@@ -29,11 +46,11 @@ class Pragmatic(Metric):
 
     def __init__(self, settings: Settings) -> None:
         self._model, self._device, self._language = settings.pragmatic_model, settings.device, settings.language
-        self._published = self._model == segura.MODEL
+        self._published = self._model == SEGURA_MODEL
 
     def check(self, annotations: Sequence[Annotations]) -> None:
         check_renditions(annotations, "pragmatic")
-        if self._published and self._language not in segura.DIMENSIONS:
+        if self._published and self._language not in SEGURA_DIMENSIONS:
             return  # every score will be null, so the model is not worth fetching
         try:
             self._mean_state(self._encoder(), silence(ASR_RATE))
@@ -44,12 +61,12 @@ class Pragmatic(Metric):
 
     def measure(self, samples: Sequence[Sample]) -> dict[str, list[Outcome]]:
         self._language = samples[0].language
-        if self._published and self._language not in segura.DIMENSIONS:
+        if self._published and self._language not in SEGURA_DIMENSIONS:
             raise NotMeasured(
                 f"dimensions are published for English and Spanish only; for {self._language}, give a --pragmatic-model"
             )
-        kept = segura.DIMENSIONS[self._language] if self._published else slice(None)
-        encoder, model = self._encoder(), (self.name, REVISION, identity(self._model), self._device)
+        kept = SEGURA_DIMENSIONS[self._language] if self._published else slice(None)
+        encoder, model = self._encoder(), (self.name, REVISION, model_identity(self._model), self._device)
 
         def embed(speech: Speech) -> Vector:
             return over_windows(speech, SHORTEST_S, lambda audio: self._mean_state(encoder, audio))

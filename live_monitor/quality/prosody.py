@@ -8,10 +8,8 @@ from pydantic import JsonValue
 
 from live_monitor.corpora.entries import Annotations
 from live_monitor.quality import features
-from live_monitor.quality.encoders import TooShort, Vector
-from live_monitor.quality.metric import Metric
-from live_monitor.quality.renditions import Renditions, check_renditions
-from live_monitor.quality.sample import NotMeasured, Outcome, Sample, Score, Speech
+from live_monitor.quality.encoders import Renditions, TooShort, Vector, check_renditions
+from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, Speech
 from live_monitor.settings import Settings
 
 FEWEST_RENDITIONS = 10

@@ -1,16 +1,22 @@
-"""What a metric is given for one item, and what it gives back."""
+"""The interface of an optional metric: the `Sample` it is given, the `Score` it returns, and its base class."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from pydantic import JsonValue
+from pydantic import JsonValue, TypeAdapter
 
 from live_monitor.audio import ASR_RATE, Samples, Span, asr_samples, from_pcm
+from live_monitor.cache import Cache
 from live_monitor.corpora.entries import Annotations, Clip
-from live_monitor.errors import LiveMonitorError
+from live_monitor.errors import InputError, LiveMonitorError
 from live_monitor.result import Item
+from live_monitor_replay.header import ANALYSIS_FOLDER
+
+_CACHE_LINES = TypeAdapter(tuple[str, Any], config={"ser_json_inf_nan": "constants"})
 
 
 class NotMeasured(LiveMonitorError):
@@ -56,7 +62,7 @@ def trimmed(audio: Samples, speech_s: Iterable[tuple[float, float]], what: str) 
 
 def speech_in(clip: Clip, what: str) -> Speech:
     from live_monitor.corpora.media import decode_clip
-    from live_monitor.speech.listener import find_speech
+    from live_monitor.speech.stream import find_speech
 
     pcm = decode_clip(clip, ASR_RATE)
     return trimmed(from_pcm(pcm), find_speech(pcm, ASR_RATE), what)
@@ -122,3 +128,40 @@ def attempt(measure: Callable[[Sample], Score], samples: Sequence[Sample]) -> li
         except Exception as error:
             outcomes.append(error.with_traceback(None))  # its frames would keep the item's audio alive
     return outcomes
+
+
+def model_cache(recording: Path | None) -> Cache[Any]:
+    """What models have said of an item."""
+    return Cache(recording / ANALYSIS_FOLDER / "quality.jsonl" if recording else None, _CACHE_LINES)
+
+
+class Metric(ABC):
+    """Making one loads no model."""
+
+    name: str
+
+    @abstractmethod
+    def check(self, annotations: Sequence[Annotations]) -> None:
+        """Raise if a reference, a package or the model is missing."""
+
+    @abstractmethod
+    def measure(self, samples: Sequence[Sample]) -> dict[str, list[Outcome]]:
+        """An outcome for each sample, under `name` and under the name of each baseline. All share a language."""
+
+    @abstractmethod
+    def signature(self) -> dict[str, str]:
+        """What is behind the scores of the last `measure`."""
+
+
+def require_all(
+    annotations: Sequence[Annotations], has: Callable[[Annotations], object], needs: str, remedy: str
+) -> None:
+    if lacking := [index for index, each in enumerate(annotations, 1) if not has(each)]:
+        which = "none was given" if len(lacking) == len(annotations) else f"item {lacking[0]} has none"
+        raise InputError(f"{needs}, and {which}. {remedy}")
+
+
+def described(error: BaseException) -> str:
+    """One line. Our own errors explain themselves; others need their type."""
+    line = str(error).strip().partition("\n")[0].rstrip(".")
+    return line if isinstance(error, LiveMonitorError) else f"{type(error).__name__}: {line}".removesuffix(": ")

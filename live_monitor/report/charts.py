@@ -8,10 +8,12 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from live_monitor.catalogue import kind_of
-from live_monitor.report import lags, svg
+from live_monitor.languages import units
+from live_monitor.metrics.aggregation import one_per_group
+from live_monitor.metrics.catalogue import kind_of
+from live_monitor.report import svg
 from live_monitor.report.selection import lag_metric, quality_metric
-from live_monitor.result import Result
+from live_monitor.result import Item, Result, Scored
 
 MOST_TALKS = 12
 _MOST_MARKED = 60
@@ -38,17 +40,17 @@ def charts(results: Sequence[Result]) -> dict[str, list[Chart]]:
 
 
 def talk_ids(results: Sequence[Result]) -> list[str]:
-    return list(dict.fromkeys(item.id for result in results for item in result.items if lags.sentence_lags(item)))
+    return list(dict.fromkeys(item.id for result in results for item in result.items if sentence_lags(item)))
 
 
 def _distributions(results: Sequence[Result]) -> list[Chart]:
-    samples = [("sentence lag", "sentences", [lags.pooled_sentence_lags(result) for result in results])]
+    samples = [("sentence lag", "sentences", [pooled_sentence_lags(result) for result in results])]
     for name in (lag_metric(*results), "end_offset_s"):
         values = [[value for item in each.items if (value := item.metrics[name]) is not None] for each in results]
         samples.append((kind_of(name).label, "items", values))
     drawn = [_distribution(label, unit, values) for label, unit, values in samples if max(map(len, values)) > 1]
     if not drawn:  # one item in each run
-        words = [[lag_s for scored in each.scored for _, lag_s in lags.word_lags(scored)] for each in results]
+        words = [[lag_s for scored in each.scored for _, lag_s in pace_lags(scored)] for each in results]
         drawn = [_distribution("word lag", "words", words)] if any(words) else []
     return drawn
 
@@ -67,7 +69,7 @@ def _distribution(label: str, unit: str, runs: list[list[float]]) -> Chart:
 
 def _pace(results: Sequence[Result]) -> list[Chart]:
     """For items that have no sentences to measure a lag from."""
-    runs = [[lag for each in r.scored if not each.item.segments for lag in lags.word_lags(each)] for r in results]
+    runs = [[lag for each in r.scored if not each.item.segments for lag in pace_lags(each)] for r in results]
     if not any(runs):
         return []
     with svg.drawing("Position in the source", "Word lag (s)") as axes:
@@ -95,8 +97,7 @@ def _pace(results: Sequence[Result]) -> list[Chart]:
 def _talks(results: Sequence[Result]) -> list[Chart]:
     by_id = [{item.id: item for item in result.items} for result in results]
     talks = {
-        talk: [lags.sentence_lags(items[talk]) if talk in items else [] for items in by_id]
-        for talk in talk_ids(results)
+        talk: [sentence_lags(items[talk]) if talk in items else [] for items in by_id] for talk in talk_ids(results)
     }
     if len(talks) > MOST_TALKS:
         worst = sorted(talks, key=lambda talk: -max(lag_s for run in talks[talk] for _, lag_s in run))
@@ -159,3 +160,24 @@ def _quality_against_latency(results: Sequence[Result]) -> list[Chart]:
 def _marker(run: int) -> str:
     """Shapes tell runs apart where colours do not."""
     return _MARKERS[run % len(_MARKERS)]
+
+
+def sentence_lags(item: Item) -> list[tuple[float, float]]:
+    """When each sentence starts in the source, and its lag. Sentences translated as one count once."""
+    return [(each.start_s, each.lag_s) for each in one_per_group(item.segments) if each.lag_s is not None]
+
+
+def pooled_sentence_lags(result: Result) -> list[float]:
+    return [lag_s for item in result.items for _, lag_s in sentence_lags(item)]
+
+
+def pace_lags(scored: Scored) -> list[tuple[float, float]]:
+    """For each word, the share of the source at which an even pace would place it, and how much later it came.
+
+    These are LAAL's terms, d_i - (i-1) * T/max(n,m), continued past the end of the source.
+    A call that was cut short has none, since its n is unknown.
+    """
+    item = scored.item
+    delays_s = scored.delays_s if item.complete else []
+    length = max(len(delays_s), len(units(item.reference or "", scored.language)))
+    return [(i / length, delay_s - i / length * item.source_duration_s) for i, delay_s in enumerate(delays_s)]

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
-from live_monitor.report.audio import PEAKS_PER_S, Clip, Place, worst_first
+from live_monitor.metrics.catalogue import kind_of
+from live_monitor.report.clips import PEAKS_PER_S, Clip, Place, worst_first
 from live_monitor.report.selection import all_metrics, figure, headline_metrics
 from live_monitor.result import CUT_SHORT, Item, Result, Scored, Word
 

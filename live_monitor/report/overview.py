@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from live_monitor.catalogue import Kind, kind_of
 from live_monitor.comparison import Comparison, Difference, Interval, intervals
+from live_monitor.languages import counted
+from live_monitor.metrics.catalogue import Kind, kind_of
 from live_monitor.report.items import failure
 from live_monitor.report.selection import all_metrics, figure, headline_metrics
 from live_monitor.result import Result
-from live_monitor.wording import counted
 
 _LONGEST_REASON = 300
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")

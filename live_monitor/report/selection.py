@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from live_monitor.catalogue import describes_the_test_set
+from live_monitor.metrics.catalogue import describes_the_test_set
 from live_monitor.result import Metrics, Result
 
 

@@ -1,4 +1,4 @@
-"""The folder of a run. One run at a time may write to it, and nothing in it is ever overwritten."""
+"""The folder of a run: check it, lock it, and resume in it. Nothing in it is ever overwritten."""
 
 import contextlib
 import itertools
@@ -7,11 +7,17 @@ import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import filelock
 
+import live_monitor_replay as recordings
 from live_monitor.errors import InputError
-from live_monitor.inputs.planned import PLAN_FILE
+from live_monitor.importers.inputs import Input
+from live_monitor.result import CUT_SHORT
+from live_monitor.running.planning import Plan
+from live_monitor.scoring.results import PLAN_FILE
+from live_monitor_replay.header import HEADER_FILE
 
 log = logging.getLogger(__name__)
 
@@ -74,3 +80,68 @@ def _new_folder(name: str) -> Path:
             (RUNS / (name + suffix)).mkdir(parents=True)
             break
     return RUNS / (name + suffix)
+
+
+# No item's folder has a dot in its name.
+FAILED = "failed.attempts"
+_SAME_LENGTH_S = 0.15  # what a container says of its length is rough
+
+
+def still_to_play(plan: Plan, run: Path) -> list[Input]:
+    """For --resume: the items that are missing or failed. Raises an InputError if any was played differently."""
+    planned = {item.folder_name for item in plan.items}
+    if others := sorted(path.parent.name for path in run.glob(f"*/{HEADER_FILE}") if path.parent.name not in planned):
+        raise InputError(
+            f"cannot resume {run}: it holds {others[0]}, which is not among this run's items. "
+            "Give the same SOURCE, and no smaller --limit or --repeat."
+        )
+    for item in plan.items:
+        if recordings.is_recording(run / item.folder_name):
+            _check_same(plan, item, run)
+    return [item for item in plan.items if not _ended_well(run / item.folder_name)]
+
+
+def set_aside(recording: Path) -> None:
+    """Keep an earlier attempt at this item, if there is one."""
+    if not recording.exists():
+        return
+    places = (recording.parent / FAILED / f"{recording.name}.{number}" for number in itertools.count(1))
+    try:
+        (recording.parent / FAILED).mkdir(exist_ok=True)
+        recording.rename(next(place for place in places if not place.exists()))
+    except OSError as error:
+        raise InputError(f"cannot move the failed attempt {recording} aside: {error.strerror}.") from error
+
+
+def _check_same(plan: Plan, item: Input, run: Path) -> None:
+    was = recordings.read_header(run / item.folder_name)
+    length_s = (was.source.samples or 0) / was.source.sample_rate
+    same_length = was.source.samples == 1 or abs(length_s - item.duration_s) <= _SAME_LENGTH_S + 0.002 * length_s
+    # A source of one sample is that of an item which could not be decoded.
+    now = plan.header(item, was.source.samples if same_length else None)
+    before, after = (_flat(each.model_dump(exclude={"format", "created", "index"})) for each in (was, now))
+    if differing := [name for name in before | after if before.get(name) != after.get(name)]:
+        name = differing[0]
+        detail = f"its {name} was {before.get(name)!r:.80}, and is now {after.get(name)!r:.80}"
+        if name == "source.samples":
+            detail = f"its source was {length_s:.2f} s long, and is now {item.duration_s:.2f} s"
+        raise InputError(
+            f"cannot resume {run}: the settings of {item.id} differ ({detail}). Give the same as before, or a new -o."
+        )
+
+
+def _flat(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in fields.items():
+        flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+    return flat
+
+
+def _ended_well(recording: Path) -> bool:
+    """A system that said nothing has not failed in this sense: to play it again would flatter it."""
+    try:
+        with recordings.Reader(recording) as reader:
+            ends = [event for event in reader.events() if isinstance(event, recordings.End)]
+    except recordings.RecordingError:
+        return False
+    return bool(ends) and ends[0].ended_by not in CUT_SHORT

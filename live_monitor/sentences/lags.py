@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
-from statistics import fmean
-
-import numpy as np
 
 from live_monitor import metrics
 from live_monitor.corpora.entries import Sentence
 from live_monitor.languages import units
+from live_monitor.metrics.aggregation import one_per_group
 from live_monitor.result import Invented, Segment
-from live_monitor.sentences.match import Match, Said, text_of
+from live_monitor.sentences.matching import Match, TimedWord, text_of
 from live_monitor.settings import Anchor
-
-POOLED = ("long_yaal_s", "stream_laal_s", "lag_p50_s", "lag_p90_s")
 
 
 def segments_of(
-    said: Sequence[Said], sentences: Sequence[Sentence], matches: Sequence[Match], language: str, anchor: Anchor | None
+    said: Sequence[TimedWord],
+    sentences: Sequence[Sentence],
+    matches: Sequence[Match],
+    language: str,
+    anchor: Anchor | None,
 ) -> list[Segment]:
     """One for each sentence. With no `anchor`, the words' times mean nothing and there are no lags."""
     talk_end_s = max((sentence.end_s for sentence in sentences), default=0)
@@ -49,31 +49,13 @@ def segments_of(
     return segments
 
 
-def invented_of(said: Sequence[Said], matches: Sequence[Match]) -> list[Invented]:
+def invented_of(said: Sequence[TimedWord], matches: Sequence[Match]) -> list[Invented]:
     edges = [0, *(edge for each in matches for edge in (each.words.start, each.words.stop)), len(said)]
     return [
         Invented(start_s=said[a].start_s, end_s=said[b - 1].end_s, text=text_of(said[a:b]), words=(a, b))
         for a, b in zip(edges[::2], edges[1::2], strict=True)
         if a < b
     ]
-
-
-def one_per_group(segments: Sequence[Segment]) -> list[Segment]:
-    return [
-        segment for index, segment in enumerate(segments) if not index or segment.group != segments[index - 1].group
-    ]
-
-
-def pooled(groups: Sequence[Segment]) -> dict[str, float]:
-    """The figures that pool sentences, of one talk or of several. Those with no value are left out."""
-    figures = {}
-    if yaals_s := [each.yaal_s for each in groups if each.yaal_s is not None]:
-        figures["long_yaal_s"] = fmean(yaals_s)
-    if laals_s := [each.laal_s for each in groups if each.laal_s is not None]:
-        figures["stream_laal_s"] = fmean(laals_s)
-    if lags_s := [each.lag_s for each in groups if each.lag_s is not None]:
-        figures["lag_p50_s"], figures["lag_p90_s"] = map(float, np.percentile(lags_s, [50, 90]))
-    return figures
 
 
 def drift_of(segments: Sequence[Segment]) -> float | None:

@@ -5,11 +5,14 @@ word, or is an extra one. Scores are log odds against its being invented. Only s
 time a word is heard are open to it, and those that the path has left behind are closed.
 """
 
+import unicodedata
+import zlib
 from array import array
 from bisect import bisect_right
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
-from itertools import accumulate, compress
+from functools import lru_cache
+from itertools import accumulate, compress, pairwise
 from statistics import median
 
 import numpy as np
@@ -17,9 +20,7 @@ from numpy.typing import NDArray
 
 from live_monitor.corpora.entries import Sentence
 from live_monitor.languages import UNSPACED, units
-from live_monitor.sentences.cutting import ends_clause, ends_sentence
-from live_monitor.sentences.match import FURTHEST_BEHIND, Match, Said
-from live_monitor.sentences.spelling import Scores, Spellings
+from live_monitor.sentences.matching import FURTHEST_BEHIND, Match, TimedWord, ends_clause, ends_sentence
 
 OTHER_WORD = -0.35
 EXTRA_WORD = -0.6
@@ -39,12 +40,70 @@ CHANGE_OF_STATE = 0.25
 FAR_BELOW_USUAL = 0.6
 SCRAP = 0.5
 
+_BITS = 256
+_REMEMBERED_WORDS = 8192
+# Words that share less than this of their letter pairs are different words. With more, they may share a stem.
+_UNRELATED = 0.45
+# A translation has a word at or near its place in the reference about this often, whatever the word.
+_EXPECTED = 0.08
+# In a short talk, a word's length says more about how common it is than its count does.
+_PRIOR_WORDS = 300
+
 _INVENTED = -1
 _NEVER = -1e6
-Links = NDArray[np.int64]
+Scores = NDArray[np.float64]
+Positions = NDArray[np.int64]
 
 
-def match(said: Sequence[Said], sentences: Sequence[Sentence], language: str) -> list[Match]:
+class Spellings:
+    """The words of all references in a row. Each sentence begins with an empty place, which nothing matches."""
+
+    def __init__(self, references: Sequence[Sequence[str]], by_character: bool) -> None:
+        self.first_place = np.cumsum([0, *(len(words) + 1 for words in references)])
+        bare = [_bare(word) for words in references for word in ["", *words]]
+        counts = Counter(bare)
+        lengths = np.array([len(word) for word in bare])
+        usual = np.full(len(bare), 1e-3) if by_character else 10 ** -np.minimum(1.1 + 0.3 * lengths, 4.0)
+        frequency = (np.array([counts[word] - 1 for word in bare]) + _PRIOR_WORDS * usual) / (len(bare) + _PRIOR_WORDS)
+        self._evidence = np.log1p(_EXPECTED / frequency)
+        self._pairs = np.array([_letter_pairs(word) for word in bare]).T.copy()
+        self._sizes = np.bitwise_count(self._pairs).sum(0)
+
+    def length(self, sentence: int) -> int:
+        return int(self.first_place[sentence + 1] - self.first_place[sentence]) - 1
+
+    def scores(self, word: str, places: slice) -> Scores:
+        """For each place: the log of how much likelier `word` is there in a translation than by chance."""
+        pairs = _letter_pairs(_bare(word))
+        shared = np.bitwise_count(self._pairs[:, places] & pairs[:, np.newaxis]).sum(0)
+        dice = 2 * shared / (self._sizes[places] + max(1, np.bitwise_count(pairs).sum()))
+        scores: Scores = np.maximum(dice - _UNRELATED, 0) / (1 - _UNRELATED) * self._evidence[places]
+        return scores
+
+    def agreement(self, words: Sequence[str], sentence: int) -> float:
+        """From 0 to 1: how much of what marks out a sentence is among `words`, with less credit for many more."""
+        places = slice(self.first_place[sentence] + 1, self.first_place[sentence + 1])
+        found = float(np.max([self.scores(word, places) for word in words], axis=0).sum())
+        evidence = self._evidence[places]
+        return found / float(evidence.sum() * max(1, np.sqrt(len(words) / len(evidence))))
+
+
+@lru_cache(maxsize=_REMEMBERED_WORDS)
+def _bare(word: str) -> str:
+    folded = unicodedata.normalize("NFKC", word).casefold()
+    return "".join(character for character in folded if unicodedata.category(character)[0] in "LNMS")
+
+
+@lru_cache(maxsize=_REMEMBERED_WORDS)
+def _letter_pairs(word: str) -> NDArray[np.uint64]:
+    """As a set of bits, so that a word is compared with hundreds at once."""
+    bits = 0
+    for first, second in pairwise(f" {word} " if word else ""):
+        bits |= 1 << zlib.crc32(f"{first}{second}".encode()) % _BITS
+    return np.frombuffer(bits.to_bytes(_BITS // 8, "little"), np.uint64)
+
+
+def match(said: Sequence[TimedWord], sentences: Sequence[Sentence], language: str) -> list[Match]:
     if not said or not sentences:
         return []
     spellings = Spellings([units(sentence.reference or "", language) for sentence in sentences], language in UNSPACED)
@@ -57,11 +116,11 @@ def match(said: Sequence[Said], sentences: Sequence[Sentence], language: str) ->
     return list(compress(matches, _better_than_chance([_agreement(each, said, spellings) for each in matches])))
 
 
-def _agreement(match: Match, said: Sequence[Said], spellings: Spellings) -> float:
+def _agreement(match: Match, said: Sequence[TimedWord], spellings: Spellings) -> float:
     return spellings.agreement([said[at].text for at in match.words], match.sentences[0])
 
 
-def _without_scraps(matches: list[Match], said: Sequence[Said], spellings: Spellings) -> list[Match]:
+def _without_scraps(matches: list[Match], said: Sequence[TimedWord], spellings: Spellings) -> list[Match]:
     """A sentence that was dropped tends to take a few words from the one beside it. They are given back."""
 
     def is_border(at: int) -> bool:
@@ -110,7 +169,7 @@ def _better_than_chance(agreements: list[float]) -> list[bool]:
     return [state and agreement >= least for state, agreement in zip(reversed(states), agreements, strict=True)]
 
 
-def _cut_score(word: Said, following: Said) -> float:
+def _cut_score(word: TimedWord, following: TimedWord) -> float:
     if ends_sentence(word, following):
         return 0.0
     pause_s = min(max(following.start_s - word.end_s, 0), 1)
@@ -137,7 +196,7 @@ class _Paths:
         self._cuts = array("q", [0, _INVENTED, 0])
         """Threes of: the word that a stretch begins with, its sentence, and the link to the cut before."""
 
-    def advance(self, index: int, word: Said, cut: float, begun: int) -> None:
+    def advance(self, index: int, word: TimedWord, cut: float, begun: int) -> None:
         self._high = max(self._high, begun)
         low, high = self._low, self._high
         gaps, places = slice(low, high + 1), slice(self._first_place[low], self._first_place[high])
@@ -179,8 +238,14 @@ class _Paths:
         return matches[::-1]
 
     def _take(
-        self, word: Said, scores: Scores, links: Links, places: slice, firsts: Links, sentence_of: Links
-    ) -> tuple[Scores, Links]:
+        self,
+        word: TimedWord,
+        scores: Scores,
+        links: Positions,
+        places: slice,
+        firsts: Positions,
+        sentence_of: Positions,
+    ) -> tuple[Scores, Positions]:
         """Put the word in each open sentence: in place of the next reference word, or as an extra one."""
         if word.foreign or not len(scores):
             return np.full(len(scores), _NEVER), links
@@ -191,7 +256,7 @@ class _Paths:
         replacing[firsts] = _NEVER
         return np.maximum(replacing, extra), np.where(replacing > extra, np.roll(links, 1), links)
 
-    def _record(self, index: int, sentences: Links, before: Links) -> Links:
+    def _record(self, index: int, sentences: Positions, before: Positions) -> Positions:
         first = len(self._cuts) // 3
         self._cuts.frombytes(np.column_stack([np.full(len(before), index), sentences, before]).tobytes())
         return np.arange(first, first + len(before))
@@ -203,7 +268,7 @@ class _Paths:
         self._low = max(self._low, self._high - FURTHEST_BEHIND)
 
 
-def _running_best(scores: Scores, offsets: Scores | float = 0.0) -> tuple[Scores, Links]:
+def _running_best(scores: Scores, offsets: Scores | float = 0.0) -> tuple[Scores, Positions]:
     """The best score up to each position, and where it is."""
     raised = scores + offsets
     at = np.maximum.accumulate(np.where(raised == np.maximum.accumulate(raised), np.arange(len(scores)), 0))

@@ -4,19 +4,59 @@ Matching p source sentences to q of the output costs 2pq(1 - cos) / (z_x + z_y),
 distance from the sentences of the other side. A span's vector is the mean of its sentences', weighted by length.
 """
 
+import threading
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
+from numpy.typing import NDArray
 
 from live_monitor.corpora.entries import Sentence
-from live_monitor.sentences.cutting import cut
-from live_monitor.sentences.embedding import Embed, Vectors
-from live_monitor.sentences.match import FURTHEST_BEHIND, Match, Said, text_of
-from live_monitor.sentences.splitting import Splitter
+from live_monitor.models import pytorch
+from live_monitor.sentences.matching import FURTHEST_BEHIND, Match, TimedWord, cut, pause_after, text_of
+
+Vectors = NDArray[np.float32]
+Embed = Callable[[Sequence[str]], Vectors]
+
+_MOST_TOKENS = 256
+_loading = threading.Lock()
+
+
+class Embedder:
+    """One sentence at a time, so that a vector never depends on what it was batched with."""
+
+    def __init__(self, name: str) -> None:
+        self._tokenizer = pytorch.pretrained("AutoTokenizer", name)
+        self._model = pytorch.pretrained("AutoModel", name)
+        self._pooled = "labse" in name.lower()  # trained on its pooler's output, where others use the mean token
+        self._vector = lru_cache(maxsize=4096)(self._embed)
+        self._busy = threading.Lock()
+
+    def __call__(self, texts: Sequence[str]) -> Vectors:
+        with self._busy:
+            return np.stack([self._vector(text) for text in texts])
+
+    def _embed(self, text: str) -> Vectors:
+        import torch
+
+        with torch.inference_mode():
+            output = self._model(**self._tokenizer(text, truncation=True, max_length=_MOST_TOKENS, return_tensors="pt"))
+        vector: Vectors = (output.pooler_output if self._pooled else output.last_hidden_state.mean(1))[0].numpy()
+        return vector / np.linalg.norm(vector)
+
+
+_embedder = lru_cache(maxsize=1)(Embedder)
+
+
+def load_embedder(name: str) -> Embedder:
+    pytorch.require_torch("--segmenter segale")
+    with _loading:
+        return _embedder(name)
+
 
 LARGEST_GROUP = 8
 # Two unrelated sentences cost about 1 to match. Skipping both must be cheaper.
@@ -38,7 +78,7 @@ class _Path:
 
 
 def match(
-    said: Sequence[Said], sentences: Sequence[Sentence], language: str, embed: Embed, copies_count: bool
+    said: Sequence[TimedWord], sentences: Sequence[Sentence], language: str, embed: Embed, copies_count: bool
 ) -> list[Match]:
     """Each source sentence is known by its own text, or failing that by its reference."""
     parts = cut(said, language)
@@ -77,7 +117,7 @@ def match(
     return Splitter(said, sentences, source.vectors, embed).split(_not_early(matches[::-1], said, starts_s))
 
 
-def _not_early(matches: list[Match], said: Sequence[Said], starts_s: Sequence[float]) -> list[Match]:
+def _not_early(matches: list[Match], said: Sequence[TimedWord], starts_s: Sequence[float]) -> list[Match]:
     """Words that came before a match's source began are the end of the one before, which lacked a full stop."""
     done: list[Match] = []
     for each in matches:
@@ -154,3 +194,59 @@ def _is_copy(text: str, source_text: str | None) -> bool:
         return False
     blocks = SequenceMatcher(None, text.casefold(), source_text.casefold(), autojunk=False).get_matching_blocks()
     return sum(block.size for block in blocks if block.size > 3) >= COPIED * min(len(text), max(25, len(source_text)))
+
+
+# With LaBSE, a sentence and its translation seldom have a lower cosine, and unrelated ones seldom a higher.
+SAME_MEANING = 0.45
+MOST_CUTS = 8
+FEWEST_WORDS = 3
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Splits a match that also holds the translation of the sentence beside it, or the end of that.
+
+    The vector of two sentences said as one lies near the first or the longer, so the other would seem untranslated.
+    """
+
+    said: Sequence[TimedWord]
+    sentences: Sequence[Sentence]
+    vectors: Vectors
+    """Of the sentences."""
+    embed: Embed
+
+    def split(self, matches: Sequence[Match]) -> list[Match]:
+        done: list[Match] = []
+        for index, each in enumerate(matches):
+            own, parts = each.sentences, [each]
+            if own.start > (done[-1].sentences.stop if done else 0):
+                parts = self._in_two(each.words, range(own.start - 1, own.start), own) or parts
+            elif done and self._begins_midway(each, done[-1]):
+                last = done.pop()
+                parts = self._in_two(range(last.words.start, each.words.stop), last.sentences, own) or [last, each]
+            if own.stop < (matches[index + 1].sentences.start if index + 1 < len(matches) else len(self.sentences)):
+                parts[-1:] = self._in_two(parts[-1].words, own, range(own.stop, own.stop + 1)) or parts[-1:]
+            done += parts
+        return done
+
+    def _begins_midway(self, match: Match, before: Match) -> bool:
+        """The recogniser ends each window with a full stop. A small letter after one shows the sentence went on."""
+        first, earlier = (self.said[each.words.start].text[:1] for each in (match, before))
+        return before.words.stop == match.words.start and first.islower() and earlier.isupper()
+
+    def _in_two(self, words: range, first: range, second: range) -> list[Match]:
+        """Cut at a comma or a pause, if each part then means what its own sentences do, more than the other's."""
+        said, meanings = self.said, np.stack([self._meaning(first), self._meaning(second)])
+        begun_s = self.sentences[second.start].start_s
+        cuts = [at for at in words[FEWEST_WORDS : 1 - FEWEST_WORDS] if said[at].start_s >= begun_s]
+        best, parts = 0.0, []
+        for at in sorted(cuts, key=lambda at: -pause_after(said[at - 1], said[at]))[:MOST_CUTS]:
+            cosines = self.embed([text_of(said[words.start : at]), text_of(said[at : words.stop])]) @ meanings.T
+            own = cosines.diagonal()
+            if own.min() >= SAME_MEANING and (own > cosines[:, ::-1].diagonal()).all() and own.sum() > best:
+                best, parts = own.sum(), [Match(first, range(words.start, at)), Match(second, range(at, words.stop))]
+        return parts
+
+    def _meaning(self, sentences: range) -> Vectors:
+        total: Vectors = self.vectors[sentences.start : sentences.stop].sum(0)
+        return total / np.linalg.norm(total)

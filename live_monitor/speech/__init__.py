@@ -1,1 +1,1 @@
-"""From received audio to timed words: playout, the speech gate and recognition."""
+"""From received audio to timed words: playout, VAD, windows and ASR."""

@@ -1,4 +1,4 @@
-"""Forced alignment with a wav2vec2 model, one piece at a time: better times for the words that Whisper found."""
+"""Forced alignment with a wav2vec2 model, one window at a time: better times for the words that Whisper found."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from live_monitor import runtime
 from live_monitor.audio import ASR_RATE, asr_samples
 from live_monitor.errors import ModelError
-from live_monitor.speech.pieces import Piece
-from live_monitor.speech.placing import place_words
-from live_monitor.speech.recogniser import Recognised, TapeWord
+from live_monitor.models import pytorch
+from live_monitor.speech.asr import AsrWord, Recognised
+from live_monitor.speech.windows import Window
+from live_monitor.speech.word_boundaries import place_words
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
 REVISION = 2
@@ -58,10 +58,10 @@ def model_name(chosen: str | None, language: str) -> str:
 
 class Aligner:
     def __init__(self, name: str) -> None:
-        runtime.require_torch("--align ctc")
-        self._model = runtime.pretrained("AutoModelForCTC", name)
-        self._features = runtime.pretrained("AutoFeatureExtractor", name)
-        tokenizer = runtime.pretrained("Wav2Vec2CTCTokenizer", name)
+        pytorch.require_torch("--align ctc")
+        self._model = pytorch.pretrained("AutoModelForCTC", name)
+        self._features = pytorch.pretrained("AutoFeatureExtractor", name)
+        tokenizer = pytorch.pretrained("Wav2Vec2CTCTokenizer", name)
         self._letters: dict[str, int] = {
             letter.lower(): token for letter, token in tokenizer.get_vocab().items() if len(letter) == 1
         }
@@ -69,7 +69,7 @@ class Aligner:
         self._blank: int = tokenizer.pad_token_id
         self._hop: int = self._model.config.inputs_to_logits_ratio
 
-    def align(self, piece: Piece, recognised: Recognised) -> Recognised:
+    def align(self, window: Window, recognised: Recognised) -> Recognised:
         """Whisper's own times stay if the words cannot fit in the audio."""
         if not recognised.words:
             return recognised
@@ -79,7 +79,7 @@ class Aligner:
             spelt = self._spelt(word.text)
             words.append((len(tokens), len(tokens) + len(spelt) - 1))
             tokens += spelt if self._space is None else [*spelt, self._space]
-        frames = best_path(self._log_probabilities(piece), tokens, self._blank)
+        frames = best_path(self._log_probabilities(window), tokens, self._blank)
         if frames is None:
             return replace(recognised, doubtful=True)
 
@@ -89,8 +89,8 @@ class Aligner:
             *(start - min((start - end) // 2, _LONGEST_ONSET) for (_, end), (start, _) in pairwise(spans)),
         ]
         boundaries = [at - _PADDING - LAG for at in [*starts, spans[-1][1] + _LONGEST_ONSET]]
-        placed = zip(recognised.words, place_words(boundaries, piece.sounds, piece.splices), strict=True)
-        return replace(recognised, words=tuple(TapeWord(word.text, *piece.to_tape(span)) for word, span in placed))
+        placed = zip(recognised.words, place_words(boundaries, window.sounds, window.splices), strict=True)
+        return replace(recognised, words=tuple(AsrWord(word.text, *window.to_buffer(span)) for word, span in placed))
 
     def _spelt(self, word: str) -> list[int]:
         """Accents are dropped if the model lacks them. A run of other unknown signs is one wildcard."""
@@ -105,10 +105,10 @@ class Aligner:
                 tokens.append(token)
         return tokens or [_ANYTHING]
 
-    def _log_probabilities(self, piece: Piece) -> LogProbabilities:
+    def _log_probabilities(self, window: Window) -> LogProbabilities:
         import torch
 
-        audio = self._features(np.pad(piece.audio, _PADDING), sampling_rate=ASR_RATE, return_tensors="pt")
+        audio = self._features(np.pad(window.audio, _PADDING), sampling_rate=ASR_RATE, return_tensors="pt")
         with torch.inference_mode():
             scores: LogProbabilities = self._model(**audio).logits[0].log_softmax(-1).numpy()
         return scores

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from live_monitor.audio import Samples, from_pcm, resample, silence
-from live_monitor.speech.listener import Listener
 from live_monitor.speech.playout import Playout
+from live_monitor.speech.stream import SpeechStream
 from live_monitor_replay import Audio, Format, Reader, Start
 
 
@@ -36,11 +36,11 @@ def _queued(chunks: list[tuple[int, bytes]], rate: int) -> Playout:
 
 
 def _drained(chunks: list[tuple[int, bytes]], rate: int) -> Playout:
-    listener = Listener(rate)
+    stream = SpeechStream(rate)
     for arrived_ns, pcm in chunks:
-        listener.receive(arrived_ns, pcm)
-    listener.finish()
-    return listener.drain
+        stream.receive(arrived_ns, pcm)
+    stream.finish()
+    return stream.drain
 
 
 def _played(player: Playout, received: Samples) -> Samples:

@@ -1,4 +1,4 @@
-"""One faster-whisper model, driven a step at a time so that each piece is encoded only once."""
+"""One faster-whisper model, driven a step at a time so that each window is encoded only once."""
 
 import contextlib
 import tempfile
@@ -14,12 +14,12 @@ import numpy as np
 from live_monitor.audio import ASR_RATE, Samples, asr_samples, silence
 from live_monitor.errors import ModelError
 from live_monitor.languages import UNSPACED
-from live_monitor.speech.models import model_folder, size_of
+from live_monitor.models.whisper_files import model_folder, size_of
 
-# Half of Whisper's usual window costs half as much. Below 15 s, the decoder falls into loops: see `encode_tightly`.
-SHORT_WINDOW_S = 15
-FULL_WINDOW_S = 30
-# The models for which a tight window has been compared with the others.
+# Half of Whisper's usual context costs half as much. Below 15 s, the decoder falls into loops: see `encode_tightly`.
+SHORT_CONTEXT_S = 15
+FULL_CONTEXT_S = 30
+# The models for which a tight context has been compared with the others.
 TIGHT_SIZES = ("tiny", "base", "small", "medium")
 _TIGHT_MARGIN = asr_samples(1)
 _ENDING_FRAMES = 50
@@ -69,21 +69,21 @@ class Whisper:
             return language == "en"
         return self._model.hf_tokenizer.token_to_id(f"<|{language}|>") is not None
 
-    def encode(self, audio: Samples, window_s: int = SHORT_WINDOW_S) -> Encoded:
-        return Encoded(self._features(audio, window_s * ASR_RATE), len(audio) // _MEL_HOP)
+    def encode(self, audio: Samples, context_s: int = SHORT_CONTEXT_S) -> Encoded:
+        return Encoded(self._features(audio, context_s * ASR_RATE), len(audio) // _MEL_HOP)
 
     def encode_tightly(self, audio: Samples) -> Encoded:
         """At a cost in proportion to the audio.
 
-        The decoder stops only when it sees the empty end of a window. That end hardly depends on the speech,
-        so the same one is put after every piece.
+        The decoder stops only when it sees the empty end of a context. That end hardly depends on the speech,
+        so the same one is put after every window.
         """
         import ctranslate2
 
         if self._ending is None:
             return self.encode(audio)
-        window = (len(audio) + _TIGHT_MARGIN) // _ATTENTION_HOP * _ATTENTION_HOP
-        features = np.concatenate([np.asarray(self._features(audio, window)), self._ending], axis=1)
+        context = (len(audio) + _TIGHT_MARGIN) // _ATTENTION_HOP * _ATTENTION_HOP
+        features = np.concatenate([np.asarray(self._features(audio, context)), self._ending], axis=1)
         return Encoded(ctranslate2.StorageView.from_array(features), len(audio) // _MEL_HOP)
 
     def detect_language(self, encoded: Encoded) -> tuple[str, float]:
@@ -138,19 +138,19 @@ class Whisper:
         rows = [end - len(tail) for end, tail in zip(accumulate(map(len, spelt)), tails, strict=True)]
         return [reached[min(row, len(tokens))] * _ATTENTION_HOP for row in [*rows, len(tokens)]]
 
-    def _features(self, audio: Samples, window: int) -> Any:
+    def _features(self, audio: Samples, context: int) -> Any:
         import ctranslate2
 
-        mel = self._model.feature_extractor(np.pad(audio, (0, window - len(audio))))[
-            np.newaxis, :, : window // _MEL_HOP
+        mel = self._model.feature_extractor(np.pad(audio, (0, context - len(audio))))[
+            np.newaxis, :, : context // _MEL_HOP
         ]
         return self._model.model.encode(ctranslate2.StorageView.from_array(np.ascontiguousarray(mel)), to_cpu=True)
 
     def _ending_of_silence(self, kept: Path) -> Samples:
-        """The last frames of an empty window. They take seconds to make, so they are kept beside the model."""
+        """The last frames of an empty context. They take seconds to make, so they are kept beside the model."""
         with contextlib.suppress(OSError, ValueError, EOFError):
             return np.asarray(np.load(kept))
-        ending = np.array(self._features(silence(0), FULL_WINDOW_S * ASR_RATE))[:, -_ENDING_FRAMES:]
+        ending = np.array(self._features(silence(0), FULL_CONTEXT_S * ASR_RATE))[:, -_ENDING_FRAMES:]
         with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=kept.parent) as scratch:
             np.save(staged := Path(scratch) / kept.name, ending)
             staged.replace(kept)

@@ -1,1 +1,1 @@
-"""What differs between Linux, macOS and Windows: child processes, clocks and timers."""
+"""What differs between Linux, macOS and Windows: child processes, timers, priority and memory."""

@@ -4,18 +4,107 @@ It speaks the `pcm` protocol, and sends each phrase in one burst with no silence
 """
 
 import asyncio
+import json
+import threading
+from collections.abc import Callable
+from importlib.util import find_spec
 from itertools import pairwise
 
 from websockets.asyncio.server import ServerConnection
 
-from live_monitor.audio import ASR_RATE, Samples, from_pcm
+from live_monitor.audio import ASR_RATE, Samples, asr_samples, from_pcm, resample, to_pcm
 from live_monitor.errors import ModelError
 from live_monitor.languages import language_of
-from live_monitor.speech import models
+from live_monitor.models import hub, whisper_files
+from live_monitor.speech.vad import Vad
 from live_monitor.speech.whisper import Whisper
-from live_monitor.testbed import voice
-from live_monitor.testbed.agreement import LocalAgreement
 from live_monitor.testbed.server import until_first_ends
+
+Translate = Callable[[Samples, list[str]], list[str]]
+"""Takes speech and the words already said for it. Returns the words that should follow them."""
+
+# From less than this, Whisper guesses both the language and the words.
+SHORTEST_SPEECH = asr_samples(1.5)
+
+
+class LocalAgreement:
+    """Says a word once two successive translations agree on it.
+
+    Each stretch of speech is translated again as it grows. At a pause, the rest of it is said.
+    """
+
+    def __init__(self, translate: Translate) -> None:
+        self._translate = translate
+        self._vad = Vad()
+        self._said: list[str] = []
+        self._guess: list[str] = []
+
+    @property
+    def in_mid_speech(self) -> bool:
+        """Whether the last word returned may be in the middle of a sentence."""
+        return bool(self._said)
+
+    def step(self, samples: Samples) -> list[str]:
+        """Take more source audio at 16 kHz, and return the words to say now."""
+        words = []
+        for stretch in self._vad.feed(samples):
+            words += self._translate(stretch.audio, self._said)
+            self._said, self._guess = [], []
+        unfinished = self._vad.peek()
+        if unfinished and len(unfinished.audio) >= SHORTEST_SPEECH:
+            guess = self._translate(unfinished.audio, self._said)
+            agreed = _common_start(self._guess, guess)
+            self._said, self._guess = self._said + agreed, guess[len(agreed) :]
+            words += agreed
+        return words
+
+
+def _common_start(before: list[str], now: list[str]) -> list[str]:
+    agreed = []
+    # The last word is held back: Whisper closes a sentence wherever the audio happens to stop.
+    for old, new in zip(before, now[:-1], strict=False):
+        if old.strip(".,").casefold() != new.strip(".,").casefold():
+            break
+        agreed.append(new)
+    return agreed
+
+
+_REPOSITORY = "rhasspy/piper-voices"
+_MODEL = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+
+
+def check_piper() -> None:
+    if find_spec("piper") is None:
+        raise ModelError(
+            "the interpreter speaks through Piper, which is not installed. "
+            "Install the demo extra: in a clone, pip install '.[demo]'."
+        )
+
+
+def voice_is_downloaded() -> bool:
+    return all(hub.cached(_REPOSITORY, name) for name in (_MODEL, f"{_MODEL}.json"))
+
+
+class Voice:
+    def __init__(self) -> None:
+        import onnxruntime
+        from piper import PiperConfig, PiperVoice
+
+        # Built by hand to keep it on one thread. Piper's own loader takes every core.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        config = PiperConfig.from_dict(json.loads(hub.download(_REPOSITORY, f"{_MODEL}.json").read_bytes()))
+        model = str(hub.download(_REPOSITORY, _MODEL))
+        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._piper = PiperVoice(session=session, config=config)
+        self._lock = threading.Lock()
+
+    def speak(self, text: str) -> bytes:
+        """16 kHz PCM16."""
+        with self._lock:
+            sentences = list(self._piper.synthesize(text))
+        return b"".join(to_pcm(0.8 * resample(s.audio_float_array, s.sample_rate, ASR_RATE)) for s in sentences)
+
 
 _MESSAGE_BYTES = 2 * ASR_RATE
 # A voice given one word at a time is slow and hard to follow.
@@ -26,10 +115,10 @@ def check(model: str, source_lang: str | None) -> None:
     """Refuse what cannot work, before any download."""
     if source_lang is not None:
         language_of(source_lang)
-    if model in models.ENGLISH_ONLY_SIZES:
+    if model in whisper_files.ENGLISH_ONLY_SIZES:
         raise ModelError(f"the model {model} cannot translate. Use {model.removesuffix('.en')} instead.")
-    models.check_name(model, "en")
-    voice.check_installed()
+    whisper_files.check_name(model, "en")
+    check_piper()
 
 
 class Interpreter:
@@ -38,7 +127,7 @@ class Interpreter:
         self._language = source_lang and language_of(source_lang)
         self._step_bytes = 2 * round(step_s * ASR_RATE)
         self._whisper = Whisper(model)
-        self._voice = voice.Voice()
+        self._voice = Voice()
         self._voice.speak("Ready.")  # the first phrase takes far longer than the rest
 
     async def handle(self, connection: ServerConnection) -> None:

@@ -1,13 +1,15 @@
-"""The WebSocket server that the test systems run on."""
+"""The WebSocket server that the built-in systems run on, and starting one of them as a child process."""
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 
-from live_monitor.errors import InputError
+from live_monitor.errors import InputError, LiveMonitorError
+from live_monitor.system.children import child, first_line, module_command
 
 Handler = Callable[[ServerConnection], Awaitable[None]]
 
@@ -46,3 +48,13 @@ async def until_first_ends(*work: Awaitable[None]) -> None:
     finally:
         for task in tasks:
             task.cancel()
+
+
+@contextmanager
+def launched(system: str, *options: str) -> Iterator[str]:
+    """Start `serve SYSTEM` on a free port of 127.0.0.1, and give its URL once it is ready."""
+    command = module_command("live_monitor.cli", "serve", system, *options, "--port", "0", "--until-stdin-closes")
+    with child(command) as process:
+        if not (announcement := first_line(process)):
+            raise LiveMonitorError(f"the {system} did not start. Its own message, above, says why.")
+        yield announcement.split()[-1]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Self, TextIO
 
 from live_monitor.analysis.snapshot import Snapshot
-from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
+from live_monitor.metrics.catalogue import kind_of
 from live_monitor.result import Item, Word
-from live_monitor.views.sentences import clock
+from live_monitor.views.sentence_chart import clock
 from live_monitor.views.summary import HEADLINES, trust, word_count
 from live_monitor.views.text import print_line, printable, seconds
 

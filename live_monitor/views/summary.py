@@ -1,4 +1,4 @@
-"""The table of closed items, and the summary that ends a run."""
+"""What ends a run: the table of items, the summary, a load test's table, and the warnings."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from live_monitor.analysis.longform import NAMES as BY_SENTENCE
-from live_monitor.catalogue import kind_of
-from live_monitor.result import Budget, Item, Result, Summary
-from live_monitor.views.sentences import sentence_table
-from live_monitor.views.text import printable
-from live_monitor.wording import counted
+from live_monitor.languages import counted
+from live_monitor.metrics.catalogue import kind_of
+from live_monitor.result import Budget, Item, LoadStep, Result, Summary
+from live_monitor.scoring.by_sentence import NAMES as BY_SENTENCE
+from live_monitor.views.sentence_chart import sentence_table
+from live_monitor.views.text import milliseconds, printable, seconds
 
 HEADLINES = ("laal_s", "end_offset_s", "asr_bleu")
 OTHERS = ("start_offset_s", "yaal_s", "arrival_laal_s", "backlog_max_s", "asr_chrf", "text_laal_s", "text_bleu")
@@ -107,3 +107,38 @@ def _line(name: str, result: Result, width: int) -> Text:
     elif isinstance(details, dict) and "summary" in details:
         line.append(f"  {printable(str(details['summary']))}", "dim")
     return line
+
+
+_HEADINGS = (
+    "streams",
+    "calls\nfailed",
+    "LAAL\nmedian",
+    "LAAL\nworst",
+    "End Offset\nmedian",
+    "we ran\nlate, p99",
+    "send\nblocked",
+)
+
+
+def print_load(steps: Sequence[LoadStep], console: Console) -> None:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for heading in _HEADINGS:
+        table.add_column(heading, justify="right")
+    table.add_column("gave\nway")
+    for step in steps:
+        table.add_row(
+            str(step.streams),
+            Text(f"{step.failed}/{len(step.items)}", "red" if step.failed else ""),
+            seconds(step.laal_s.p50),
+            seconds(step.laal_s.max),
+            seconds(step.end_offset_s.p50),
+            Text(milliseconds(step.lateness_p99_ms), "red" if step.untrusted else ""),
+            milliseconds(step.send_blocked_max_ms),
+            Text(step.gave_way or "neither", "bold red" if step.gave_way else "green"),
+        )
+    console.print(table)
+    for step in steps:
+        if step.reasons:
+            console.print(
+                Text(printable(f"At {step.streams}: {'; '.join(step.reasons)}.")), soft_wrap=not console.is_terminal
+            )

@@ -9,12 +9,12 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from live_monitor.analysis.evidence import Interval
+from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.snapshot import Snapshot, Talk
-from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
+from live_monitor.metrics.catalogue import kind_of
 from live_monitor.result import Item
-from live_monitor.views.sentences import PROVISIONAL, clock, lag_chart, sentence_table
+from live_monitor.views.sentence_chart import PROVISIONAL, clock, lag_chart, sentence_table
 from live_monitor.views.summary import item_table
 from live_monitor.views.text import milliseconds, printable, seconds
 

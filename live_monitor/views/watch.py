@@ -11,13 +11,23 @@ from rich.segment import SegmentLines
 from rich.text import Text
 
 from live_monitor.analysis.snapshot import Snapshot
-from live_monitor.catalogue import listed
+from live_monitor.languages import counted
+from live_monitor.metrics.catalogue import listed
 from live_monitor.views import junit
-from live_monitor.views.sentences import clock
+from live_monitor.views.sentence_chart import clock
 from live_monitor.views.terminal import render
 from live_monitor.views.text import discard, printable, seconds
-from live_monitor.watching.news import Alert, CallEnded, Connected, Ended, Event, Figures, Reconnecting, Removed, Status
-from live_monitor.wording import counted
+from live_monitor.watching.watch_events import (
+    Alert,
+    CallEnded,
+    Connected,
+    Ended,
+    Event,
+    Figures,
+    Reconnecting,
+    Removed,
+    Status,
+)
 
 STATUS_INTERVAL_S = 60
 REDRAW_INTERVAL_S = 0.25

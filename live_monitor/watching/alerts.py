@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
 
-from live_monitor import budgets as limits
 from live_monitor.analysis.instrument import MAX_LIMIT_MS
-from live_monitor.analysis.live_talk import count_due
+from live_monitor.analysis.live_sentences import count_due
 from live_monitor.analysis.snapshot import Snapshot, Talk
-from live_monitor.probe.job import is_our_failure
+from live_monitor.metrics import budgets as limits
+from live_monitor.metrics.aggregation import one_per_group
 from live_monitor.result import Budget, Instrument, Item, Scored, Segment
-from live_monitor.sentences.lags import one_per_group
+from live_monitor.settings import WatchSettings
 from live_monitor.watching import drift
-from live_monitor.watching.news import Alert, AlertKind
-from live_monitor.watching.settings import WatchSettings
-from live_monitor.watching.window import Window
+from live_monitor.watching.rolling_window import RollingWindow
+from live_monitor.watching.watch_events import Alert, AlertKind
+from live_monitor_replay import Cause, EndedBy
 
 # A connection has come back once it has lasted this long. A system that accepts and hangs up is still down.
 STEADY_S = 10
@@ -83,8 +83,8 @@ class _Trend:
             self.climb, self._since_s = None, since_s  # or the climb that has ended would be found again
 
 
-class Judge:
-    """Give it every snapshot of each call, then the call's score, and `tick` it between calls."""
+class AlertRules:
+    """The conditions of the five alerts. Give it each call's snapshots, then its score, and `tick` it between calls."""
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class Judge:
         clips: int = 1,
     ) -> None:
         self.alerts = Alerts(system, tell)
-        self.window = Window(settings.window_s)
+        self.window = RollingWindow(settings.window_s)
         self.broken: dict[str, str] = {}
         self._settings = settings
         self._budgets = budgets
@@ -126,14 +126,14 @@ class Judge:
         sentences = _due(item, self._length_s)
         self.window.close(zero_s, now_s, sentences, scored if counted else None)
         if item.ended_by == "error":
-            self._failed(item.end_reason)
+            self._failed(scored.cause, item.end_reason)
         elif item.ended_by == "interrupted":
             self._distrust("the probe stopped in the middle of a call")
         elif item.ended_by != "user":
             self.alerts.clear("connection", "the system took a whole call", now_s=now_s)
             if item.source_speech and not (item.heard_speech or item.has_output):
                 self.alerts.fire("silence", f"nothing was heard in the whole of call {item.id}")
-        if counted and not endless and item.instrument.measured and not _was_us(item):
+        if counted and not endless and item.instrument.measured and not _broke_off(item.ended_by, scored.cause):
             self._trust(item.instrument)
         # LAAL over a microphone's call grows with its length, so it cannot be compared.
         name = "lag_p50_s" if item.segments or endless else "laal_s"
@@ -153,9 +153,9 @@ class Judge:
         self._zero_s, self._talk, self._length_s = None, None, 0.0
         self._distrust(why)
 
-    def _failed(self, reason: str | None) -> None:
-        if reason and is_our_failure(reason):
-            self._distrust(reason)
+    def _failed(self, cause: Cause | None, reason: str | None) -> None:
+        if cause == "monitor":
+            self._distrust(reason or "the probe failed")
         else:
             self.alerts.fire("connection", reason or "the connection was lost")
 
@@ -193,7 +193,7 @@ class Judge:
 
     def _judge_connection(self, now_s: float, call: Snapshot) -> None:
         if call.ended_by == "error":
-            self._failed(call.end_reason)
+            self._failed(call.cause, call.end_reason)
         elif call.ended_by is None and call.now_s >= STEADY_S and call.last_heard_s is not None:
             self.alerts.clear("connection", f"the system is heard, and has held the call for {STEADY_S} s", now_s=now_s)
 
@@ -209,7 +209,7 @@ class Judge:
         decided = worst_ms > MAX_LIMIT_MS or call.now_s >= FIRST_TRUST_S
         if call.behind_s > MOST_BEHIND_S:
             self._distrust(f"our recognition is {call.behind_s:.0f} s behind. Use a smaller --asr, or --live-asr none")
-        elif decided and instrument.measured and not _was_us(call):
+        elif decided and instrument.measured and not _broke_off(call.ended_by, call.cause):
             self._trust(instrument)
 
     def _trust(self, instrument: Instrument) -> None:
@@ -249,8 +249,9 @@ class Judge:
             self.alerts.clear("drift", "lag has stopped rising", now_s=now_s)
 
 
-def _was_us(call: Item | Snapshot) -> bool:
-    return call.ended_by == "interrupted" or is_our_failure(call.end_reason)
+def _broke_off(ended_by: EndedBy | None, cause: Cause | None) -> bool:
+    """Whether the probe stopped in the middle of the call. Its punctuality until then must not clear an alert."""
+    return ended_by == "interrupted" or cause == "monitor"
 
 
 def _points(zero_s: float, sentences: Sequence[Segment]) -> list[drift.Point]:

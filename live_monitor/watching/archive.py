@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from live_monitor.errors import InputError
-from live_monitor.planning import Work
+from live_monitor.importers.inputs import Input
 from live_monitor.running import folder as runs
-from live_monitor.watching.news import Alert, Event
+from live_monitor.watching.watch_events import Alert, Event
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +35,13 @@ class Archive:
         self._number = max((int(number[1]) for number in numbers if number), default=0)
         self._unwritable: set[str] = set()
 
-    def numbered(self, work: Work) -> Work:
+    def numbered(self, item: Input) -> Input:
         """The next call, with an id and a folder of its own."""
         while True:
             self._number += 1
-            name = f"{self._number:06}-{work.folder_name}"
+            name = f"{self._number:06}-{item.folder_name}"
             if not os.path.lexists(self.folder / name):
-                return replace(work, id=f"{self._number:06}-{work.id}", folder_name=name, index=self._number)
+                return replace(item, id=f"{self._number:06}-{item.id}", folder_name=name, index=self._number)
 
     def add(self, recording: Path, *, connected: bool) -> list[str]:
         """This watch has made a recording. Returns the names of those removed to make room for it.

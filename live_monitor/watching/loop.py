@@ -10,24 +10,23 @@ from math import inf
 from pathlib import Path
 
 import live_monitor_replay as recordings
-from live_monitor.analysis import memory
+from live_monitor.analysis.analyser import UPDATE_INTERVAL_S
 from live_monitor.analysis.snapshot import Snapshot
-from live_monitor.arguments import as_input_errors
-from live_monitor.catalogue import listed
-from live_monitor.errors import LiveMonitorError
-from live_monitor.inputs.item import of_recording
-from live_monitor.inputs.scorer import UPDATE_INTERVAL_S, score_input
-from live_monitor.planning import Plan, Work
-from live_monitor.probe.job import is_our_failure
+from live_monitor.errors import LiveMonitorError, Stopped
+from live_monitor.importers.inputs import Input, of_recording
+from live_monitor.metrics.catalogue import listed
 from live_monitor.probe.process import Probe
 from live_monitor.result import Item, Scored
 from live_monitor.running import folder as runs
-from live_monitor.running.call import Caller, Stopped, load_models
-from live_monitor.scoring import finished
-from live_monitor.watching import archive, news
-from live_monitor.watching.alerts import Judge
-from live_monitor.watching.exporter import Exporter
-from live_monitor.watching.settings import WatchSettings
+from live_monitor.running.caller import Caller, load_models
+from live_monitor.running.planning import Plan
+from live_monitor.scoring.results import result_of
+from live_monitor.scoring.scorer import score_input
+from live_monitor.settings import WatchSettings
+from live_monitor.system import resources
+from live_monitor.watching import archive, watch_events
+from live_monitor.watching.alerts import AlertRules
+from live_monitor.watching.prometheus import Exporter
 from live_monitor.watching.webhook import Webhook
 from live_monitor_adapters.urls import public_url
 
@@ -38,14 +37,14 @@ RELEASE_INTERVAL_S = 60
 _FAILURES = {"error": "connection", "deadline": "deadline", "interrupted": "instrument"}
 
 
-def carry_on(
-    plan: Plan, settings: WatchSettings, output: Path | None, observer: news.WatchObserver | None, stop: threading.Event
-) -> news.Ended:
+def watch_plan(
+    plan: Plan, settings: WatchSettings, observer: watch_events.WatchObserver | None, stop: threading.Event
+) -> watch_events.Ended:
     """Watch until `stop` is set or the duration has passed. Nothing that a system or a disk does ends it."""
-    archive.check(output)
-    memory.share_one_heap()
+    archive.check(output := plan.output)
+    resources.share_one_heap()
     exporter = Exporter(plan.budgets)
-    with as_input_errors(), ExitStack() as stack:
+    with ExitStack() as stack:
         metrics_url = stack.enter_context(exporter.serving(*settings.address)) if settings.address else None
         load_models(plan, watching=True)
         folder = stack.enter_context(runs.claimed(output, plan.name, resume=output is not None))
@@ -67,15 +66,15 @@ class _Watch:
         settings: WatchSettings,
         folder: Path,
         exporter: Exporter,
-        post: Callable[[news.Alert], None] | None,
-        observer: news.WatchObserver | None,
+        post: Callable[[watch_events.Alert], None] | None,
+        observer: watch_events.WatchObserver | None,
         stop: threading.Event,
     ) -> None:
         self._plan, self._settings = plan, settings
         self._exporter, self._post, self._observer, self._stop = exporter, post, observer, stop
         self._system = plan.adapter.system_name or public_url(plan.adapter.url) or plan.adapter.name
         self._archive = archive.Archive(folder, settings.keep)
-        self._judge = Judge(settings, plan.budgets, self._system, self._tell, len(plan.items))
+        self._rules = AlertRules(settings, plan.budgets, self._system, self._tell, len(plan.items))
         self._caller = Caller(plan, Probe(), stop, watching=True, is_over=self._call_is_over)
         self._began_s = time.monotonic()
         self._released_s = 0.0
@@ -85,22 +84,22 @@ class _Watch:
         self._calls = self._failed_calls = self._failures_in_a_row = 0
         self._last_failure: str | None = None
 
-    def run(self, metrics_url: str | None) -> news.Ended:
+    def run(self, metrics_url: str | None) -> watch_events.Ended:
         folder, served = self._archive.folder, f", with metrics at {metrics_url}" if metrics_url else ""
         message = f"watching {self._system}, recording to {folder}{served}"
-        self._tell(news.Started(message=message, system=self._system, folder=folder, metrics_url=metrics_url))
+        self._tell(watch_events.Started(message=message, system=self._system, folder=folder, metrics_url=metrics_url))
         due_s = 0.0
-        for work in itertools.cycle(self._plan.items):
+        for item in itertools.cycle(self._plan.items):
             if not self._wait_until(due_s):
                 break
             if self._failures_in_a_row:
                 self._exporter.reconnections.inc()
             began_s = self._now_s()
-            if self._make_call(self._archive.numbered(work)):
+            if self._make_call(self._archive.numbered(item)):
                 self._failures_in_a_row, due_s = 0, began_s + self._settings.every
             elif not self._stopping():
                 due_s = self._now_s() + self._back_off(lasted_s=self._now_s() - began_s)
-        self._judge.finish()
+        self._rules.finish()
         self._tell(ended := self._result())
         return ended
 
@@ -108,25 +107,27 @@ class _Watch:
         if not self._connected and snapshot.instrument.measured:
             self._connected, again = True, bool(self._failures_in_a_row)
             message = f"{'reconnected' if again else 'connected'}, recording {self._recording}"
-            self._tell(news.Connected(message=message, recording=self._recording, reconnected=again))
+            self._tell(watch_events.Connected(message=message, recording=self._recording, reconnected=again))
         self._call = snapshot
-        self._judge.update(self._now_s(), snapshot)
+        self._rules.update(self._now_s(), snapshot)
         self._show()
         if self._now_s() >= self._released_s + RELEASE_INTERVAL_S:
             self._released_s = self._now_s()
-            memory.release(collect=False)
+            resources.release_memory(collect=False)
 
     def item_closed(self, item: Item) -> None:
         """Never called: the score of a call is what `play` returns."""
 
-    def _make_call(self, work: Work) -> bool:
+    def _make_call(self, item: Input) -> bool:
         """Whether the connection held."""
-        recording = self._archive.folder / work.folder_name
-        self._recording, self._connected = work.folder_name, False
+        recording = self._archive.folder / item.folder_name
+        self._recording, self._connected = item.folder_name, False
         try:
-            scored = self._caller.play(work, recording, self)
-            item, settings = of_recording(recording), self._plan.settings_of(work)
-            [scored] = finished([scored or score_input(item, settings)], [item], settings, (), recording).scored
+            scored = self._caller.play(item, recording, self)
+            recorded, settings = of_recording(recording), self._plan.settings_of(item)
+            [scored] = result_of(
+                [scored or score_input(recorded, settings)], [recorded], settings, (), recording
+            ).scored
         except Stopped:
             shutil.rmtree(recording)  # nothing was played
             return True
@@ -134,8 +135,8 @@ class _Watch:
             if not recordings.is_recording(recording):
                 shutil.rmtree(recording, ignore_errors=True)
             self._calls += 1
-            self._fail("instrument", why := f"call {work.id} could not be measured: {error}")
-            self._judge.abandon(why)
+            self._fail("instrument", why := f"call {item.id} could not be measured: {error}")
+            self._rules.abandon(why)
             self._exporter.abandon()
             held = False
         else:
@@ -143,9 +144,11 @@ class _Watch:
             held = scored.item.ended_by not in ("error", "interrupted")
         self._call = None
         for name in self._archive.add(recording, connected=self._connected) if recording.exists() else []:
-            self._tell(news.Removed(message=f"removed {name}, under --keep {self._settings.keep}", recording=name))
+            self._tell(
+                watch_events.Removed(message=f"removed {name}, under --keep {self._settings.keep}", recording=name)
+            )
         self._show()
-        memory.release(collect=True)
+        resources.release_memory(collect=True)
         return held
 
     def _close(self, scored: Scored) -> None:
@@ -156,7 +159,7 @@ class _Watch:
         self._calls += 1
         self._heard |= item.has_output
         self._tell(
-            news.CallEnded(
+            watch_events.CallEnded(
                 message=(message := _described(item, figures, unfair)),
                 recording=self._recording,
                 source_id=item.source_id,
@@ -169,9 +172,9 @@ class _Watch:
             )
         )
         if not (item.complete or unfair):
-            kind = "instrument" if is_our_failure(item.end_reason) else _FAILURES.get(item.ended_by, "no_speech")
+            kind = "instrument" if scored.cause == "monitor" else _FAILURES.get(item.ended_by, "no_speech")
             self._fail(kind, message)
-        sentences = self._judge.close(self._now_s(), scored, counted=not unfair, endless=endless)
+        sentences = self._rules.close(self._now_s(), scored, counted=not unfair, endless=endless)
         self._exporter.call_ended(item, sentences, whole_file=not (endless or unfair))
 
     def _went_unanswered(self) -> bool:
@@ -188,7 +191,7 @@ class _Watch:
         attempt = self._failures_in_a_row
         wait_s = backoff_s(attempt, self._settings.every)
         self._tell(
-            news.Reconnecting(
+            watch_events.Reconnecting(
                 message=f"reconnecting in {wait_s:g} s (attempt {attempt})", attempt=attempt, wait_s=wait_s
             )
         )
@@ -199,7 +202,7 @@ class _Watch:
         while not self._stopping():
             if (left_s := due_s - self._now_s()) <= 0:
                 return True
-            self._judge.tick(self._now_s())
+            self._rules.tick(self._now_s())
             self._show(left_s)
             self._stop.wait(min(left_s, 2 * UPDATE_INTERVAL_S))
         return False
@@ -218,49 +221,49 @@ class _Watch:
     def _now_s(self) -> float:
         return time.monotonic() - self._began_s
 
-    def _tell(self, event: news.Event) -> None:
-        if self._post and isinstance(event, news.Alert):
+    def _tell(self, event: watch_events.Event) -> None:
+        if self._post and isinstance(event, watch_events.Alert):
             self._post(event)
         self._archive.write(event)
         if self._observer:
             self._observer.event(event)
 
     def _show(self, next_call_s: float | None = None) -> None:
-        status = news.Status(
+        status = watch_events.Status(
             system=self._system,
             elapsed_s=self._now_s(),
             calls=self._calls,
             failed_calls=self._failed_calls,
             window_s=self._settings.window_s,
-            figures=self._judge.window.figures,
-            firing=self._judge.alerts.firing,
+            figures=self._rules.window.figures,
+            firing=self._rules.alerts.firing,
             call=self._call,
             next_call_s=next_call_s,
         )
-        self._exporter.update(status, self._judge.budgets())
+        self._exporter.update(status, self._rules.budgets())
         if self._observer:
             self._observer.update(status)
 
-    def _result(self) -> news.Ended:
-        judge = self._judge
+    def _result(self) -> watch_events.Ended:
+        rules = self._rules
         failure = self._last_failure or (None if self._heard else "no speech was heard in any call")
-        return news.Ended(
-            message=f"ended; calls: {self._calls}, failed: {self._failed_calls}, alerts: {judge.alerts.fired}",
-            exit_status=3 if failure else 1 if judge.broken else 0,
+        return watch_events.Ended(
+            message=f"ended; calls: {self._calls}, failed: {self._failed_calls}, alerts: {rules.alerts.fired}",
+            exit_status=3 if failure else 1 if rules.broken else 0,
             calls=self._calls,
             failed_calls=self._failed_calls,
             last_failure=failure,
-            alerts=judge.alerts.fired,
-            firing=judge.alerts.firing,
-            summary=judge.window.figures,
-            budgets=judge.budgets(),
-            broken=judge.broken,
-            signature=judge.window.signature,
+            alerts=rules.alerts.fired,
+            firing=rules.alerts.firing,
+            summary=rules.window.figures,
+            budgets=rules.budgets(),
+            broken=rules.broken,
+            signature=rules.window.signature,
             folder=self._archive.folder,
         )
 
 
-def _described(item: Item, figures: news.Figures, unfair: bool) -> str:
+def _described(item: Item, figures: watch_events.Figures, unfair: bool) -> str:
     names = ("lag_p50_s", "coverage") if item.segments else ("laal_s", "end_offset_s")
     reason = f" ({item.end_reason.rstrip('.')})" if item.end_reason else ""
     outcome = "not counted" if unfair else listed(figures, [*names, "asr_bleu"]) if item.has_output else "no speech"

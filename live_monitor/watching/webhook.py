@@ -10,7 +10,7 @@ from typing import Self
 
 import aiohttp
 
-from live_monitor.watching.news import Alert
+from live_monitor.watching.watch_events import Alert
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from live_monitor_replay.header import MAX_SAMPLES, SampleRate
+from live_monitor_replay.header import MAX_SAMPLES, Header, SampleRate
 
 MAX_LINE_BYTES = 2**20
 
@@ -14,6 +14,10 @@ Nanoseconds = Annotated[int, Field(gt=-(2**61), lt=2**61)]
 Count = Annotated[int, Field(ge=0, le=MAX_SAMPLES)]
 Length = Annotated[int, Field(gt=0, le=MAX_SAMPLES)]
 EndedBy = Literal["quiet", "system", "user", "deadline", "error", "interrupted"]
+Cause = Literal["system", "monitor", "user"]
+
+# How a recording with no `cause` words the failures of the monitor.
+_OWN_FAILURES = ("the probe failed", "the recording could not be written")
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,18 @@ class End:
     ended_by: EndedBy
     reason: str = ""
     type: Literal["end"] = "end"
+    cause: Cause | None = None
+    """Which side ended the call. It is optional in a recording, so read `blamed`."""
+
+    def blamed(self, header: Header) -> Cause:
+        """The `cause`. Where none was recorded, it is worked out from how the call ended."""
+        if self.cause:
+            return self.cause
+        if self.ended_by == "error":  # a source that could not be decoded is stored as one sample
+            return "monitor" if self.reason.startswith(_OWN_FAILURES) or header.source.samples == 1 else "system"
+        if self.ended_by == "interrupted" and self.reason:
+            return "monitor"
+        return "user" if self.ended_by in ("user", "interrupted") else "system"
 
 
 Event = Start | Sent | Audio | Format | Network | Text | Tick | Note | End

@@ -98,9 +98,8 @@ class Writer:
                     except OSError as error:
                         # The last block of events.jsonl usually has room for one more line.
                         reason = f"{WRITE_FAILED}: {error.strerror}"
-                        lines.write(
-                            format_line(End(max((event.at_ns for event, _ in batch), default=0), "error", reason))
-                        )
+                        at_ns = max((event.at_ns for event, _ in batch), default=0)
+                        lines.write(format_line(End(at_ns, "error", reason, cause="monitor")))
                         raise
                     lines.write(b"".join(format_line(event) for event, _ in batch))
                     lines.flush()

@@ -6,14 +6,16 @@ import os
 import pytest
 
 import live_monitor_replay as recordings
-from live_monitor import LiveMonitorError, budgets, score
-from live_monitor.corpora import annotations, logs, testsets
-from live_monitor.corpora.entries import Given, Talk
+from live_monitor import LiveMonitorError, score
+from live_monitor.corpora import annotations, testsets
+from live_monitor.importers import simuleval_log
+from live_monitor.metrics import budgets
+from live_monitor.settings import References
 from live_monitor_adapters import AdapterError, choose
+from testkit.speech import hiss
+from testkit.systems import documented
 from tests.fuzz.damage import encoded, fuzz
-from tests.support.speech import hiss
-from tests.support.systems import documented
-from tests.test_recording_format import EVENTS, HEADER
+from tests.replay.test_recording_format import EVENTS, HEADER
 
 SEGMENTS = {
     "talk.yaml": b"- {duration: 0.4, offset: 0.1, wav: a.wav}\n- duration: 0.3\n  offset: 0.6\n  wav: a.wav\n",
@@ -65,7 +67,7 @@ def fuzz_file(path, seed, parse):
 @pytest.mark.parametrize("name", TEST_SETS)
 def test_test_sets(folder, name):
     (folder / "two.txt").write_text("One\nTwo\n")
-    given = Given(ref_file=folder / "two.txt") if name == "fleurs.tsv" else Given()
+    given = References(ref_file=folder / "two.txt") if name == "fleurs.tsv" else References()
     path = folder / name
     fuzz_file(path, TEST_SETS[name], lambda: testsets.check_audio(testsets.read(path, given, "en", None)))
 
@@ -73,11 +75,11 @@ def test_test_sets(folder, name):
 @pytest.mark.parametrize("name", SEGMENTS)
 def test_segment_files(folder, name):
     path = folder / name
-    fuzz_file(path, SEGMENTS[name], lambda: annotations.read(Given(segments=path), [Talk("a.wav", 1)]))
+    fuzz_file(path, SEGMENTS[name], lambda: annotations.read(References(segments=path), [("a.wav", 1)]))
 
 
 def test_simuleval_logs(folder):
-    fuzz_file(folder / logs.LOG_NAME, LOG, lambda: logs.read_log(folder))
+    fuzz_file(folder / simuleval_log.LOG_NAME, LOG, lambda: simuleval_log.read_log(folder))
 
 
 def test_profiles(tmp_path, monkeypatch):

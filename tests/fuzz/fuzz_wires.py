@@ -14,11 +14,11 @@ from live_monitor_adapters import ogg, opus, simuleval
 from live_monitor_adapters.http import Response
 from live_monitor_adapters.limits import parse_json
 from live_monitor_adapters.rtc.reassembly import Packet, Reassembler
+from testkit import services
+from testkit.http_services import speech_segment
+from testkit.speech import hiss
+from testkit.systems import KEYS
 from tests.fuzz.damage import damaged_bytes, fuzz, fuzzing
-from tests.support import services
-from tests.support.http_services import speech_segment
-from tests.support.speech import hiss
-from tests.support.systems import KEYS
 from tests.test_properties import CUTS, chunked, read, record
 
 ERROR = {"code": "odd", "message": "words"}

@@ -13,17 +13,12 @@ import pytest
 import live_monitor
 
 PROGRAMS = Path(__file__).parent / "programs"
-ENVIRONMENTS = Path(__file__).parent.parent.parent / ".peers"
 OFFLINE = {
     "ORT_DISABLE_TELEMETRY": "1",
     "GRADIO_ANALYTICS_ENABLED": "False",
     "HF_HUB_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
-
-
-def program(environment, name):
-    return ENVIRONMENTS / environment / "bin" / name
 
 
 @contextlib.contextmanager

@@ -12,9 +12,9 @@ from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import ModelError
 from live_monitor.quality import comet_environment
 from live_monitor.settings import Settings
+from testkit.quality import measured, text_item
 from tests.peers.conftest import PROGRAMS
-from tests.support.quality import measured, text_item
-from tests.test_quality_comet import TALK
+from tests.quality.test_comet import TALK
 
 ROWS = [
     ("Hoy llueve mucho en la ciudad y nadie sale.", "It rains a lot in town today", "It is pouring in town today."),

@@ -7,10 +7,10 @@ import pytest
 
 import live_monitor
 from live_monitor.export import export
-from tests.peers.conftest import program
-from tests.support.recordings import write_recording
-from tests.support.results import clip, result_of, sentence, talk
-from tests.support.speech import Script, burst, sentences, streamed
+from testkit.command import program
+from testkit.recordings import write_recording
+from testkit.results import clip, result_of, sentence, talk
+from testkit.speech import Script, burst, sentences, streamed
 
 ROUNDING_S = 2e-6
 

@@ -8,9 +8,9 @@ import subprocess
 
 import pytest
 
-from tests.peers.conftest import PROGRAMS, listening, program
-from tests.support.command import live_monitor
-from tests.support.speech import sentences, silence
+from testkit.command import live_monitor, program
+from testkit.speech import sentences, silence
+from tests.peers.conftest import PROGRAMS, listening
 
 AGENTS = ["--agent", PROGRAMS / "simuleval_agents.py"]
 

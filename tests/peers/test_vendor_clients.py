@@ -11,12 +11,13 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.peers.conftest import PROGRAMS, program
-from tests.support.http_services import CLIENT_SECRET, Rtc, serving_http
-from tests.support.servers import serving
-from tests.support.services import KEY
-from tests.support.speech import Script, silence
-from tests.support.systems import KEYS, WEBSOCKET, serving_service
+from testkit.command import program
+from testkit.http_services import CLIENT_SECRET, Rtc, serving_http
+from testkit.servers import serving
+from testkit.services import KEY
+from testkit.speech import Script, silence
+from testkit.systems import KEYS, WEBSOCKET, serving_service
+from tests.peers.conftest import PROGRAMS
 
 AUDIO = bytes(range(255, -1, -1)) * 10
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from live_monitor.corpora import files, names, tables
 from live_monitor.corpora.entries import Annotations, Clip, Entry
-from live_monitor.corpora.layouts import manifests, paths
-from live_monitor.corpora.layouts.request import Request, language
+from live_monitor.corpora.layouts import manifests
+from live_monitor.corpora.layouts.request import Locator, Request, entry_of, language
 from live_monitor.errors import InputError
 
 KEY = "trans_id"
@@ -43,9 +43,9 @@ def _entries(path: Path, folders: list[Path], pairs: list[tuple[str, str, str]],
     request.check_target(path, filter(None, (language(target) for _, target in both_ways)))
     wanted = [(source, target) for source, target in both_ways if language(target) == request.lang]
     request.check_source(path, filter(None, (language(source) for source, _ in wanted)))
-    locator, entries = paths.Locator(folders), []
+    locator, entries = Locator(folders), []
     for source, target in wanted:
         if request.source_lang in (None, language(source)):
             audio, partner = (Clip(locator.find(f"{name}.wav", both_ways[source, target])) for name in (source, target))
-            entries.append(paths.entry(audio, Annotations(source_lang=language(source), reference_audio=partner)))
+            entries.append(entry_of(audio, Annotations(source_lang=language(source), reference_audio=partner)))
     return entries

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from live_monitor.corpora import files, names, tables
 from live_monitor.corpora.entries import Annotations, Clip, Entry
-from live_monitor.corpora.layouts import paths
-from live_monitor.corpora.layouts.request import Request, language
+from live_monitor.corpora.layouts.request import Locator, Request, above, entry_of, folder_name, language
 from live_monitor.errors import InputError
 
 _ROW = re.compile(r"[^\t;,]*([\t;,])[^\t;,]+\1(.*?\1){2}")
@@ -23,7 +22,7 @@ def first_row(lines: list[str]) -> tuple[int, str] | None:
 
 
 def spoken_language(path: Path) -> str | None:
-    name = paths.folder_name(path.parent)
+    name = folder_name(path.parent)
     return language(name) if _FOLDER.fullmatch(name) else None
 
 
@@ -35,9 +34,9 @@ def read(path: Path, request: Request) -> list[Entry]:
     folders = list(filter(Path.is_dir, [audio / path.stem, path.parent / path.stem]))
     if not folders and (archive := audio / f"{path.stem}.tar.gz").is_file():
         raise InputError(f"the audio of {path} is still packed. Unpack {archive} in its folder.")
-    locator = paths.Locator([*folders, audio, path.parent])
+    locator = Locator([*folders, audio, path.parent])
     entries = [
-        paths.entry(
+        entry_of(
             Clip(locator.find(name, where)), Annotations(translations.get(sentence), text, source_lang=source_lang)
         )
         for where, sentence, name, text in _rows(path)
@@ -50,7 +49,7 @@ def read(path: Path, request: Request) -> list[Entry]:
 def _translations(path: Path, lang: str) -> dict[int, str | None]:
     if spoken_language(path) == lang:
         raise InputError(f"{path} is speech in {lang}, and so is --lang. Give the language to translate into.")
-    root = paths.above(path, 2)
+    root = above(path, 2)
     found = [table for folder in names.listing(root) if spoken_language(table := folder / path.name) == lang]
     if not (found := list(filter(Path.is_file, found))):
         raise InputError(

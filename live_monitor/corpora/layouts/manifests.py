@@ -1,4 +1,4 @@
-"""A row for each item, under named columns: our manifest, NeMo's, fairseq's and CoVoST 2's."""
+"""Test sets with a row for each item: manifests (ours, NeMo, fairseq, CoVoST 2), SimulEval's lists, and Parquet."""
 
 import functools
 import re
@@ -8,8 +8,8 @@ from pathlib import Path
 
 from live_monitor.corpora import files, media, names, tables
 from live_monitor.corpora.entries import Annotations, Clip, Entry
-from live_monitor.corpora.layouts import paths
-from live_monitor.corpora.layouts.request import Request, direction, language
+from live_monitor.corpora.files import Lines
+from live_monitor.corpora.layouts.request import Locator, Request, above, direction, entry_of, language
 from live_monitor.errors import InputError
 
 AUDIO = ("audio", "audio_filepath", "audio_path", "audio_file", "source_audio", "path", "file_name", "file", "wav")
@@ -20,7 +20,7 @@ TARGET_LANG = ("target_lang", "target_language", "tgt_lang")
 _Fields = Mapping[str, object]
 
 
-def read(path: Path, request: Request) -> list[Entry]:
+def read_manifest(path: Path, request: Request) -> list[Entry]:
     rows = tables.read(path, AUDIO)
     columns = {name for _, fields in rows for name in fields}
     folders, source_lang = [path.parent], None
@@ -28,7 +28,7 @@ def read(path: Path, request: Request) -> list[Entry]:
         source_lang, target = direction(path.name)
         request.check_target(path, filter(None, [target]))
         rows = _test_split(path, rows)
-        up = paths.above(path, 2)
+        up = above(path, 2)
         places = [path.parent / "clips", path.parent / (source_lang or "") / "clips", up / "clips"]
         folders = [*filter(Path.is_dir, places), path.parent]
     elif columns & {"audio_filepath", "n_frames"}:  # NeMo and fairseq also look in the working directory
@@ -39,7 +39,7 @@ def read(path: Path, request: Request) -> list[Entry]:
     if request.lang in offered:
         rows = [row for row in rows if language_in(row[1], TARGET_LANG) in (None, request.lang)]
 
-    locator, rate_of = paths.Locator(folders), functools.cache(media.sample_rate)
+    locator, rate_of = Locator(folders), functools.cache(media.sample_rate)
     in_parts = {_first(fields, AUDIO, files.at(path, line)) for line, fields in rows if "offset" in fields}
     entries = []
     for line, fields in rows:
@@ -53,7 +53,7 @@ def read(path: Path, request: Request) -> list[Entry]:
         first, second = (Clip(locator.find(one, where)) if one else None for one in renditions)
         found = replace(annotations(fields, request, where), reference_audio=first, second_reference_audio=second)
         found = replace(found, source_lang=found.source_lang or source_lang)
-        entries.append(paths.entry(clip, found, text(fields, ["id"], where)))
+        entries.append(entry_of(clip, found, text(fields, ["id"], where)))
     return entries
 
 
@@ -113,7 +113,7 @@ def _nemo_part(clip: Clip, fields: _Fields, where: str) -> Clip:
     return Clip(clip.path, start_s, round(start_s + duration_s, 9) if duration_s else None)
 
 
-def _fairseq_part(written: str, locator: paths.Locator, rate_of: Callable[[Path], int], where: str) -> Clip | None:
+def _fairseq_part(written: str, locator: Locator, rate_of: Callable[[Path], int], where: str) -> Clip | None:
     """`talk.wav:16000:48000` is a first sample and a count."""
     if re.search(r"\.zip:\d+:\d+$|\.npy$", written):
         raise InputError(f"{where}: {written} is features or part of an archive. Give paths of audio files.")
@@ -122,3 +122,52 @@ def _fairseq_part(written: str, locator: paths.Locator, rate_of: Callable[[Path]
     if not (path := locator.find(part[1], where)).is_file():
         return Clip(path)
     return Clip(path, int(part[2]) / rate_of(path), (int(part[2]) + int(part[3])) / rate_of(path))
+
+
+def read_list(path: Path, request: Request) -> list[Entry]:
+    """SimulEval's input: source.txt with a path a line, and target.txt with a reference a line."""
+    # SimulEval's paths start at the working directory, which was often the list's folder or one above it.
+    locator = Locator([Path(), *(above(path, levels) for levels in (1, 2, 3))])
+    clips = []
+    for line, content in enumerate(files.read_lines(path), 1):
+        if written := content.strip().strip('"'):
+            audio = locator.find(written, files.at(path, line))
+            if not names.is_media(audio) and not audio.suffix[1:].isalnum():
+                raise InputError(f"{files.at(path, line)}: this is not the path of an audio file. Give one a line.")
+            clips.append(Clip(audio))
+    references = [""] * len(clips)
+    name = names.folded(path.name)
+    wanted = {name.replace("source", "target"), name.replace("src", "tgt")} - {name}
+    targets = [file for file in names.listing(path.parent) if names.folded(file.name) in wanted]
+    if clips and targets and not request.has_references:
+        references = Lines.read(targets[0]).one_each(len(clips), "path", path)
+    return [entry_of(clip, Annotations(text or None)) for clip, text in zip(clips, references, strict=True)]
+
+
+_COLUMNS = ("id", "tts", *REFERENCE, *TRANSCRIPT, *SOURCE_LANG, *TARGET_LANG)
+
+
+def read_parquet(shards: Sequence[Path], request: Request) -> list[Entry]:
+    """Parquet files with the audio inside, as Audio-NTREX-4L has them."""
+    rows = [
+        (Clip(path, row=number), {name: value for name, value in fields.items() if value is not None})
+        for path in shards
+        for number, fields in enumerate(media.parquet_rows(path, _COLUMNS))
+    ]
+    for columns, wanted, check in (
+        (TARGET_LANG, request.lang, request.check_target),
+        (SOURCE_LANG, request.source_lang, request.check_source),
+    ):
+        check(shards[0], filter(None, (language_in(fields, columns) for _, fields in rows)))
+        rows = [row for row in rows if wanted and language_in(row[1], columns) == wanted] or rows
+
+    entries = []
+    for clip, fields in rows:
+        where = media.describe(clip)
+        known = annotations(fields, request, where)
+        name = names.base_name(text(fields, ["audio"], where) or "")
+        item_id = text(fields, ["id"], where) or names.stem(name) or f"{clip.path.stem}-{clip.row}"
+        if voice := text(fields, ["tts"], where):  # the same text is spoken in each language by each voice
+            item_id = "-".join(filter(None, [item_id, known.source_lang, voice]))
+        entries.append(Entry(item_id, name or item_id, clip, known))
+    return entries

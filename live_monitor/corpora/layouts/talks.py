@@ -6,10 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from live_monitor.corpora import annotations, files, media, names, segments
-from live_monitor.corpora.entries import Annotations, Clip, Entry, Talk
-from live_monitor.corpora.layouts import paths
-from live_monitor.corpora.layouts.request import Request, direction, language
-from live_monitor.corpora.parallel import Lines
+from live_monitor.corpora.entries import Annotations, Clip, Entry
+from live_monitor.corpora.files import Lines
+from live_monitor.corpora.layouts.request import (
+    Locator,
+    Request,
+    above,
+    direction,
+    entry_of,
+    folder_name,
+    language,
+    media_in,
+)
 from live_monitor.errors import InputError
 from live_monitor.languages import KNOWN
 
@@ -21,7 +29,7 @@ _LANGUAGE_SUFFIX = re.compile(r"(.+?)\.([a-z]{2,3})(?:[-_][a-z]{2})?(?:\.txt)?")
 
 def languages(path: Path) -> tuple[str | None, str | None]:
     """The direction that the folders above a segments file give: `en-de/data/dev/txt`, or `en/de/dev`."""
-    folders = [paths.folder_name(paths.above(path, levels)) for levels in range(1, 5)]
+    folders = [folder_name(above(path, levels)) for levels in range(1, 5)]
     if path.suffix.lower() == ".lst" and folders[2] in KNOWN and folders[1] in KNOWN:
         return folders[2], folders[1]
     return next((pair for pair in map(direction, [path.name, *folders]) if pair[0]), (None, None))
@@ -29,10 +37,10 @@ def languages(path: Path) -> tuple[str | None, str | None]:
 
 def read(path: Path, request: Request) -> list[Entry]:
     """`path` is a segments file. The texts and segments among the options take the place of the set's own."""
-    homes = [path.parent, path.with_suffix(""), paths.above(path, 2)]
+    homes = [path.parent, path.with_suffix(""), above(path, 2)]
     texts = _texts_beside(path) or next(filter(None, (_texts_in(home / _ACL_TEXTS) for home in homes)), {})
     folders = [path.parent, *(home / name for home in homes for name in AUDIO_FOLDERS)]
-    folders += [paths.above(path, 3) / "audios", paths.above(path, 2)]
+    folders += [above(path, 3) / "audios", above(path, 2)]
     return _talks(request.given.segments or path, folders, *_choose(path, texts, languages(path)[0], request))
 
 
@@ -43,12 +51,12 @@ def read_acl(split: Path, request: Request) -> list[Entry]:
         return _talks(request.given.segments, [split / ACL_TALKS], references, transcripts, source_lang)
     if not (gold := split / "segmented_wavs" / "gold").is_dir():
         raise InputError(f"{split} does not say when its sentences are spoken. Give --segments with the YAML file.")
-    audio = paths.media_in(gold)
+    audio = media_in(gold)
     columns = [
         lines.one_each(len(audio), "file", gold) if lines else [""] * len(audio) for lines in (references, transcripts)
     ]
     return [
-        paths.entry(Clip(file), Annotations(reference or None, transcript or None, source_lang=source_lang))
+        entry_of(Clip(file), Annotations(reference or None, transcript or None, source_lang=source_lang))
         for file, reference, transcript in zip(audio, *columns, strict=True)
     ]
 
@@ -60,12 +68,10 @@ def _talks(
     if "" in segmented.talks:
         raise InputError(f"{path} names no audio. Give the audio as the source, and this file with --segments.")
     folders = list(filter(Path.is_dir, folders)) or folders
-    indexes = {
-        folder: names.Index((media.name_of(file), file) for file in paths.media_in(folder)) for folder in folders
-    }
+    indexes = {folder: names.Index((media.name_of(file), file) for file in media_in(folder)) for folder in folders}
     # Missing talks are reported where the others are.
     folders.sort(key=lambda folder: (not any(map(indexes[folder].find, segmented.talks)), folder == path.parent))
-    locator, entries = paths.Locator(folders), []
+    locator, entries = Locator(folders), []
     for written, rows in segmented.talks.items():
         where = files.at(path, rows[0][0].line)
         if not (audio := locator.find(written, where)).is_file() and (found := indexes[folders[0]].find(written)):
@@ -74,8 +80,8 @@ def _talks(
             if len(found) > 1:
                 raise InputError(f"{where}: both {found[0]} and {found[1]} could be {written}. Keep one.")
             audio = found[0]
-        known = replace(segmented.of_talk(written, Talk(written, math.inf)), source_lang=source_lang)
-        entries.append(paths.entry(Clip(audio), known, names.stem(names.base_name(written))))
+        known = replace(segmented.of_talk(written, written, math.inf), source_lang=source_lang)
+        entries.append(entry_of(Clip(audio), known, names.stem(names.base_name(written))))
     return entries
 
 

@@ -68,14 +68,14 @@ async def qwen(url, key):
 
     events, spoken = [], threading.Event()
 
-    class Listener(omni.OmniRealtimeCallback):
+    class SpeechStream(omni.OmniRealtimeCallback):
         def on_event(self, event):
             events.append(event)
             if event["type"] == "response.audio_transcript.delta":
                 spoken.set()
 
     model = "qwen3.8-livetranslate-flash-realtime"
-    conversation = omni.OmniRealtimeConversation(model, Listener(), url=f"{url}/api-ws/v1/realtime", api_key=key)
+    conversation = omni.OmniRealtimeConversation(model, SpeechStream(), url=f"{url}/api-ws/v1/realtime", api_key=key)
     conversation.connect()
     modalities = [omni.MultiModality.TEXT, omni.MultiModality.AUDIO]
     conversation.update_session(modalities, translation_params=omni.TranslationParams(language="de"))

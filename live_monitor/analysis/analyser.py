@@ -1,0 +1,344 @@
+"""Analyse one recording event by event, as it grows or once it is finished. Only the events' own times are used."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
+from typing import Self
+
+from live_monitor import metrics, quality, result
+from live_monitor.analysis.asr_passes import FinalPass, LivePass
+from live_monitor.analysis.instrument import RECENT_S, TimingLog
+from live_monitor.analysis.live_sentences import LiveSentences
+from live_monitor.analysis.observations import IMPORTED, Interval, Observations, SourceKind, anchored, lagging_lengths
+from live_monitor.analysis.snapshot import Observer, Phase, Snapshot, Talk, unanswered_s
+from live_monitor.analysis.source import Source, Transcript
+from live_monitor.analysis.system_output import HeardSpeech, TextStream, describe_packets
+from live_monitor.corpora.entries import Annotations
+from live_monitor.languages import join_units
+from live_monitor.sentences.segmenters import Choice, choose, matcher, needs_transcript
+from live_monitor.settings import NO_LIVE_ASR, Settings
+from live_monitor.speech.stream import SpeechStream
+from live_monitor.speech.windows import Window
+from live_monitor_replay import Audio, End, Event, Format, Network, Note, Reader, Sent, Start, Text, Tick
+
+NOTES_OF_A_KIND = 3
+RECENT_STRETCHES = 300
+# Running LAAL is worked out less often as the words grow, so that its mean cost stays level.
+LAAL_WORDS_PER_S = 2000
+SKIM_MARGIN_S = 1
+UPDATE_INTERVAL_S = 0.1
+
+
+def transcribes_source(settings: Settings, annotations: Annotations, choice: Choice) -> bool:
+    return needs_transcript(choice, annotations) or (
+        quality.needs_source_text(settings) and not annotations.source_text
+    )
+
+
+class Analyser:
+    """Call `prepare`, then `follow` with the recording's events, then `finish`.
+
+    `workers` is how many windows of speech are recognised at once. With none, only the VAD runs, which is enough for
+    `is_quiet`. With `skim`, it runs only on what plays near the source's end or after it.
+    """
+
+    def __init__(
+        self, reader: Reader, settings: Settings, annotations: Annotations, workers: int, *, skim: bool = False
+    ) -> None:
+        self._reader = reader
+        self._header = header = reader.header
+        self._settings = settings
+        self._annotations = annotations
+        kinds = {adapter: kind for kind, adapter in IMPORTED.items()}
+        endless = header.source.samples is None
+        self._kind: SourceKind = kinds.get(header.system.adapter or "", "microphone" if endless else "file")
+        self._choice = choose(settings, annotations, (header.source.samples or inf) / header.source.sample_rate)
+
+        self._final = FinalPass(reader.folder, settings, workers) if workers else None
+        self._live: LivePass | None = None
+        self._talk = LiveSentences(settings) if workers and self._choice.name else None
+        self.transcript: Transcript | None = None
+        if workers and transcribes_source(settings, annotations, self._choice):
+            self.transcript = Transcript(FinalPass(reader.folder, settings, workers, of_source=True))
+        self._source = Source(reader, self.transcript)
+        self._known = annotations
+
+        self._listen_at(header.output.sample_rate)
+        self._assumed_rate = header.output.sample_rate if "output_rate" in header.system.options else None
+        self._text = TextStream(settings.language)
+        self._timing = TimingLog()
+        self._skim = skim
+        self._skimmed_ns = 0
+        self._zero_ns: int | None = None
+        self._now_ns = 0
+        self._last_text_s = 0.0
+        self._network: result.Network | None = None
+        self._notes: dict[str, list[str]] = {}
+        self._farewell_s: float | None = None
+        self._end: End | None = None
+        self._stopped = False
+        self._dropout_s = -inf
+        self._laal_s: float | None = None
+        self._laal_due_s = 0.0
+        self._submitted_s: deque[float] = deque()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for each in (self._final, self._live, self._talk, self.transcript):
+            if each:
+                each.close()
+
+    def prepare(self) -> Iterator[float]:
+        """Run the VAD, and ASR if it is needed, over a source file. Yields the share that is done after each step."""
+        yield from self._source.prepare()
+        self._complete()
+
+    @property
+    def backlog_s(self) -> float:
+        return self._heard.backlog_s(self._now_ns / 1e9)
+
+    def follow(
+        self,
+        batches: Iterable[Iterable[Event]],
+        observer: Observer | None = None,
+        shown: Callable[[], bool] = lambda: True,
+        *,
+        patient: bool = False,
+    ) -> None:
+        """Take in each batch of events, then update the observer if this call is `shown`.
+
+        If `patient`, reading waits for ASR, so that a long recording is never all in memory.
+        """
+        for batch in batches:
+            for event in batch:
+                self._feed(event)
+                self._collect(patient=patient)
+            if observer and shown():
+                observer.update(self.snapshot())
+
+    def finish(self, observer: Observer | None = None) -> Observations:
+        """There are no more events. Wait for the last final words. A recording with no end was interrupted."""
+        self._end = self._end or End(0, "interrupted", "the recording has no end event", cause="monitor")
+        self._stopped = True
+        self._source.stop()
+        self._submit(self._stream.finish())
+        settled = False
+        while not settled:
+            settled = self._settled(UPDATE_INTERVAL_S)
+            if observer:
+                observer.update(self.snapshot())
+        return self._observations(self._end)
+
+    def _feed(self, event: Event) -> None:
+        if isinstance(event, Start):
+            self._zero_ns = event.at_ns
+        at_ns = 0 if self._zero_ns is None else event.at_ns - self._zero_ns
+        self._now_ns = max(self._now_ns, at_ns)
+        match event:
+            case Audio() if self._skim:
+                self._skim_through(at_ns, event)
+            case Audio():
+                self._submit(self._stream.receive(at_ns, self._reader.output_pcm(event)))
+            case Sent():
+                self._source.add(event, event.at_ns - at_ns)
+                self._timing.add_sent(event)
+            case Tick():
+                self._timing.add_tick(event)
+                self._submit(self._stream.wait_until(at_ns))
+            case Text():
+                self._text.add(at_ns / 1e9, event.text)
+                if event.text.strip():
+                    self._last_text_s = at_ns / 1e9
+            case Format():
+                self._listen_at(event.sample_rate)
+                self._assumed_rate = None
+            case Network():
+                jitter_ms = round(event.jitter_ns / 1e6, 3)
+                self._network = result.Network(packets=event.packets, lost=event.lost, jitter_ms=jitter_ms)
+            case Note(kind="farewell"):
+                self._farewell_s = at_ns / 1e9
+            case Note():
+                if event.kind == "dropout":
+                    self._dropout_s = at_ns / 1e9
+                details = self._notes.setdefault(event.kind, [])
+                if len(details) < NOTES_OF_A_KIND and event.detail not in details:
+                    details.append(event.detail)
+            case End():
+                self._end = event
+
+    def is_quiet(self) -> bool:
+        """Whether `quiet_s` has passed since the source, the last speech played and the last text all ended."""
+        speech = self._heard.speech()
+        last_s = max(self._source.duration_s, self._last_text_s, speech[-1][1] if speech else 0)
+        quiet_ns = round((last_s + self._header.pacing.quiet_s) * 1e9)
+        source_sent = not self._source.endless and self._source.sent_s >= self._source.duration_s
+        return source_sent and self._now_ns >= quiet_ns and self._stream.judged_until(quiet_ns)
+
+    def _collect(self, *, patient: bool = False) -> None:
+        """Take the final words that are ready. If `patient`, wait while many windows are queued."""
+        for buffer_span, recognised in self._final.collect(patient=patient) if self._final else []:
+            self._heard.add_final(buffer_span, recognised)
+            self._submitted_s.popleft()
+        if self.transcript:
+            self.transcript.collect(patient=patient)
+
+    def _settled(self, timeout_s: float) -> bool:
+        """Wait up to `timeout_s` for the final words, and say whether all are in."""
+        if self._final:
+            self._final.wait(timeout_s)
+            self._collect()
+        if self._final and self._final.busy:
+            return False
+        return self.transcript is None or self.transcript.settled(timeout_s)
+
+    def snapshot(self) -> Snapshot:
+        """The present moment. Taking snapshots is what keeps the provisional words and sentences going."""
+        self._collect()
+        now_s = self._now_ns / 1e9
+        until_s = inf if self._stopped else now_s
+        final = self._heard.words[: bisect_right(self._heard.words, until_s, key=lambda word: word.start_s)]
+        provisional = [word for word in self._provisional_words() if word.start_s <= until_s]
+        speech = _recent(self._heard.speech() + self._heard.unfinished_speech(), now_s)
+        source_speech = _recent(self._source.speech(), now_s)
+        speaks = bool(self._stream.queue.played)
+        last_heard_s = (speech[-1][1] if speech else None) if speaks else self._last_text_s or None
+        recognised_s = self._submitted_s[0] if self._submitted_s else now_s
+        system, endless = self._header.system, self._source.endless
+        return Snapshot(
+            id=self._header.id,
+            system=system.name or system.url or system.adapter or "",
+            language=self._settings.language,
+            phase=self._phase(),
+            now_s=now_s,
+            source_duration_s=None if endless else self._source.duration_s,
+            source_speech=source_speech,
+            heard_speech=speech,
+            final_words=final,
+            provisional_words=provisional,
+            system_text=self._text.text,
+            laal_s=None if endless else self._running_laal(final + provisional if speaks else self._text.words),
+            backlog_s=self.backlog_s,
+            silent_s=unanswered_s(source_speech, last_heard_s or 0, now_s),
+            instrument=self._instrument(live=not self._stopped, recent=endless),
+            talk=self._follow_talk(len(final) if speaks else None, recognised_s),
+            last_heard_s=last_heard_s,
+            ended_by=self._end.ended_by if self._end else None,
+            end_reason=self._end.reason or None if self._end else None,
+            cause=self._end.blamed(self._header) if self._end else None,
+            behind_s=now_s - recognised_s,
+        )
+
+    def _observations(self, end: End) -> Observations:
+        self._complete()
+        settings, heard = self._settings, self._heard
+        return Observations(
+            id=self._header.id,
+            source_id=self._header.source_id or self._header.id,
+            source_name=self._header.source.name,
+            folder=self._reader.folder,
+            settings=settings,
+            pacing=self._header.pacing,
+            annotations=self._known,
+            source_language=self._source_language(),
+            sentences_by_asr=not self._annotations.sentences,
+            segmenter=self._choice,
+            source_kind=self._kind,
+            source_duration_s=self._source.duration_s,
+            source_sent_s=self._source.sent_s,
+            source_speech=self._source.speech(),
+            ended_by=end.ended_by,
+            end_reason=end.reason or None,
+            cause=end.blamed(self._header),
+            ended_s=self._now_ns / 1e9,
+            assumed_rate=self._assumed_rate,
+            packets=describe_packets(self._stream, settings.playout),
+            speech=heard.speech(),
+            transcript=join_units(heard.texts, settings.language),
+            words=heard.words,
+            said=heard.said,
+            arrivals_s=heard.anchor_arrivals_s,
+            doubtful=heard.doubtful,
+            other_languages=sorted(heard.other_languages),
+            system_text=" ".join(self._text.text.split()),
+            text_words=self._text.words,
+            text_said=self._text.said,
+            instrument=self._instrument(),
+            network=self._network,
+            notes=self._notes,
+            unknown_lines=self._reader.unknown_lines,
+            farewell_s=self._farewell_s,
+        )
+
+    def _listen_at(self, rate: int) -> None:
+        self._stream = SpeechStream(rate)
+        self._heard = HeardSpeech(self._stream, self._settings)
+
+    def _skim_through(self, arrived_ns: int, audio: Audio) -> None:
+        queue, start_ns = self._stream.queue, max(arrived_ns, self._skimmed_ns)
+        end_ns = start_ns + audio.samples * 10**9 // queue.rate
+        if queue.played or end_ns / 1e9 > self._source.duration_s - SKIM_MARGIN_S:
+            self._stream.receive(start_ns, self._reader.output_pcm(audio))
+        else:
+            self._skimmed_ns = end_ns
+
+    def _complete(self) -> None:
+        if self.transcript:
+            self._known = self.transcript.completed(self._annotations, with_sentences=self._choice.name is not None)
+
+    def _source_language(self) -> str | None:
+        return self._settings.source_language or (self.transcript.language if self.transcript else None)
+
+    def _provisional_words(self) -> list[result.Word]:
+        if self._final is None or self._settings.live_asr == NO_LIVE_ASR:
+            return []
+        self._live = self._live or LivePass(self._settings)
+        words = [self._heard.timed(word) for word in self._live.words_after(self._heard.final_until)]
+        if self._live.is_due(self._now_ns):
+            self._live.offer(self._stream.preview(), self._now_ns)
+        return words
+
+    def _running_laal(self, words: Sequence[result.Word]) -> float | None:
+        source, settings, now_s = self._source, self._settings, self._now_ns / 1e9
+        if self._stopped or now_s >= self._laal_due_s:
+            lengths = lagging_lengths(source.duration_s, source.sent_s, self._annotations.reference, settings.language)
+            self._laal_s = metrics.laal(anchored(words, settings.anchor), *lengths)
+            self._laal_due_s = now_s + len(words) / LAAL_WORDS_PER_S
+        return self._laal_s
+
+    def _follow_talk(self, words_heard: int | None, now_s: float) -> Talk | None:
+        """`now_s` is as far as recognition has got, so that our own delay makes no sentence look untranslated."""
+        if self._talk is None:
+            return None
+        said = self._text.said if words_heard is None else self._heard.said[:words_heard]
+        sentences = self._known.sentences or (self.transcript.sentences if self.transcript else ())
+        return self._talk.follow(matcher(self._choice, self._settings, self._source_language()), said, sentences, now_s)
+
+    def _instrument(self, *, live: bool = False, recent: bool = False) -> result.Instrument:
+        report = self._timing.running_report() if live and not recent else self._timing.report(recent=recent)
+        if self._kind == "stereo":  # both channels are on one clock, and ours plays no part
+            return report.model_copy(update={"trusted": True})
+        dropped_out = self._dropout_s > (self._now_ns / 1e9 - RECENT_S if recent else -inf)
+        return report.model_copy(update={"trusted": False}) if dropped_out else report
+
+    def _submit(self, windows: list[Window]) -> None:
+        if self._final:
+            for window in windows:
+                self._final.submit(window)
+                self._submitted_s.append(self._now_ns / 1e9)
+
+    def _phase(self) -> Phase:
+        if self._end:
+            return "finishing"
+        if self._zero_ns is None:
+            return "connecting"
+        if self._source.endless:
+            return "listening"
+        return "playing" if self._source.sent_s < self._source.duration_s else "waiting for quiet"
+
+
+def _recent(speech: Sequence[Interval], now_s: float) -> list[Interval]:
+    begun = bisect_right(speech, (now_s, inf))
+    return [(start, min(end, now_s)) for start, end in speech[max(0, begun - RECENT_STRETCHES) : begun]]

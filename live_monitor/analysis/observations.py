@@ -1,0 +1,157 @@
+"""What the analyser found in one item's recording: all that scoring needs. Times are seconds from time zero."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from live_monitor.corpora.entries import Annotations
+from live_monitor.languages import units
+from live_monitor.result import CUT_SHORT, Instrument, Network, Word
+from live_monitor.sentences.matching import TimedWord
+from live_monitor.sentences.segmenters import Choice
+from live_monitor.settings import Anchor, Settings
+from live_monitor_replay import Cause, EndedBy, Pacing
+
+Interval = tuple[float, float]
+
+SourceKind = Literal["file", "microphone", "stereo", "log-delays", "log-elapsed", "untimed"]
+IMPORTED: dict[SourceKind, str] = {
+    "stereo": "stereo file",
+    "log-delays": "SimulEval log, by delays",
+    "log-elapsed": "SimulEval log, by elapsed",
+    "untimed": "finished translation",
+}
+"""What stands for the adapter in a recording that was made from other people's files."""
+NO_SOURCE = "no source"
+"""The kind of note that says that the source's audio is only silence of the right length."""
+# Speech that ends this close to the user's stop was probably cut by it.
+_CUT_OFF_S = 0.5
+# The VAD needs some of this to be sure of the quiet.
+_CALLING_QUIET_S = 1.5
+
+
+def anchored(words: Sequence[Word], anchor: Anchor) -> list[float]:
+    return [word.end_s if anchor == "end" else word.start_s for word in words]
+
+
+def lagging_lengths(
+    source_duration_s: float, source_sent_s: float, reference: str | None, language: str
+) -> tuple[float, int | None]:
+    """T and m of metrics/lagging.py. With no reference, the words so far are spread over the source played so far."""
+    if reference is None:
+        return min(source_duration_s, source_sent_s), None
+    return source_duration_s, len(units(reference, language))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Packets:
+    """The chunks of audio as they arrived, whatever was in them."""
+
+    arrivals_s: list[float] = field(default_factory=list)
+    durations_s: list[float] = field(default_factory=list)
+    backlog_max_s: float = 0
+    streams_silence: bool = False
+    queued_silence_s: float = 0
+    """The most by which silence waiting in the player's queue delayed any speech."""
+    stops_mid_speech: bool = False
+    """The last chunk ends in the middle of a sound of speech."""
+    stalls: int = 0
+    """How often playback ran dry in the middle of a sound."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observations:
+    id: str
+    source_id: str
+    source_name: str | None
+    folder: Path | None
+    settings: Settings
+    pacing: Pacing
+    annotations: Annotations
+    """As given, with the source's sentences and text from ASR where they were needed."""
+    source_language: str | None
+    sentences_by_asr: bool
+    segmenter: Choice
+
+    source_kind: SourceKind
+    source_duration_s: float
+    source_sent_s: float
+    source_speech: list[Interval] = field(default_factory=list)
+
+    ended_by: EndedBy
+    end_reason: str | None = None
+    cause: Cause = "system"
+    ended_s: float
+
+    assumed_rate: int | None = None
+    """The output's sample rate, if it is only what the user or a default said."""
+    packets: Packets
+    speech: list[Interval] = field(default_factory=list)
+    transcript: str = ""
+    words: list[Word] = field(default_factory=list)
+    said: list[TimedWord] = field(default_factory=list)
+    arrivals_s: list[float] = field(default_factory=list)
+    """When each word's anchor arrived."""
+    doubtful: list[Interval] = field(default_factory=list)
+    other_languages: list[str] = field(default_factory=list)
+
+    system_text: str
+    text_words: list[Word]
+    text_said: list[TimedWord]
+
+    instrument: Instrument
+    network: Network | None = None
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    """The first few distinct details of each kind of note."""
+    unknown_lines: list[int] = field(default_factory=list)
+    farewell_s: float | None = None
+    """When the end message was sent."""
+
+    @property
+    def reference(self) -> str | None:
+        return self.annotations.reference
+
+    @property
+    def text_arrivals_s(self) -> list[float]:
+        """When each word of the system's own text arrived."""
+        return anchored(self.text_words, self.settings.anchor)
+
+    @property
+    def imported(self) -> bool:
+        """We did not make the call, so nothing is known of its pacing."""
+        return self.source_kind in IMPORTED
+
+    @property
+    def text_only(self) -> bool:
+        return bool(self.text_words) and not self.packets.arrivals_s
+
+    @property
+    def cut_short(self) -> bool:
+        """The user's stop is the normal end of a microphone's call, but not of a file's."""
+        return self.ended_by in CUT_SHORT or (self.ended_by, self.source_kind) == ("user", "file")
+
+    @property
+    def source_was_cut(self) -> bool:
+        return self.cut_short and self.source_sent_s < self.source_duration_s
+
+    @property
+    def last_speech_s(self) -> float:
+        """In the source or from the system."""
+        return max((end for _, end in [*self.source_speech[-1:], *self.speech[-1:]]), default=0)
+
+    @property
+    def missed_the_quiet(self) -> bool:
+        """Whether the call went on well after `quiet_s` of quiet."""
+        last_s = max(self.source_duration_s, self.last_speech_s, *(word.end_s for word in self.text_words[-1:]))
+        return self.ended_s > last_s + self.pacing.quiet_s + _CALLING_QUIET_S
+
+    @property
+    def tail_was_cut(self) -> bool:
+        """Whether more speech could have come: the call ended before `quiet_s` of quiet."""
+        if self.ended_by == "quiet" and self.end_reason and self.packets.arrivals_s:  # the flush was given up on
+            return self.packets.stops_mid_speech or (bool(self.arrivals_s) and self.arrivals_s[-1] > self.ended_s - 1)
+        if self.ended_by == "user" and not self.cut_short:
+            return self.ended_s < self.last_speech_s + _CUT_OFF_S
+        last_sound_s = max(self.source_duration_s, self.speech[-1][1] if self.speech else 0)
+        return self.cut_short and (self.source_was_cut or self.ended_s < last_sound_s + self.pacing.quiet_s)

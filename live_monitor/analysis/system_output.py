@@ -1,0 +1,138 @@
+"""What came back from the system, in seconds from time zero: its speech and words, its text, and its packets."""
+
+from bisect import bisect_right
+from itertools import pairwise
+
+from live_monitor.analysis.observations import Interval, Packets
+from live_monitor.audio import Span
+from live_monitor.languages import unit_spans
+from live_monitor.result import Word
+from live_monitor.sentences.matching import TimedWord
+from live_monitor.settings import PlayoutMode, Settings
+from live_monitor.speech.asr import AsrWord, Recognised
+from live_monitor.speech.stream import SpeechStream
+
+
+class HeardSpeech:
+    """The speech and the final words of a system's audio, timed as the listener hears them."""
+
+    def __init__(self, stream: SpeechStream, settings: Settings) -> None:
+        self._stream = stream
+        self._settings = settings
+        self._speech: list[Interval] = []
+        self.texts: list[str] = []
+        self.words: list[Word] = []
+        self.said: list[TimedWord] = []
+        self.anchor_arrivals_s: list[float] = []
+        self.doubtful: list[Interval] = []
+        self.other_languages: set[str] = set()
+        self.final_until = 0
+        """The playout buffer position up to which words are final."""
+
+    def add_final(self, buffer_span: Span, recognised: Recognised) -> None:
+        self.final_until = buffer_span[1]
+        if recognised.words:
+            self.texts.append(recognised.text)
+        for word, written in zip(recognised.words, recognised.written(), strict=True):
+            self.words.append(timed := self.timed(word))
+            self.said.append(TimedWord(written, timed.start_s, timed.end_s, recognised.other_language is not None))
+            start, end = self._stream.buffer.span((word.start, word.end))
+            self.anchor_arrivals_s.append(self._arrived_s(end - 1 if self._settings.anchor == "end" else start))
+        if recognised.doubtful:
+            self.doubtful.append(self._interval(self._stream.buffer.span(buffer_span)))
+        if recognised.other_language:
+            self.other_languages.add(recognised.other_language)
+
+    def timed(self, word: AsrWord) -> Word:
+        span = self._stream.buffer.span((word.start, word.end))
+        start_s, end_s = self._interval(span)
+        return Word(text=word.text, start_s=start_s, end_s=end_s, arrived_s=self._arrived_s(span[0]))
+
+    def speech(self) -> list[Interval]:
+        """The stretches that the VAD has closed."""
+        self._speech += map(self._interval, self._stream.speech[len(self._speech) :])
+        return self._speech
+
+    def unfinished_speech(self) -> list[Interval]:
+        stretch = self._stream.unfinished()
+        return [self._interval(self._stream.buffer.span(stretch.span))] if stretch else []
+
+    def backlog_s(self, now_s: float) -> float:
+        if self._settings.playout == "queue":
+            return self._stream.queue.backlog_ns(round(now_s * 1e9)) / 1e9
+        latest = self.unfinished_speech() or self.speech()
+        return max(0.0, latest[-1][1] - now_s) if latest else 0.0
+
+    def _interval(self, span: Span) -> Interval:
+        queue, drain = self._stream.queue, self._stream.drain
+        start, end = span
+        if self._settings.playout == "queue":
+            start_ns, end_ns = queue.start_ns(start), queue.end_ns(end)
+        elif start < drain.end_samples:
+            start_ns, end_ns = drain.start_ns(start), drain.end_ns(end)
+        else:  # still open, so only for the display: at its earliest, it plays on arrival
+            start_ns = max(queue.at(start).arrived_ns, drain.played[-1].end_ns if drain.played else 0)
+            end_ns = start_ns + (end - start) * 10**9 // queue.rate
+        return round(start_ns / 1e9, 6), round(end_ns / 1e9, 6)
+
+    def _arrived_s(self, position: int) -> float:
+        return round(self._stream.queue.at(position).arrived_ns / 1e9, 6)
+
+
+class TextStream:
+    """A word starts as its first character arrives, and ends with its last."""
+
+    def __init__(self, language: str) -> None:
+        self.text = ""
+        self.words: list[Word] = []
+        self.said: list[TimedWord] = []
+        self._language = language
+        self._starts: list[int] = []
+        self._arrivals_s: list[float] = []
+        self._open = 0
+        """Where the last word is written from. A fragment can carry it on."""
+
+    def add(self, arrived_s: float, fragment: str) -> None:
+        self._starts.append(len(self.text))
+        self._arrivals_s.append(arrived_s)
+        self.text += fragment
+        first = self._open
+        if not (spans := [(first + a, first + b) for a, b in unit_spans(self.text[first:], self._language)]):
+            return
+        del self.words[-1:], self.said[-1:]
+        for (start, end), until in zip(spans, [*(start for start, _ in spans[1:]), len(self.text)], strict=True):
+            start_s, end_s = (self._arrivals_s[bisect_right(self._starts, at) - 1] for at in (start, end - 1))
+            self.words.append(Word(text=self.text[start:end], start_s=start_s, end_s=end_s, arrived_s=start_s))
+            self.said.append(TimedWord(self.text[first:until], start_s, end_s))
+            self._open, first = first, until
+
+
+# A synthesiser leaves some silence around each phrase. More than this is a stream of it.
+LONGEST_LEAD_OR_TAIL_S = 1.0
+LONGEST_PAUSE_S = 2.0
+
+
+def describe_packets(stream: SpeechStream, mode: PlayoutMode) -> Packets:
+    queue, drain = stream.queue, stream.drain
+    delays_ns = [queue.start_ns(start) - drain.start_ns(start) for start, _ in stream.speech]
+    return Packets(
+        arrivals_s=[chunk.arrived_ns / 1e9 for chunk in queue.played],
+        durations_s=[chunk.samples / queue.rate for chunk in queue.played],
+        backlog_max_s=(drain if mode == "drain" else queue).backlog_max_ns / 1e9,
+        streams_silence=_streams_silence(stream),
+        queued_silence_s=max(delays_ns, default=0) / 1e9,
+        stops_mid_speech=stream.buffer.stops_mid_sound
+        and any(queue.end_samples - end < queue.rate // 50 for _, end in stream.speech[-1:]),
+        stalls=stream.stalls,
+    )
+
+
+def _streams_silence(stream: SpeechStream) -> bool:
+    queue, speech = stream.queue, stream.speech
+    if not speech:
+        return bool(queue.played)
+    # By the clock, not by samples, so that a few heartbeats far apart count too.
+    lead_ns = queue.start_ns(speech[0][0]) - queue.played[0].start_ns
+    tail_ns = queue.played[-1].end_ns - queue.end_ns(speech[-1][1])
+    longest_pause = max((start - end for (_, end), (start, _) in pairwise(speech)), default=0)
+    return max(lead_ns, tail_ns) > LONGEST_LEAD_OR_TAIL_S * 1e9 or longest_pause > LONGEST_PAUSE_S * queue.rate

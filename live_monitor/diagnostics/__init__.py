@@ -1,0 +1,1 @@
+"""Check this machine: its installation, and how finely it can measure."""

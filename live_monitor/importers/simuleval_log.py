@@ -1,0 +1,242 @@
+"""Import SimulEval's instances.log, with text or speech as output. A chunk or a word arrives at its delay."""
+
+import codecs
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+from live_monitor.analysis.observations import NO_SOURCE, SourceKind
+from live_monitor.audio import ASR_RATE, asr_samples
+from live_monitor.corpora import files, media, names
+from live_monitor.corpora.entries import Annotations
+from live_monitor.errors import InputError
+from live_monitor.importers.inputs import Input, TextOutput, make_recording
+from live_monitor.languages import counted
+
+LOG_NAME = "instances.log"
+
+
+@dataclass(frozen=True)
+class _Instance:
+    id: str
+    """The source's stem, as in a run over the same files, or the index if the log names no source. It is unique."""
+    name: str
+    """The source's file name."""
+    source_path: Path | None
+    """None unless the file is there."""
+    source_duration_s: float
+    reference: str | None
+    delays_s: list[float]
+    """How much of the source had been read. This is not wall-clock time."""
+    elapsed_s: list[float] | None
+    """The delays with the time spent computing."""
+    line: int
+
+
+@dataclass(frozen=True)
+class TextInstance(_Instance):
+    prediction: str
+    pieces: list[str]
+    """One for each delay, as they stand in `prediction`: its words, or its characters."""
+
+
+@dataclass(frozen=True)
+class SpeechInstance(_Instance):
+    wav: Path
+    """It exists if there are chunks. SimulEval writes none when nothing was said."""
+    chunks: list[tuple[float, float, float]]
+    """Each one's delay, its start in the WAV, and its duration."""
+
+
+def is_log(path: Path) -> bool:
+    """A log, or the output folder that holds one."""
+    try:
+        if path.is_dir():
+            return (path / LOG_NAME).is_file()
+        with path.open("rb") as file:
+            start = file.read(1 << 16).removeprefix(codecs.BOM_UTF8).lstrip().lower()
+    except OSError:
+        return False
+    return path.suffix == ".log" or (start.startswith(b"{") and (b'"prediction"' in start or b'"delays"' in start))
+
+
+def read_log(path: Path) -> list[TextInstance | SpeechInstance]:
+    log = path / LOG_NAME if path.is_dir() else path
+    instances: list[TextInstance | SpeechInstance] = []
+    lines: dict[tuple[str, str], int] = {}
+    for line, fields in files.json_lines(log):
+        where = files.at(log, line)
+        if not isinstance(fields.get("prediction"), str):
+            raise InputError(f"{where}: there is no `prediction`. Give SimulEval's {LOG_NAME}.")
+        common = _common(fields, log, line, len(instances))
+        if "index" in fields and (first := lines.setdefault((str(fields["index"]), common.name), line)) != line:
+            raise InputError(f"{where}: index {fields['index']} is also on line {first}. Keep one of the two.")
+        speech = "durations" in fields or "intervals" in fields
+        instances.append(_speech(common, fields, log) if speech else _text(common, fields["prediction"], where))
+    if not instances:
+        raise InputError(f"{log} is empty. Give the log of a finished evaluation.")
+    found = _with_wavs(instances, log)
+    ids = names.unique_ids([instance.id for instance in found])
+    return [replace(instance, id=unique) for instance, unique in zip(found, ids, strict=True)]
+
+
+def _common(fields: dict[str, Any], log: Path, line: int, position: int) -> _Instance:
+    where = files.at(log, line)
+    length_ms = files.time(fields.get("source_length"), "source_length", where)
+    source = fields.get("source") or ""
+    if isinstance(source, str) and source and names.stem(source) == source and length_ms == len(source.split()):
+        raise InputError(f"{where}: the source is text, so its delays count words. Give a log with speech as input.")
+    if not length_ms:
+        raise InputError(f"{where}: source_length is 0. Give the source's length in milliseconds.")
+    source = str(source[0] if isinstance(source, list) else source)
+    name = files.tidy(names.base_name(source), where) or str(fields.get("index", position))
+    if not isinstance(reference := fields.get("reference") or "", str):
+        raise InputError(f"{where}: `reference` is not text. Give one reference.")
+
+    delays_s = _times_s(fields.get("delays"), "delays", where)
+    for before, after in itertools.pairwise(delays_s):
+        if after < before:
+            raise InputError(f"{where}: the delays go back from {before:g} to {after:g} s. Give them in order.")
+    elapsed_s = _times_s(fields.get("elapsed") or [], "elapsed", where)
+    if elapsed_s:
+        _one_per_delay(elapsed_s, "elapsed time", delays_s, where)
+    places = [Path(source), log.parent / source, log.parent.parent / source] if source else []
+    return _Instance(
+        id=names.stem(name),
+        name=name,
+        source_path=next(filter(os.path.isfile, places), None),
+        source_duration_s=length_ms / 1000,
+        reference=files.tidy(reference, where) or None,
+        delays_s=delays_s,
+        elapsed_s=elapsed_s if any(elapsed_s) else None,
+        line=line,
+    )
+
+
+def _times_s(values: object, name: str, where: str) -> list[float]:
+    if not isinstance(values, list):
+        raise InputError(f"{where}: `{name}` is not a list of times. Give SimulEval's {LOG_NAME}.")
+    return [files.time(value, f"one of `{name}`", where) / 1000 for value in values]
+
+
+def _one_per_delay(values: list[float], noun: str, delays_s: list[float], where: str) -> None:
+    if len(values) != len(delays_s):
+        raise InputError(
+            f"{where}: {counted(len(values), noun)} for {counted(len(delays_s), 'delay')}. Give one for each delay."
+        )
+
+
+def _text(common: _Instance, prediction: str, where: str) -> TextInstance:
+    files.tidy(prediction, where)
+    words = prediction.split()
+    # SimulEval's character mode drops only the ASCII space. Other tools give that a delay too.
+    for pieces in (words, list("".join(words)), list(prediction.replace(" ", "")), list(prediction)):
+        if len(pieces) == len(common.delays_s):
+            return TextInstance(**vars(common), prediction=prediction, pieces=pieces)
+    raise InputError(
+        f"{where}: {counted(len(common.delays_s), 'delay')} for {counted(len(words), 'word')} "
+        f"({counted(len(''.join(words)), 'character')}). Give a delay for each word, or for each character."
+    )
+
+
+def _speech(common: _Instance, fields: dict[str, Any], log: Path) -> SpeechInstance:
+    where, delays_s = files.at(log, common.line), common.delays_s
+    if intervals := fields.get("intervals"):
+        if not isinstance(intervals, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in intervals):
+            raise InputError(f"{where}: `intervals` is not a list of pairs. Give each chunk's start and duration.")
+        starts_s, durations_s = (_times_s(list(column), "intervals", where) for column in zip(*intervals, strict=True))
+        _one_per_delay(starts_s, "interval", delays_s, where)
+    else:
+        durations_s = _times_s(fields.get("durations", []), "durations", where)
+        _one_per_delay(durations_s, "duration", delays_s, where)
+        starts_s, end_s = [], 0.0
+        for delay_s, duration_s in zip(delays_s, durations_s, strict=True):
+            starts_s.append(max(delay_s, end_s))
+            end_s = starts_s[-1] + duration_s
+    offset_s = min(starts_s, default=0.0)
+    if starts_s and "prediction_offset" in fields:
+        offset_s = files.time(fields["prediction_offset"], "prediction_offset", where) / 1000
+        if offset_s > min(starts_s) + 0.001:
+            raise InputError(f"{where}: a chunk starts before `prediction_offset`. Give the log as it was written.")
+    chunks = list(zip(delays_s, (max(start_s - offset_s, 0.0) for start_s in starts_s), durations_s, strict=True))
+    return SpeechInstance(**vars(common), wav=Path(fields["prediction"]), chunks=chunks)
+
+
+def _with_wavs(instances: list[TextInstance | SpeechInstance], log: Path) -> list[TextInstance | SpeechInstance]:
+    found, missing = [], []
+    for instance in instances:
+        if isinstance(instance, SpeechInstance) and instance.chunks:
+            if wav := _find_wav(instance, log):
+                instance = replace(instance, wav=wav)
+            else:
+                missing.append(f"{names.base_name(str(instance.wav))} (line {instance.line})")
+        found.append(instance)
+    if missing:
+        raise InputError(
+            f"{log}: the speech of {len(missing)} of {counted(len(found), 'instance')} is missing: "
+            f"{files.some(missing, 50)}. Put the WAVs in {log.parent / 'wavs'}."
+        )
+    return found
+
+
+def _find_wav(instance: SpeechInstance, log: Path) -> Path | None:
+    # Beside the log first: in a copied folder, the path that was logged may hold a later evaluation's speech.
+    name = names.base_name(str(instance.wav))
+    places = [log.parent / "wavs" / name, log.parent / instance.wav, instance.wav, log.parent / name]
+    logged_s = max(start_s + duration_s for _, start_s, duration_s in instance.chunks)
+    slack_s = 0.05 + len(instance.chunks) / 8000  # each gap is rounded down to whole samples
+    present = list(filter(os.path.isfile, places))
+    for wav in present:
+        if abs(media.duration_s(wav) - logged_s) <= slack_s:
+            return wav
+    if present:
+        raise InputError(
+            f"{files.at(log, instance.line)}: the log has {logged_s:.2f} s of speech, but {present[0]} is "
+            f"{media.duration_s(present[0]):.2f} s long. Give the WAVs that were written with this log."
+        )
+    return None
+
+
+def import_log(path: Path, scratch: Path, *, elapsed: bool) -> Iterator[Input]:
+    kind: SourceKind = "log-elapsed" if elapsed else "log-delays"
+    for index, instance in enumerate(read_log(path)):
+        times_s = (instance.elapsed_s if elapsed else instance.delays_s) or []
+        if instance.delays_s and not times_s:
+            raise InputError(f"{files.at(path, instance.line)}: there are no `elapsed` times. Leave out --elapsed.")
+        if instance.source_duration_s > 3600 * media.MAX_SOURCE_HOURS:
+            raise InputError(
+                f"{files.at(path, instance.line)}: the source is over {media.MAX_SOURCE_HOURS} hours long."
+            )
+        times_s = list(accumulate(times_s, max))
+        annotations = Annotations(reference=instance.reference)
+        if isinstance(instance, TextInstance):
+            text = TextOutput(kind, list(zip(times_s, _fragments(instance), strict=True)))
+            yield Input(instance.id, instance.id, instance.name, instance.source_duration_s, annotations, text)
+        else:
+            yield replace(_speech_input(instance, times_s, kind, scratch / str(index)), annotations=annotations)
+
+
+def _fragments(instance: TextInstance) -> list[str]:
+    """Each piece with the space that follows it."""
+    starts, end = [], 0
+    for piece in instance.pieces:
+        starts.append(instance.prediction.index(piece, end))
+        end = starts[-1] + len(piece)
+    return [instance.prediction[start:end] for start, end in pairwise([*starts, len(instance.prediction)])]
+
+
+def _speech_input(instance: SpeechInstance, times_s: list[float], kind: SourceKind, folder: Path) -> Input:
+    pcm = media.decode(instance.wav, ASR_RATE) if instance.chunks else b""
+    chunks = []
+    for at_s, (_, start_s, duration_s) in zip(times_s, instance.chunks, strict=True):
+        size = 2 * asr_samples(duration_s)
+        chunks.append((at_s, pcm[2 * asr_samples(start_s) :][:size].ljust(size, b"\0")))
+    size = 2 * max(1, asr_samples(instance.source_duration_s))
+    source = media.decode(instance.source_path, ASR_RATE) if instance.source_path else b""
+    found = abs(len(source) - size) <= 2 * asr_samples(0.1)  # otherwise it is another file of the same name
+    source = (source if found else b"")[:size].ljust(size, b"\0")
+    return make_recording(folder, kind, (instance.id, instance.name), source, chunks, [] if found else [NO_SOURCE])

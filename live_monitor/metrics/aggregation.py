@@ -1,0 +1,113 @@
+"""Combine the figures of several items. A run's summary, a watch's window and a comparison all do it through here."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from live_monitor.metrics.catalogue import KINDS, kind_of
+from live_monitor.metrics.text_quality import bleu, chrf
+from live_monitor.result import Item, Metrics, Result, Scored, Segment, Summary
+
+Figures = dict[str, float | str]
+"""Each metric's value, or the reason that it has none."""
+Points = list[tuple[float, float]]
+"""Values, each after its time in the source in seconds."""
+
+POOLED_LAGS = tuple(name for name, kind in KINDS.items() if kind.pooled and kind.pooled.over == "groups")
+_MOST_REASONS = 3
+
+
+def summarise(scored: Sequence[Scored], folder: Path) -> Result:
+    items = [each.item for each in scored]
+    figures: Figures = {}
+    counts = {}
+    for name in dict.fromkeys(name for item in items for name in item.metrics.names):
+        having = [item for item in items if getattr(item.metrics, name, None) is not None]
+        figures[name] = (
+            combined(name, [point for item in having for point in points_of(name, item)])
+            if having
+            else _reasons(name, items)
+        )
+        counts[name] = len(having)
+
+    for kind in ("asr", "text"):
+        if counts[f"{kind}_chrf"] and len(items) > 1:
+            quality, count = _corpus(kind, scored)
+            figures |= quality
+            counts |= {name: 0 if isinstance(value, str) else count for name, value in quality.items()}
+
+    metrics, not_measured = split(figures)
+    summary = Summary(
+        items=len(items),
+        scored=sum(item.has_output for item in items),
+        counts=counts,
+        not_measured=not_measured,
+        **dict(metrics),
+    )
+    # Recordings made with different settings list every value.
+    names = dict.fromkeys(name for each in scored for name in each.signature)
+    fields = {name: dict.fromkeys(each.signature.get(name, "none") for each in scored) for name in names}
+    signature = "|".join(f"{name}:{','.join(values)}" for name, values in fields.items())
+    return Result(signature=signature, summary=summary, items=items, folder=folder, scored=list(scored))
+
+
+def points_of(name: str, item: Item) -> Points:
+    """What an item adds to a metric: its own figure, or for a pooled metric a value for each of its parts."""
+    if (value := getattr(item.metrics, name, None)) is None:
+        return []
+    return sentence_points(name, item.segments) if kind_of(name).pooled else [(0, value)]
+
+
+def sentence_points(name: str, sentences: Sequence[Segment]) -> Points:
+    pooled = KINDS[name].pooled
+    assert pooled is not None
+    parts = one_per_group(sentences) if pooled.over == "groups" else sentences
+    return [(each.middle_s, value) for each in parts if (value := getattr(each, pooled.field)) is not None]
+
+
+def combined(name: str, points: Points) -> float:
+    """The mean, or the quantile that the catalogue names."""
+    values, quantile = [value for _, value in points], kind_of(name).quantile
+    return fmean(values) if quantile is None else float(np.quantile(values, quantile))
+
+
+def pooled_lags(sentences: Sequence[Segment]) -> dict[str, float]:
+    """The lags of a talk, or of a watch's latest sentences. Those with no value are left out."""
+    return {name: combined(name, points) for name in POOLED_LAGS if (points := sentence_points(name, sentences))}
+
+
+def one_per_group(sentences: Sequence[Segment]) -> list[Segment]:
+    return [each for index, each in enumerate(sentences) if not index or each.group != sentences[index - 1].group]
+
+
+def split(figures: Figures) -> tuple[Metrics, dict[str, str]]:
+    """The numbers, rounded to six places, and the reasons for those that are missing."""
+    reasons = {name: value for name, value in figures.items() if isinstance(value, str)}
+    numbers = {name: round(value, 6) for name, value in figures.items() if not isinstance(value, str)}
+    return Metrics(**numbers), reasons
+
+
+def corpus_quality(kind: str, pairs: list[tuple[str, str]], language: str) -> Figures:
+    """BLEU and chrF of hypotheses and their references. `kind` is `asr` or `text`."""
+    hypotheses, references = zip(*pairs, strict=True)
+    by_words, by_letters = bleu(hypotheses, references, language), chrf(hypotheses, references)
+    return {
+        f"{kind}_bleu": "BLEU needs a reference of at least four tokens; see chrF" if by_words is None else by_words,
+        f"{kind}_chrf": "the reference is empty once normalised" if by_letters is None else by_letters,
+    }
+
+
+def _reasons(name: str, items: Sequence[Item]) -> str:
+    reasons = list(dict.fromkeys(item.not_measured[name] for item in items if name in item.not_measured))
+    return "; ".join([*reasons[:_MOST_REASONS], *["and others"][: len(reasons) > _MOST_REASONS]])
+
+
+def _corpus(kind: str, scored: Sequence[Scored]) -> tuple[Figures, int]:
+    """Over every item with a reference, silent ones too, so that saying nothing is never rewarded."""
+    language = scored[0].language
+    if any(each.language != language for each in scored):
+        return dict.fromkeys([f"{kind}_bleu", f"{kind}_chrf"], "the items have different target languages"), 0
+    having = [each.pairs[kind] for each in scored if kind in each.pairs]
+    return corpus_quality(kind, [pair for pairs in having for pair in pairs], language), len(having)

@@ -1,0 +1,90 @@
+"""Each metric's label and unit, which way is better, and how it is combined over items."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The figure of several items is taken over all their parts together, and is no mean of their own figures."""
+
+    over: Literal["sentences", "groups"]
+    """A group is one or more sentences that were translated as one."""
+    field: str
+    quantile: float | None = None
+    """None for the mean."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    label: str
+    unit: Literal["s", "s/min", "points", "share", "count", "number"] = "number"
+    better: Literal["lower", "higher"] | None = None
+    pooled: Pooled | None = None
+
+    @property
+    def quantile(self) -> float | None:
+        return self.pooled.quantile if self.pooled else None
+
+    def show(self, value: float | None) -> str:
+        if value is None:
+            return "n/a"
+        formats = {"s": "{:.2f} s", "s/min": "{:+.2f} s/min", "points": "{:.1f}", "share": "{:.0%}", "count": "{:.3g}"}
+        return formats.get(self.unit, "{:.3f}").format(value)
+
+
+KINDS = {
+    "laal_s": Kind("LAAL", "s", "lower"),
+    "end_offset_s": Kind("End Offset", "s", "lower"),
+    "asr_bleu": Kind("ASR-BLEU", "points", "higher"),
+    "asr_chrf": Kind("ASR-chrF", "points", "higher"),
+    "start_offset_s": Kind("Start Offset", "s", "lower"),
+    "yaal_s": Kind("YAAL", "s", "lower"),
+    "al_s": Kind("AL", "s", "lower"),
+    "ap": Kind("AP", "number", "lower"),
+    "dal_s": Kind("DAL", "s", "lower"),
+    "arrival_laal_s": Kind("LAAL by arrival", "s", "lower"),
+    "backlog_max_s": Kind("Most backlog", "s", "lower"),
+    "audio_end_offset_s": Kind("Audio end offset", "s", "lower"),
+    "atd_s": Kind("ATD", "s", "lower"),
+    "gap_count": Kind("Gaps", "count", "lower"),
+    "gap_total_s": Kind("Time in gaps", "s", "lower"),
+    "text_laal_s": Kind("Text LAAL", "s", "lower"),
+    "text_bleu": Kind("Text BLEU", "points", "higher"),
+    "text_chrf": Kind("Text chrF", "points", "higher"),
+    "long_yaal_s": Kind("LongYAAL", "s", "lower", Pooled("groups", "yaal_s")),
+    "stream_laal_s": Kind("StreamLAAL", "s", "lower", Pooled("groups", "laal_s")),
+    "lag_p50_s": Kind("Median lag", "s", "lower", Pooled("groups", "lag_s", 0.5)),
+    "lag_p90_s": Kind("Lag at p90", "s", "lower", Pooled("groups", "lag_s", 0.9)),
+    "drift_s_per_min": Kind("Drift", "s/min", "lower"),
+    "coverage": Kind("Coverage", "share", "higher", Pooled("sentences", "translated")),
+    "invented_share": Kind("Invented", "share", "lower"),
+    "asr_comet": Kind("ASR-COMET", "number", "higher"),
+    "speaker_similarity": Kind("Speaker similarity", "number", "higher"),
+    "pragmatic_similarity": Kind("Pragmatic similarity", "number", "higher"),
+    "prosody_distance": Kind("Prosody distance", "number", "lower"),
+    # These describe the test set, so no system can be better at them.
+    "pragmatic_similarity_source": Kind("Pragmatic: source"),
+    "pragmatic_similarity_random": Kind("Pragmatic: random"),
+    "pragmatic_similarity_topline": Kind("Pragmatic: topline"),
+    "prosody_distance_source": Kind("Prosody: source"),
+    "prosody_distance_random": Kind("Prosody: random"),
+    "prosody_distance_topline": Kind("Prosody: topline"),
+}
+
+
+def kind_of(name: str) -> Kind:
+    """Nothing is known of a custom metric but its name."""
+    return KINDS.get(name) or Kind(name, "s" if name.endswith("_s") else "number")
+
+
+def describes_the_test_set(name: str) -> bool:
+    """As the baselines of an optional metric do, so that it says nothing of a system."""
+    return name in KINDS and KINDS[name].better is None
+
+
+def listed(figures: Mapping[str, float | None], names: Iterable[str]) -> str:
+    """Those of the names that have a value, each after its label."""
+    known = (name for name in names if figures.get(name) is not None)
+    return ", ".join(f"{kind_of(name).label} {kind_of(name).show(figures[name])}" for name in known)

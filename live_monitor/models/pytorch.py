@@ -1,0 +1,59 @@
+"""PyTorch models from the hub or a folder, for the features of the `models` extra."""
+
+import threading
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from live_monitor.errors import ModelError
+from live_monitor.models import hub
+
+INSTALL = "Install the models extra: in a clone, pip install '.[models]'."
+
+importing = threading.Lock()
+"""transformers swaps its own module as it loads, which two threads can trip over."""
+
+
+def has_torch() -> bool:
+    return find_spec("torch") is not None
+
+
+def require_torch(feature: str) -> None:
+    if not has_torch():
+        raise ModelError(f"{feature} needs PyTorch, which is not installed. {INSTALL}")
+
+
+def check_name(name: str, option: str) -> None:
+    """Refuse what is plainly no model, without touching the network."""
+    if not (Path(name).is_dir() or hub.is_id(name)):
+        raise ModelError(f"{option} cannot be {name!r}. Give a hub id or the folder of a model.")
+
+
+def pretrained(kind: str, name: str, **options: Any) -> Any:
+    """`transformers.<kind>.from_pretrained(name)`. What is already on disk is used without asking the hub."""
+    with importing:
+        import torch
+        import transformers
+
+        # One thread, so that results are the same on any machine, and the system under test keeps its cores.
+        torch.set_num_threads(1)
+        transformers.utils.logging.set_verbosity_error()
+        transformers.utils.logging.disable_progress_bar()
+        loader = getattr(transformers, kind)
+        try:
+            return _whole(loader.from_pretrained(name, local_files_only=True, **options))
+        except Exception:  # a missing file shows as any of several errors
+            transformers.utils.logging.enable_progress_bar()
+        try:
+            return _whole(loader.from_pretrained(name, **options))
+        except Exception as error:
+            raise ModelError(
+                f"could not load the model {name!r} ({hub.cause_of(error)}). Check the name and the network."
+            ) from error
+
+
+def _whole(loaded: Any) -> Any:
+    """Where its files are missing, transformers makes a tokenizer that reads every word as unknown."""
+    if hasattr(loaded, "all_special_tokens") and len(loaded) <= len(loaded.all_special_tokens):
+        raise ValueError("its tokenizer has no vocabulary")
+    return loaded

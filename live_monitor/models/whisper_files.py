@@ -1,0 +1,138 @@
+"""Find a Whisper model by name: a size, a folder or a hub id. Checkpoints are converted once."""
+
+import contextlib
+import json
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from live_monitor.cache import model_identity
+from live_monitor.errors import ModelError
+from live_monitor.models import hub
+from live_monitor.settings import Settings
+
+log = logging.getLogger(__name__)
+
+SIZES = ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
+ENGLISH_ONLY_SIZES = ("tiny.en", "base.en", "small.en", "medium.en")
+SPELLINGS = "normalizer.json"
+_SPELLINGS_REPOSITORY = "openai/whisper-small"
+
+
+def check_name(name: str, language: str | None) -> None:
+    """Refuse what is plainly no model for this language, without touching the network. None is any language."""
+    if name in ENGLISH_ONLY_SIZES and language != "en":
+        raise ModelError(f"the model {name} knows only English. Use {name.removesuffix('.en')} instead.")
+    if name in SIZES + ENGLISH_ONLY_SIZES:
+        return
+    if Path(name).is_dir():
+        if not (Path(name) / "model.bin").is_file():
+            raise ModelError(f"{name} holds no model.bin. Give the folder of a CTranslate2 Whisper model.")
+    elif not hub.is_id(name):
+        raise ModelError(f"unknown model {name!r}. Use one of {', '.join(SIZES)}, a CTranslate2 folder or a hub id.")
+
+
+def size_of(name: str) -> str | None:
+    """The size that a name stands for, if it is one of OpenAI's checkpoints."""
+    size = name.removeprefix("openai/whisper-")
+    return size if size in SIZES + ENGLISH_ONLY_SIZES else None
+
+
+def identity(name: str) -> str:
+    """For a cache key."""
+    return size_of(name) or model_identity(name)
+
+
+def is_folder(name: str) -> bool:
+    """Whether the name is a folder of the user's own. Nothing is then downloaded."""
+    return size_of(name) is None and Path(name).is_dir()
+
+
+def converted_folder(name: str) -> Path:
+    """Where the model of a size or a hub id is kept, once it has been converted."""
+    return hub.cache_folder() / f"{_repository(name).replace('/', '--')}-int8"
+
+
+def provisional_model(settings: Settings) -> str:
+    """The model for provisional words. A folder for the final words serves in place of a size that is not on disk."""
+    wanted = settings.live_asr
+    missing = size_of(wanted) is not None and not converted_folder(wanted).is_dir()
+    return settings.asr if missing and is_folder(settings.asr) else wanted
+
+
+def spellings_file(name: str) -> Path | None:
+    """Whisper's list of British and American spellings. None for a folder that lacks it, if it was never downloaded.
+
+    A copy is kept with each converted model, so that its folder is all that another machine needs.
+    """
+    own = (Path(name) if is_folder(name) else converted_folder(name)) / SPELLINGS
+    if own.is_file():
+        return own
+    if is_folder(name):
+        return hub.cached(_SPELLINGS_REPOSITORY, SPELLINGS)
+    downloaded = hub.download(_SPELLINGS_REPOSITORY, SPELLINGS)
+    with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=own.parent) as scratch:
+        shutil.copyfile(downloaded, Path(scratch) / SPELLINGS).replace(own)
+    return downloaded
+
+
+def has_spellings(name: str) -> bool:
+    """Whether `spellings_file` needs no download for a size."""
+    return (converted_folder(name) / SPELLINGS).is_file() or hub.cached(_SPELLINGS_REPOSITORY, SPELLINGS) is not None
+
+
+def spellings_for(settings: Settings) -> Path | None:
+    """Only English has such a list."""
+    return spellings_file(settings.asr) if settings.language == "en" else None
+
+
+def _repository(name: str) -> str:
+    return f"openai/whisper-{size}" if (size := size_of(name)) else name
+
+
+def model_folder(name: str) -> Path:
+    """A folder that CTranslate2 can load, downloading and converting on first use."""
+    if is_folder(name):
+        return Path(name)
+    repository, converted = _repository(name), converted_folder(name)
+    if converted.is_dir():
+        return converted
+    fetch = partial(hub.download, repository)
+    if json.loads(fetch("config.json").read_bytes()).get("model_type") != "whisper":
+        return _fetch_converted(fetch)
+    log.info("Downloading %s (first use only)", repository)
+    fetch("model.safetensors")
+    log.info("Converting %s into %s", repository, converted)
+    _convert_atomically(fetch, converted)
+    return converted
+
+
+def _fetch_converted(fetch: Callable[[str], Path]) -> Path:
+    """Download a model that is in CTranslate2's format already. Which small files it has varies."""
+    fetch("tokenizer.json")
+    for optional in ("vocabulary.json", "vocabulary.txt", "preprocessor_config.json"):
+        try:
+            fetch(optional)
+        except ModelError:
+            log.debug("The model has no %s", optional)
+    return fetch("model.bin").parent
+
+
+def _convert_atomically(fetch: Callable[[str], Path], target: Path) -> None:
+    from live_monitor.models.whisper_convert import convert
+
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".converting-") as scratch:
+            staged = Path(scratch) / "model"
+            staged.mkdir()
+            convert(fetch, staged)
+            staged.rename(target)
+    except OSError as error:
+        if not target.is_dir():  # otherwise another process finished the same conversion first
+            raise ModelError(
+                f"could not write {target}: {error.strerror}. Set LIVE_MONITOR_CACHE to a folder with room."
+            ) from error

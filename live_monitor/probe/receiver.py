@@ -1,0 +1,157 @@
+"""Turn what an adapter emits into the events of a recording, with secrets removed and floods refused."""
+
+from dataclasses import dataclass
+
+import live_monitor_adapters as adapters
+from live_monitor_adapters import AdapterError
+from live_monitor_adapters.refusals import refusal
+from live_monitor_adapters.urls import redact, redact_starts
+from live_monitor_replay import Format, Network, Note, Text, Writer
+
+
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    at_once: int
+    per_s: int
+
+
+AUDIO_LIMIT = Limit("seconds of audio", 600, 10)
+MESSAGE_LIMIT = Limit("messages", 50_000, 1000)
+TEXT_LIMIT = Limit("characters of text", 100_000, 500)
+NOTE_LIMIT = Limit("characters that are neither audio nor translation", 5_000_000, 100_000)
+# What is not used is saved, for a system that answers a long talk in one go. It is saved up to this many times over.
+MOST_SAVED = 12
+
+
+class RateLimiter:
+    """A token bucket for what a system sends. A flood would fill the disk and bury the analysis."""
+
+    def __init__(self, limit: Limit) -> None:
+        self._limit = limit
+        self._left: float = limit.at_once
+        self._at_ns: int | None = None
+
+    def open(self, at_ns: int) -> None:
+        """It grows from now on."""
+        self._at_ns = at_ns
+
+    def spend(self, at_ns: int, amount: float) -> None:
+        limit = self._limit
+        if self._at_ns is not None and at_ns > self._at_ns:
+            self._left = min(MOST_SAVED * limit.at_once, self._left + limit.per_s * (at_ns - self._at_ns) / 1e9)
+            self._at_ns = at_ns
+        self._left -= amount
+        if self._left < 0:
+            raise AdapterError(
+                f"the system flooded the call, with more than the limit of {limit.at_once:,} {limit.what} and "
+                f"{limit.per_s:,} more each second. Check the adapter, its options and the system's log."
+            )
+
+
+LONGEST_NOTE = 2000
+# However its characters are escaped, a fragment this long fits on a line of the recording.
+LONGEST_FRAGMENT = 50_000
+# A shorter header or query value may be a word, such as a language. To blank it in a translation would move the score.
+SHORTEST_SECRET_IN_TEXT = 16
+RATES = range(8000, 192_001)
+
+
+class Receiver:
+    def __init__(self, adapter: adapters.Adapter, writer: Writer) -> None:
+        self.last_words = ""
+        """The latest error or reason for closing that the system gave."""
+        self._adapter = adapter
+        self._writer = writer
+        self._early: list[tuple[int, adapters.Audio | adapters.Text]] | None = []
+        self._rate: int | None = None
+        self._half_sample = b""
+        self._secrets: set[str] = set()
+        self._learn_secrets()
+        limits = MESSAGE_LIMIT, AUDIO_LIMIT, TEXT_LIMIT, NOTE_LIMIT
+        self._messages, self._audio, self._text, self._notes = map(RateLimiter, limits)
+
+    def start(self, zero_ns: int) -> None:
+        """Time zero has been recorded. What came before it keeps its own, earlier, times."""
+        for each in (self._messages, self._audio, self._text, self._notes):
+            each.open(zero_ns)
+        self._learn_secrets()
+        early, self._early = self._early or [], None
+        for arrived_ns, event in early:
+            self._keep(arrived_ns, event)
+
+    def take(self, arrived_ns: int, event: adapters.Received) -> None:
+        """Raises AdapterError if the call cannot go on."""
+        self._messages.spend(arrived_ns, 1)
+        match event:
+            case adapters.Audio(pcm):
+                if pcm:
+                    self._audio.spend(arrived_ns, len(pcm) / 2 / self._rate_of(arrived_ns, event))
+                    self._keep(arrived_ns, event)
+            case adapters.Text(text):
+                self._text.spend(arrived_ns, len(text))
+                self._keep(arrived_ns, event)
+            case adapters.Network(packets, lost, jitter_ns):
+                self._writer.add(Network(arrived_ns, packets, lost, jitter_ns))
+            case adapters.Note(kind, detail):
+                if kind == "close":
+                    self.last_words = detail
+                self._note(arrived_ns, kind, detail)
+            case adapters.Problem(words):
+                self.last_words = words = self.clean(words)
+                # Judged by its code alone, since a passing error's text may mention anything.
+                code = words.partition(": ")[0]
+                if " " not in code and refusal(code) and (fatal := refusal(words)):
+                    raise fatal
+                self._note(arrived_ns, "error", words)
+
+    def finish(self, at_ns: int) -> None:
+        """Nothing more will come."""
+        if self._half_sample:
+            self._writer.add(Note(at_ns, "half_sample"))
+
+    def clean(self, text: str) -> str:
+        if self._early is not None:  # signalling may grant another
+            self._learn_secrets()
+        # Only the start of a huge message is searched: so much that a key which begins in what is kept is whole.
+        searched = text[: LONGEST_NOTE + max(map(len, self._secrets), default=0)]
+        return _encodable(redact_starts(redact(searched, self._secrets), self._secrets)[:LONGEST_NOTE])
+
+    def _learn_secrets(self) -> None:
+        self._secrets.update(self._adapter.secrets())
+        self._secrets_in_text = [self._adapter.key, *(s for s in self._secrets if len(s) >= SHORTEST_SECRET_IN_TEXT)]
+
+    def _note(self, arrived_ns: int, kind: str, detail: str) -> None:
+        detail = self.clean(detail)
+        self._notes.spend(arrived_ns, len(detail))
+        self._writer.add(Note(arrived_ns, kind, detail))
+
+    def _rate_of(self, arrived_ns: int, event: adapters.Audio) -> int:
+        rate = event.rate or self._rate or self._adapter.output_rate
+        if not isinstance(rate, int) or rate not in RATES:
+            raise adapters.AdapterError(f"the system gave {rate!r} as its sample rate")
+        if self._rate is None:
+            if rate != self._adapter.output_rate:
+                self._writer.add(Format(arrived_ns, rate))
+            self._rate = rate
+        elif rate != self._rate:
+            raise adapters.AdapterError(f"the system changed its sample rate from {self._rate} to {rate} Hz midway")
+        return rate
+
+    def _keep(self, arrived_ns: int, event: adapters.Audio | adapters.Text) -> None:
+        if self._early is not None:
+            self._early.append((arrived_ns, event))
+        elif isinstance(event, adapters.Audio):
+            pcm = self._half_sample + event.pcm
+            whole = len(pcm) // 2 * 2
+            self._half_sample = pcm[whole:]
+            self._writer.add_audio(arrived_ns, pcm[:whole])
+        else:
+            text = _encodable(redact(event.text, self._secrets_in_text))
+            for at in range(0, len(text) or 1, LONGEST_FRAGMENT):
+                self._writer.add(Text(arrived_ns, text[at : at + LONGEST_FRAGMENT]))
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which is no character."""
+    return text.encode(errors="replace").decode()

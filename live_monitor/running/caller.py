@@ -1,0 +1,128 @@
+"""Play one item: make its recording, have the probe make the call, and follow it until it ends."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+
+import live_monitor_replay as recordings
+from live_monitor import quality
+from live_monitor.analysis.analyser import UPDATE_INTERVAL_S, Analyser, transcribes_source
+from live_monitor.analysis.asr_passes import load_aligner, load_recogniser
+from live_monitor.analysis.snapshot import Observer
+from live_monitor.errors import Stopped
+from live_monitor.importers.inputs import Input, of_recording
+from live_monitor.listen.launch import listening
+from live_monitor.metrics.text_quality import normaliser
+from live_monitor.models import whisper_files
+from live_monitor.probe.process import Probe, RunningCall
+from live_monitor.result import Scored
+from live_monitor.running.planning import Plan
+from live_monitor.scoring.item import score_item
+from live_monitor.scoring.scorer import ScoreCache
+from live_monitor.sentences.segale import load_embedder
+from live_monitor.sentences.segmenters import choose
+from live_monitor.settings import NO_LIVE_ASR
+from live_monitor.system import resources
+
+log = logging.getLogger(__name__)
+
+# One core is left to the probe, and one to the provisional pass.
+_SPARE_CORES = 2
+_NOTICE_INTERVAL_S = 15
+_CROWDED_INTERVAL_S = 0.5
+
+
+def load_models(plan: Plan, *, watching: bool = False) -> None:
+    """Before the clock starts, so that nothing is downloaded during a call or found missing after it."""
+    settings = plan.settings
+    quality.check(settings, [item.annotations for item in plan.items])
+    if settings.align == "ctc":
+        load_aligner(settings)
+    workers = _workers(plan, watching) or resources.workers(spare_cores=0)
+    load_recogniser(settings.asr, settings, workers)
+    if settings.live_asr != NO_LIVE_ASR:
+        load_recogniser(whisper_files.provisional_model(settings), settings)
+    for item in plan.items:
+        choice = choose(settings, item.annotations, item.duration_s)
+        if choice.name == "segale":
+            load_embedder(settings.embedding_model)
+        if transcribes_source(settings, item.annotations, choice):
+            load_recogniser(settings.asr, plan.settings_of(item), workers, of_source=True)
+    normaliser(settings.language, whisper_files.spellings_for(settings))
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Makes the calls of one plan, from any number of threads. Setting `stop` ends those that are going on."""
+
+    plan: Plan
+    probe: Probe
+    stop: threading.Event
+    watching: bool = False
+    """The calls have no last one, so being stopped is their normal end."""
+    is_over: Callable[[], bool] = lambda: False
+    """Asked ten times a second. True ends the call as `stop` does."""
+
+    def play(
+        self, item: Input, folder: Path, observer: Observer | None, shown: Callable[[], bool] = lambda: True
+    ) -> Scored | None:
+        """The item's score, or None if no ASR may run until timing ends. `observer` is updated while it is `shown`."""
+        plan, settings, workers = self.plan, self.plan.settings_of(item), _workers(self.plan, self.watching)
+        job = plan.create(item, folder)
+        recorded = of_recording(folder)
+        skim = observer is None and not workers
+        with (
+            recordings.Reader(folder) as reader,
+            Analyser(reader, settings, recorded.annotations, workers, skim=skim) as analyser,
+        ):
+            resources.in_background(lambda: self._prepare(analyser))
+            with listening(folder, plan.listen, live=True) as hear_out:
+                # Started from this thread, so that the probe keeps the caller's priority.
+                with self.probe.call(job) as call:
+                    batches = self._batches(call, reader, analyser, observed=observer is not None)
+                    resources.in_background(lambda: analyser.follow(batches, observer, shown))
+                if call.failure:
+                    log.error("The recording of %s was cut short: %s", item.id, call.failure)
+                scored = score_item(analyser.finish(observer if shown() else None)) if workers else None
+                if not self._stopping():
+                    hear_out(analyser.backlog_s)
+        if scored:
+            ScoreCache(recorded, folder, settings).put(scored)
+        return scored
+
+    def _stopping(self) -> bool:
+        return self.stop.is_set() or self.is_over()
+
+    def _prepare(self, analyser: Analyser) -> None:
+        """Raises Stopped if the user stops the run while the source is being transcribed."""
+        noticed_s = -inf
+        for share in analyser.prepare():
+            if analyser.transcript and self._stopping():
+                raise Stopped
+            if analyser.transcript and time.monotonic() > noticed_s + _NOTICE_INTERVAL_S:
+                noticed_s = time.monotonic()
+                log.info("Transcribing the source before the clock starts: %.0f%%", 100 * share)
+
+    def _batches(
+        self, call: RunningCall, reader: recordings.Reader, analyser: Analyser, *, observed: bool
+    ) -> Iterator[Iterable[recordings.Event]]:
+        """The recording's new events, ten times a second. Between batches, the probe is told if the call is over."""
+        endless = self.watching or self.plan.microphone is not None
+        while call.running:
+            yield reader.events(growing=True)
+            if self._stopping():
+                call.end("user" if endless else "interrupted")
+            elif analyser.is_quiet():
+                call.call_quiet()
+            time.sleep(_CROWDED_INTERVAL_S if self.plan.is_crowded and not observed else UPDATE_INTERVAL_S)
+        yield reader.events()
+
+
+def _workers(plan: Plan, watching: bool) -> int:
+    """How many windows are recognised at once during a call. A watched microphone has no afterwards to do it in."""
+    afterwards = plan.settings.live_asr == NO_LIVE_ASR and not (watching and plan.microphone is not None)
+    return 0 if afterwards else resources.workers(_SPARE_CORES)

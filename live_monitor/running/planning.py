@@ -1,0 +1,236 @@
+"""Check everything about a measurement that can be checked without a download or a connection."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from math import inf
+from pathlib import Path
+
+import live_monitor_replay as recordings
+from live_monitor import quality
+from live_monitor.corpora import annotations, media, names, testsets
+from live_monitor.corpora.entries import Clip, Entry
+from live_monitor.errors import InputError
+from live_monitor.importers import inputs
+from live_monitor.importers.inputs import Input
+from live_monitor.metrics import budgets as limits
+from live_monitor.models import whisper_files
+from live_monitor.probe.process import Job
+from live_monitor.result import Budget
+from live_monitor.sentences.segmenters import choose as choose_segmenter
+from live_monitor.settings import (
+    MOST_ITEMS,
+    NO_LIVE_ASR,
+    Arguments,
+    CallSettings,
+    OutputSettings,
+    PacingSettings,
+    References,
+    RunSettings,
+    Settings,
+    analysis_settings,
+    as_json,
+    layered,
+)
+from live_monitor_adapters import Adapter, Languages, choose, sound
+from live_monitor_adapters.urls import public_url
+
+MICROPHONE = "mic"
+# Calls that began together would send their frames together, and meet the system at its busiest.
+# This is no multiple of a frame.
+STAGGER_S = 0.0513
+# From this many streams, the waking of their threads takes enough of a processor to make the probe late.
+CROWD = 16
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A measurement whose inputs have all been checked. For a sound device, "" means the default one."""
+
+    adapter: Adapter
+    items: Sequence[Input]
+    settings: Settings
+    pacing: PacingSettings
+    name: str = "run"
+    microphone: str | None = None
+    listen: str | None = None
+    budgets: Sequence[Budget] = ()
+    parallel: int = 1
+    stagger_s: float = 0
+    """The least time between two calls' connecting."""
+    output: Path | None = None
+    """None stands for a new folder under runs/."""
+    resume: bool = False
+
+    @property
+    def is_crowded(self) -> bool:
+        return self.parallel >= CROWD
+
+    @property
+    def is_load_test(self) -> bool:
+        return self.items[0].streams is not None
+
+    def steps(self) -> Iterator["Plan"]:
+        """A load test as a plan for each number of streams."""
+        for streams, group in itertools.groupby(self.items, lambda item: item.streams or 1):
+            items = list(group)
+            # All must have begun early in the shortest source, or they would never play at once.
+            spread_s = min(item.duration_s for item in items) / 3
+            yield replace(self, items=items, parallel=streams, stagger_s=min(STAGGER_S, spread_s / streams))
+
+    def settings_of(self, item: Input) -> Settings:
+        return replace(self.settings, source_lang=self.settings.source_lang or item.annotations.source_lang)
+
+    def at_url(self, url: str) -> "Plan":
+        adapter = self.adapter
+        return replace(
+            self, adapter=choose(url, adapter.name, adapter.options.model_dump(mode="json"), adapter.languages)
+        )
+
+    def header(self, item: Input, samples: int | None) -> recordings.Header:
+        adapter = self.adapter
+        header = recordings.Header(
+            format=recordings.FORMAT,
+            id=item.id,
+            source_id=None if item.source_id == item.id else item.source_id,
+            index=item.index,
+            streams=item.streams,
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            source=recordings.Source(name=item.name, sample_rate=adapter.input_rate, samples=samples),
+            output=recordings.Output(sample_rate=adapter.output_rate),
+            system=recordings.System(
+                name=adapter.system_name,
+                url=public_url(adapter.url) or None,
+                adapter=adapter.name,
+                options=adapter.public_options(),
+            ),
+            pacing=recordings.Pacing(**as_json(self.pacing)),
+            settings=as_json(self.settings_of(item)),
+        )
+        return inputs.annotated(header, item.annotations)
+
+    def create(self, item: Input, folder: Path) -> Job:
+        """Make the item's recording, and the job that fills it."""
+        pcm = media.decode_clip(item.audio, self.adapter.input_rate) if isinstance(item.audio, Clip) else item.audio
+        header = self.header(item, None if pcm is None else len(pcm) // 2)
+        recordings.create(folder, header, pcm or b"", inputs.renditions(item.annotations))
+        return Job(
+            recording=folder.absolute(),
+            url=self.adapter.url,
+            adapter=self.adapter.name,
+            options=self.adapter.options.model_dump(mode="json"),
+            lang=self.settings.lang,
+            source_lang=self.settings_of(item).source_lang,
+            microphone=self.microphone,
+            stagger_s=self.stagger_s,
+            crowded=self.is_crowded,
+        )
+
+
+def plan(system: str | os.PathLike[str], source: str | os.PathLike[str], arguments: Arguments) -> Plan:
+    call, run = layered(CallSettings, arguments), layered(RunSettings, arguments)
+    output, references = layered(OutputSettings, arguments), layered(References, arguments)
+    # Under load the processor is the probe's, and words are recognised afterwards.
+    settings = analysis_settings({**arguments, "live_asr": NO_LIVE_ASR} if run.is_load_test else arguments)
+    whisper_files.check_name(settings.asr, settings.language)
+    if settings.live_asr != NO_LIVE_ASR:
+        whisper_files.check_name(settings.live_asr, settings.language)
+    budgets = limits.parse(output.budgets, quality.names(settings))
+
+    microphone, most = _microphone(source), max(run.streams)
+    entries = testsets.read(Path(source), references, settings.lang, settings.source_lang) if microphone is None else []
+    languages = {settings.source_lang or entry.annotations.source_lang for entry in entries[: call.limit]}
+    for language in languages or [settings.source_lang]:  # the adapter must accept each
+        adapter = choose(os.fspath(system), call.adapter, call.options, Languages(settings.lang, language))
+    _check_devices(adapter, microphone, output.listen_device, run.repeat, most > 1 or run.is_load_test)
+
+    if microphone is None:
+        items = _items(entries, call.limit, run.repeat, adapter.input_rate)
+    else:
+        [known] = annotations.read(references, [(MICROPHONE, inf)])
+        items = [Input(MICROPHONE, MICROPHONE, MICROPHONE, inf, known, folder_name=MICROPHONE)]
+    for item in items:
+        choose_segmenter(settings, item.annotations, item.duration_s)
+    return Plan(
+        adapter,
+        _under_load(items, run.streams) if run.is_load_test else items,
+        settings,
+        _pacing(adapter, arguments),
+        name=items[0].folder_name if len(entries) <= 1 else names.folder_names([Path(source).absolute().stem])[0],
+        microphone=microphone,
+        listen=output.listen_device,
+        budgets=budgets,
+        parallel=most,
+        stagger_s=STAGGER_S if most > 1 else 0,
+        output=call.output,
+        resume=run.resume,
+    )
+
+
+def _items(entries: Sequence[Entry], limit: int | None, repeat: int, rate: int) -> list[Input]:
+    """The set once through, then again for each repeat. An item's id and folder do not depend on the limit."""
+    if len(entries) * repeat > MOST_ITEMS:
+        raise InputError(f"{len(entries) * repeat:,} items are more than a run can hold ({MOST_ITEMS:,}). Split it.")
+    played = entries[:limit]
+    audio: list[Clip | bytes] = [entry.audio for entry in played]
+    if len(played) == 1:  # decoded now, which finds damage anywhere in it, and reads a pipe only once
+        audio = [pcm := media.decode_clip(played[0].audio, rate)]
+        durations_s = testsets.check_audio(played) if played[0].audio.path.is_file() else [len(pcm) / 2 / rate]
+    else:
+        durations_s = testsets.check_audio(played)
+    firsts = [
+        Input(entry.id, entry.id, entry.name, duration_s, entry.annotations, audio=clip)
+        for entry, clip, duration_s in zip(played, audio, durations_s, strict=True)
+    ]
+    ids = names.unique_ids([entry.id for entry in entries] * repeat)
+    return [
+        replace(firsts[index % len(entries)], id=unique, index=index, folder_name=folder_name)
+        for index, (unique, folder_name) in enumerate(zip(ids, names.folder_names(ids), strict=True))
+        if index % len(entries) < len(played)
+    ]
+
+
+def _under_load(items: Sequence[Input], steps: Sequence[int]) -> list[Input]:
+    """A step plays every item once for each of its streams, so that all steps have the same mix and take as long."""
+    if (total := len(items) * sum(steps)) > MOST_ITEMS:
+        raise InputError(f"{total:,} calls are more than a run can hold ({MOST_ITEMS:,}). Use --limit.")
+    calls = [(streams, number, item) for streams in steps for number in range(1, streams + 1) for item in items]
+    ids = names.unique_ids([f"{item.id}-x{streams}-{number}" for streams, number, item in calls])
+    return [
+        replace(item, id=unique, index=index, folder_name=folder_name, streams=streams)
+        for index, ((streams, _, item), unique, folder_name) in enumerate(
+            zip(calls, ids, names.folder_names(ids), strict=True)
+        )
+    ]
+
+
+def _pacing(adapter: Adapter, given: Arguments) -> PacingSettings:
+    paced = layered(PacingSettings, {"frame_ms": adapter.frame_ms}, given)
+    if adapter.packet_ms and paced.frame_ms % adapter.packet_ms:
+        raise InputError(
+            f"the {adapter.name} adapter sends {adapter.packet_ms:g} ms packets. Give --frame-ms a multiple."
+        )
+    if given.get("max_tail_s") is None:  # a long --quiet-s alone must not run into the default deadline
+        return replace(paced, max_tail_s=max(paced.max_tail_s, 2 * paced.quiet_s))
+    return paced
+
+
+def _check_devices(adapter: Adapter, microphone: str | None, listen: str | None, repeat: int, parallel: bool) -> None:
+    if parallel and (microphone is not None or listen is not None or adapter.name == "device"):
+        raise InputError("a sound device serves one call at a time. Leave out --parallel.")
+    if microphone is not None:
+        if repeat > 1:
+            raise InputError("a microphone cannot be played again. Leave out --repeat.")
+        if not adapter.takes_microphone:
+            raise InputError(f"the {adapter.name} adapter cannot take a microphone. Give a file.")
+        sound.find_device(microphone, "input")
+    if listen is not None:
+        sound.find_device(listen, "output")
+
+
+def _microphone(source: str | os.PathLike[str]) -> str | None:
+    """The device in `mic` or `mic:DEVICE`. A file of that name is `./mic`."""
+    kind, _, device = source.partition(":") if isinstance(source, str) else ("", "", "")
+    return device if kind == MICROPHONE else None

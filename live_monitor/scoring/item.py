@@ -1,0 +1,210 @@
+"""Score one item from its observations: each metric as a number or the reason for none, and the signature."""
+
+from functools import cache
+from importlib.metadata import version
+
+from live_monitor import metrics
+from live_monitor.analysis.observations import NO_SOURCE, Observations, anchored, lagging_lengths
+from live_monitor.languages import unit_name
+from live_monitor.metrics.aggregation import Figures, corpus_quality, split
+from live_monitor.metrics.catalogue import kind_of
+from live_monitor.metrics.text_quality import normaliser, normaliser_name, tokeniser_name
+from live_monitor.models import whisper_files
+from live_monitor.result import Item, Metrics, Scored
+from live_monitor.scoring import by_sentence
+from live_monitor.scoring.warnings import item_warnings
+from live_monitor.speech import asr, ctc
+
+Pairs = dict[str, list[tuple[str, str]]]
+
+NO_SPEECH = "no speech was heard"
+NO_TEXT = "the system sent no text"
+NO_REFERENCE = "no reference was given"
+SOURCE_CUT = "the call ended before the source did"
+_CLOCKS = {"log-delays": "simulated-delays", "log-elapsed": "simulated-elapsed", "untimed": "none"}
+_version = cache(version)
+
+
+def score_item(observed: Observations) -> Scored:
+    speech, text = by_sentence.match(observed, observed.said), by_sentence.match(observed, observed.text_said)
+    output = text if observed.text_only else speech
+    pairs = _pairs(observed, speech, text)
+    metrics, not_measured = item_metrics(observed, pairs, by_sentence.figures(observed, output))
+    item = Item(
+        id=observed.id,
+        source_id=observed.source_id,
+        source_name=observed.source_name,
+        ended_by=observed.ended_by,
+        end_reason=observed.end_reason,
+        timed=observed.source_kind != "untimed",
+        source_duration_s=observed.source_duration_s,
+        reference=observed.reference,
+        source_text=observed.annotations.source_text,
+        transcript=observed.transcript,
+        system_text=observed.system_text,
+        metrics=metrics,
+        not_measured=not_measured,
+        words=observed.words,
+        text_words=observed.text_words,
+        source_speech=observed.source_speech,
+        heard_speech=observed.speech,
+        segments=output.segments,
+        invented=output.invented if output.segments else [],
+        instrument=observed.instrument,
+        network=observed.network,
+        warnings=[*item_warnings(observed), *by_sentence.warnings(observed, output)],
+    )
+    language = observed.settings.language
+    return Scored(
+        item=item,
+        language=language,
+        signature=_signature(observed),
+        pairs=pairs,
+        recording=observed.folder,
+        cause=observed.cause,
+    )
+
+
+def _pairs(observed: Observations, speech: by_sentence.Matched, text: by_sentence.Matched) -> Pairs:
+    if (reference := observed.reference) is None:
+        return {}
+    language = observed.settings.language
+    if any(each.reference for each in speech.segments):
+        pairs = {"asr": speech.pairs(language), "text": text.pairs(language)}
+    else:
+        pairs = {"asr": [(observed.transcript, reference)], "text": [(observed.system_text, reference)]}
+    if observed.folder is None:  # text from a file, with no speech to be scored
+        return {"text": pairs["text"]}
+    normalise = normaliser(language, whisper_files.spellings_for(observed.settings))
+    return pairs | {"asr": [(normalise(hypothesis), normalise(wanted)) for hypothesis, wanted in pairs["asr"]]}
+
+
+def _signature(observed: Observations) -> dict[str, str]:
+    settings, pacing, paced = observed.settings, observed.pacing, not observed.imported
+    heard = observed.folder is not None
+    align = f"whisper-{asr.REVISION}"
+    if settings.align == "ctc" and heard:
+        align += f"+ctc-{ctc.REVISION}-{ctc.model_name(settings.align_model, settings.language)}"
+    segmenter: str = observed.segmenter.name or "none"
+    if segmenter == "segale":
+        segmenter += f"-{settings.embedding_model}"
+    reads_source = observed.segmenter.name == "segale" or "comet" in settings.metrics
+    source_lang = settings.source_lang if reads_source else None
+    return {
+        "live-monitor": _version("live-monitor"),
+        "lang": settings.language,
+        "unit": unit_name(settings.language),
+        "source": observed.source_kind.partition("-")[0],
+        "clock": _CLOCKS.get(observed.source_kind, "wall"),
+        "output": "text" if observed.text_only or not heard else "speech",
+        "ref": "none" if observed.reference is None else "given",
+        "asr": settings.asr if heard else "none",
+        "device": f"{settings.device}-int8" if heard else "none",
+        "align": align if heard else "none",
+        "anchor": settings.anchor,
+        "playout": settings.playout,
+        "segmenter": segmenter,
+        "sentences": "none" if segmenter == "none" else "asr" if observed.sentences_by_asr else "given",
+        "frame": f"{pacing.frame_ms:g}ms" if paced else "none",
+        "quiet": f"{pacing.quiet_s:g}s" if paced else "none",
+        "tail": f"{pacing.max_tail_s:g}s" if paced else "none",
+        "norm": normaliser_name(settings.language, whisper_files.spellings_for(settings)) if heard else "none",
+        "tok": tokeniser_name(settings.language),
+        "sacrebleu": _version("sacrebleu"),
+    } | {name: value for name, value in (("source-lang", source_lang), ("protocol", settings.protocol)) if value}
+
+
+def item_metrics(observed: Observations, pairs: Pairs, of_sentences: Figures) -> tuple[Metrics, dict[str, str]]:
+    """The metrics, and a reason for each that is null."""
+    figures = _lagging(observed) | _offsets(observed) | _packets(observed) | _text(observed, pairs) | of_sentences
+    if observed.words:
+        figures |= _quality("asr", pairs, observed.settings.language)
+    if observed.source_kind == "stereo":
+        by_arrival = ["arrival_laal_s", "backlog_max_s", "audio_end_offset_s", "atd_s", "gap_count", "gap_total_s"]
+        figures |= dict.fromkeys(by_arrival, "a stereo file does not show when packets arrived")
+    if observed.source_kind == "untimed":
+        timed = [name for name in Metrics.model_fields if kind_of(name).unit not in ("points", "share")]
+        figures |= dict.fromkeys(timed, "a finished translation does not show when it was heard")
+    return split({name: figures.get(name, NO_SPEECH) for name in Metrics.model_fields})
+
+
+def _lengths(observed: Observations) -> tuple[float, int | None]:
+    sent_s = observed.source_sent_s if observed.source_was_cut else observed.source_duration_s
+    return lagging_lengths(observed.source_duration_s, sent_s, observed.reference, observed.settings.language)
+
+
+def _either(value: float | None, reason: str) -> float | str:
+    return reason if value is None else value
+
+
+def _lagging(observed: Observations) -> Figures:
+    if observed.packets.arrivals_s:
+        delays_s, arrivals_s = anchored(observed.words, observed.settings.anchor), observed.arrivals_s
+    else:  # a system that sends only text
+        delays_s = arrivals_s = observed.text_arrivals_s
+    if not delays_s:
+        return {}
+    lengths = _lengths(observed)
+    unsent, no_words = "none of the source was sent", "the reference has no words"
+    return {
+        "laal_s": _either(metrics.laal(delays_s, *lengths), unsent),
+        "arrival_laal_s": _either(metrics.laal(arrivals_s, *lengths), unsent),
+        "yaal_s": _either(metrics.yaal(delays_s, *lengths), "no word was heard before the source ended"),
+        "al_s": _either(metrics.al(delays_s, *lengths), no_words if lengths[0] else unsent),
+        # These two assume that the output is whole.
+        "ap": SOURCE_CUT if observed.source_was_cut else _either(metrics.ap(delays_s, *lengths), no_words),
+        "dal_s": SOURCE_CUT if observed.source_was_cut else _either(metrics.dal(delays_s, *lengths), unsent),
+    }
+
+
+def _offsets(observed: Observations) -> Figures:
+    if not observed.words:
+        return {}
+    start_s = metrics.start_offset([word.start_s for word in observed.words])
+    return {"start_offset_s": _either(start_s, NO_SPEECH), "end_offset_s": _end_offset(observed)}
+
+
+def _end_offset(observed: Observations) -> float | str:
+    if observed.source_was_cut:
+        return SOURCE_CUT
+    if not observed.source_speech:
+        return (
+            "the source's audio was not found" if NO_SOURCE in observed.notes else "no speech was found in the source"
+        )
+    offset_s = metrics.end_offset([word.end_s for word in observed.words], observed.source_speech[-1][1])
+    if observed.tail_was_cut:
+        return f"the call was cut before the system fell quiet; it is at least {offset_s:.2f} s"
+    return _either(offset_s, NO_SPEECH)
+
+
+def _packets(observed: Observations) -> Figures:
+    packets = observed.packets
+    if not observed.words:
+        return {}
+    figures: Figures = {"backlog_max_s": packets.backlog_max_s}
+    if packets.streams_silence:
+        reason = "the system streams silence, so its packets say nothing about its speech"
+        return figures | dict.fromkeys(["audio_end_offset_s", "atd_s", "gap_count", "gap_total_s"], reason)
+    chunks = packets.arrivals_s, packets.durations_s
+    end_offset_s = metrics.audio_end_offset(*chunks, observed.source_duration_s)
+    cut = "the call was cut before the system fell quiet"
+    gaps_s = metrics.gaps(*chunks)
+    return figures | {
+        "audio_end_offset_s": cut if observed.tail_was_cut else _either(end_offset_s, NO_SPEECH),
+        "atd_s": _either(metrics.atd(*chunks), NO_SPEECH),
+        "gap_count": len(gaps_s),
+        "gap_total_s": float(sum(gaps_s)),
+    }
+
+
+def _text(observed: Observations, pairs: Pairs) -> Figures:
+    if not observed.text_arrivals_s:
+        return dict.fromkeys(["text_laal_s", "text_bleu", "text_chrf"], NO_TEXT)
+    laal_s = metrics.laal(observed.text_arrivals_s, *_lengths(observed))
+    return _quality("text", pairs, observed.settings.language) | {"text_laal_s": _either(laal_s, SOURCE_CUT)}
+
+
+def _quality(kind: str, pairs: Pairs, language: str) -> Figures:
+    if kind not in pairs:
+        return {f"{kind}_bleu": NO_REFERENCE, f"{kind}_chrf": NO_REFERENCE}
+    return corpus_quality(kind, pairs[kind], language)

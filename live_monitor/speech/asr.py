@@ -1,0 +1,192 @@
+"""Speech recognition of one window: its text, and each word's samples in the playout buffer."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from live_monitor.audio import ASR_RATE, Samples, Span, asr_samples, silence
+from live_monitor.errors import ModelError
+from live_monitor.languages import UNSPACED, join_units, units, written_units
+from live_monitor.models.whisper_files import size_of
+from live_monitor.speech.endpointing import SHORTEST_PAUSE, quietest_point
+from live_monitor.speech.whisper import FULL_CONTEXT_S, SHORT_CONTEXT_S, Decoded, Encoded, Whisper
+from live_monitor.speech.windows import Window
+from live_monitor.speech.word_boundaries import SHORTEST_WORD, place_words
+
+# Raise this with any change that can move a word. It is part of the cache key and of the signature.
+REVISION = 5
+
+# How long after a word's start attention settles on it. Fitted on one English voice by bench/words.py.
+ATTENTION_LAG_S = {"tiny": 0.216, "base": 0.068, "small": 0.074, "medium": 0.174}
+UNFITTED_LAG_S = 0.07
+
+# Each try's context and beams.
+_TRIES = ((SHORT_CONTEXT_S, 5), (FULL_CONTEXT_S, 5))
+# A context that just fits the window. It loses words in French, and in English below the mean log probability _SURE.
+_CHEAP_TRY = (None, 1)
+_SURE = -0.15
+_LEAD_IN = asr_samples(0.1)
+_LAST_LETTER = asr_samples(0.08)
+
+
+@dataclass(frozen=True)
+class AsrWord:
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Recognised:
+    text: str = ""
+    words: tuple[AsrWord, ...] = ()
+    doubtful: bool = False
+    """The recogniser was unsure, or found far too many or too few words for the length of the speech."""
+    other_language: str | None = None
+    """Set if the speech is plainly not in the target language. Whisper then tends to translate it."""
+    language: str = ""
+    """The language that it was transcribed in."""
+
+    def written(self) -> list[str]:
+        """Each word with the punctuation and space that follow it."""
+        text = unicodedata.normalize("NFC", self.text)
+        return written_units(text if self.language in UNSPACED else f"{text} ", self.language) if self.words else []
+
+
+def is_fitted(model: str, language: str) -> bool:
+    """Whether word times from this model in this language have been checked against known truth."""
+    return size_of(model) in ATTENTION_LAG_S and language == "en"
+
+
+class Recogniser:
+    """With no `language`, each window is transcribed in the one that it sounds like."""
+
+    def __init__(self, whisper: Whisper, model: str, language: str | None) -> None:
+        if language and not whisper.knows(language):
+            raise ModelError(f"the model {model} does not know the language {language!r}. Use large-v3.")
+        self._whisper = whisper
+        self._language = language
+        self._tries = (_CHEAP_TRY, *_TRIES) if language and is_fitted(model, language) else _TRIES
+        self._lag = asr_samples(ATTENTION_LAG_S.get(size_of(model) or "", UNFITTED_LAG_S))
+
+    def provisional(self, window: Window) -> Recognised:
+        """For provisional words. Only a loop earns a second try."""
+        encoded = self._whisper.encode_tightly(_prepared(window))
+        language = self._language or self._whisper.detect_language(encoded)[0]
+        decoded = self._whisper.decode(encoded, language)
+        if not decoded.finished:
+            encoded = self._whisper.encode(_prepared(window))
+            decoded = self._whisper.decode(encoded, language)
+        return Recognised(decoded.text, self._words(window, encoded, decoded, language) if decoded.finished else ())
+
+    def final(self, window: Window, spoken_in: str | None = None) -> Recognised:
+        """Checked, and tried again in a costlier way if the check fails."""
+        audio = _prepared(window)
+        for context_s, beams in self._tries:
+            encoded = self._whisper.encode(audio, context_s) if context_s else self._whisper.encode_tightly(audio)
+            likeliest, probability = self._whisper.detect_language(encoded)
+            language = self._language or spoken_in or likeliest
+            decoded = self._whisper.decode(encoded, language, beams=beams)
+            if beams == 1 and decoded.log_probability < _SURE:
+                continue
+            words = self._words(window, encoded, decoded, language)
+            if plausible := _plausible(window, decoded, words, language):
+                break
+        if decoded.no_speech_probability > 0.6 and decoded.log_probability < -1:
+            return Recognised(doubtful=True)  # Whisper's own rule for text made up out of noise
+        parts = around_skipped_speech(window, [(word.text, (word.start, word.end)) for word in words])
+        if len(parts) > 1:
+            cut_in_a_sound = sum(len(part.sounds) for part in parts) > len(window.sounds)
+            return _joined([self.final(part, language) for part in parts], language, doubtful=cut_in_a_sound)
+
+        # A word or two can sound like any language.
+        foreign = likeliest != language and probability > 0.8 and _sounding_s(window) > 2
+        return Recognised(decoded.text, words, not plausible, likeliest if foreign else None, language)
+
+    def _words(self, window: Window, encoded: Encoded, decoded: Decoded, language: str) -> tuple[AsrWord, ...]:
+        texts = units(decoded.text, language)
+        if not texts:
+            return ()
+        boundaries = [at - _LEAD_IN - self._lag for at in self._whisper.align(encoded, texts, language)]
+        boundaries[-1] += _LAST_LETTER
+        spans = place_words(boundaries, window.sounds, window.splices)
+        return tuple(AsrWord(text, *window.to_buffer(span)) for text, span in zip(texts, spans, strict=True))
+
+
+def _joined(parts: list[Recognised], language: str, doubtful: bool) -> Recognised:
+    spoken = [part for part in parts if part.words]
+    return Recognised(
+        join_units([part.text for part in spoken], language),
+        tuple(word for part in spoken for word in part.words),
+        doubtful or any(part.doubtful for part in parts),
+        next((part.other_language for part in parts if part.other_language), None),
+        language,
+    )
+
+
+def _plausible(window: Window, decoded: Decoded, words: tuple[AsrWord, ...], language: str) -> bool:
+    seconds, unspaced = _sounding_s(window), language in UNSPACED
+    # Words that were never said have no sound to go to, and are squeezed together.
+    squeezed = "".join("x" if word.end - word.start <= SHORTEST_WORD else " " for word in words)
+    return (
+        decoded.finished
+        and decoded.log_probability >= -1
+        and seconds / 2 <= len(words) <= 2 + (25 if unspaced else 8) * seconds
+        and "x" * (6 if unspaced else 3) not in squeezed
+    )
+
+
+def _prepared(window: Window) -> Samples:
+    """At one level, since Whisper's features depend on it, and never starting on the very first frame."""
+    peak = max(float(np.abs(window.audio).max()), 1e-4)
+    return np.concatenate([silence(_LEAD_IN), window.audio * np.float32(0.5 / peak)])
+
+
+def _sounding_s(window: Window) -> float:
+    return sum(end - start for start, end in window.sounds) / ASR_RATE
+
+
+# A shorter sound with no word in it is a breath or a click.
+SHORTEST_PHRASE = asr_samples(0.3)
+
+
+def around_skipped_speech(window: Window, words: Sequence[tuple[str, Span]]) -> list[Window]:
+    """The window, cut wherever speech got no words. Whisper skips soft or repeated phrases, but not when alone."""
+    sounds = [sound for stretch in window.stretches for sound in stretch.sounds]
+    cuts = {*_around_wordless(sounds, words), *_inside_overlong(window, sounds, words)}
+    parts = [window.part(start, end) for start, end in pairwise(sorted(cuts | set(window.span)))]
+    return [part for part in parts if part.stretches]
+
+
+def _around_wordless(sounds: list[Span], words: Sequence[tuple[str, Span]]) -> Iterator[int]:
+    for has_words, run in groupby(sounds, lambda sound: any(_overlap(sound, span) for _, span in words)):
+        wordless = list(run)
+        if not has_words and sum(end - start for start, end in wordless) >= SHORTEST_PHRASE:
+            yield from (wordless[0][0], wordless[-1][1])
+
+
+def _inside_overlong(window: Window, sounds: list[Span], words: Sequence[tuple[str, Span]]) -> Iterator[int]:
+    """A word beside skipped speech is stretched over it."""
+    for text, (start, end) in words:
+        across_long_pause = any(start < stretch.span[0] < end for stretch in window.stretches)
+        longest = 2 * SHORTEST_PHRASE if across_long_pause else _longest(text)
+        if sum(_overlap(sound, (start, end)) for sound in sounds) <= longest:
+            continue
+        if resumes := [sound_start for sound_start, _ in sounds if start < sound_start < end]:
+            yield from resumes
+        else:
+            stretch = next(each for each in reversed(window.stretches) if each.origin <= start)
+            first = start + SHORTEST_PAUSE
+            yield first + quietest_point(stretch.audio[first - stretch.origin : end - SHORTEST_PAUSE - stretch.origin])
+
+
+def _longest(word: str) -> int:
+    """Far longer than a slow speaker takes. A digit or a symbol stands for a whole word."""
+    return asr_samples(0.8 + sum(0.12 if character.isalpha() or character in ".,?!'" else 0.8 for character in word))
+
+
+def _overlap(one: Span, other: Span) -> int:
+    return max(0, min(one[1], other[1]) - max(one[0], other[0]))

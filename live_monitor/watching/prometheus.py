@@ -1,0 +1,140 @@
+"""A watch as Prometheus metrics. Every label has a fixed set of values, and none comes from the system."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from math import nan
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, start_http_server
+
+from live_monitor.errors import InputError
+from live_monitor.metrics.aggregation import one_per_group
+from live_monitor.result import Budget, Item, Segment
+from live_monitor.watching.watch_events import AlertKind, Status
+from live_monitor_replay import EndedBy
+
+LAG_BUCKETS_S = (0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60)
+ERRORS = ("connection", "deadline", "no_speech", "instrument", "webhook")
+_QUANTITIES = {
+    "send_lateness": "How late the probe began its sends",
+    "loop_lag": "How late the probe's loop woke",
+    "send_blocked": "How long the system or the network held up a send",
+}
+
+
+class Exporter:
+    """A gauge with nothing to show is NaN, never 0."""
+
+    def __init__(self, budgets: Sequence[Budget]) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def gauge(name: str, about: str, *labels: str) -> Gauge:
+            made = Gauge(name, about, labels, namespace="live_monitor", registry=registry)
+            if not labels:
+                made.set(nan)
+            return made
+
+        def counter(name: str, about: str, label: str, values: Sequence[str]) -> Counter:
+            made = Counter(name, about, [label], namespace="live_monitor", registry=registry)
+            for value in values:  # or increase() would miss the first of each
+                made.labels(value)
+            return made
+
+        def histogram(name: str, about: str) -> Histogram:
+            return Histogram(name, about, namespace="live_monitor", registry=registry, buckets=LAG_BUCKETS_S)
+
+        self._sentence_lag = histogram("sentence_lag_seconds", "The lag of each translated sentence.")
+        self._laal = histogram("laal_seconds", "The LAAL of each whole call of a file.")
+        self._end_offset = histogram("end_offset_seconds", "The End Offset of each whole call of a file.")
+        self._sentences = counter("sentences", "Source sentences.", "outcome", ("translated", "untranslated"))
+        self._calls = counter("calls", "Calls, by how they ended.", "ended_by", get_args(EndedBy))
+        self._errors = counter("errors", "Failed calls, and alerts that the webhook missed.", "kind", ERRORS)
+        self.reconnections = Counter(
+            "reconnections", "Calls tried after one that failed.", namespace="live_monitor", registry=registry
+        )
+        self._lag = gauge("lag_seconds", "The lag now. It climbs while source speech goes unanswered.")
+        self._backlog = gauge("backlog_seconds", "Audio that has arrived and is waiting to be played.")
+        self._unanswered = gauge("unanswered_speech_seconds", "Source speech since the system was last heard.")
+        self._coverage = gauge("coverage_ratio", "The share of the window's sentences that were translated.")
+        self._in_call = gauge("in_call", "1 while a call is connected.")
+        self._last_success = gauge("last_success_timestamp_seconds", "When a call last ended normally, with speech.")
+        self._trusted = gauge("instrument_trusted", "1 if the probe's own timing in the latest call is trusted.")
+        self._timing = {
+            name: gauge(f"instrument_{name}_p99_seconds", f"{about} in the latest call, at the 99th percentile.")
+            for name, about in _QUANTITIES.items()
+        }
+        self._firing = gauge("alert_firing", "1 while an alert of this kind is firing.", "alert")
+        self._met = gauge("budget_met", "1 if the budget is met over the window.", "budget")
+        for kind in get_args(AlertKind):
+            self._firing.labels(kind)
+        for budget in budgets:
+            self._met.labels(str(budget)).set(nan)
+        self._counted_until_s = -1.0
+        self._settled = 0
+
+    @contextmanager
+    def serving(self, host: str, port: int) -> Iterator[str]:
+        """Gives the URL of the metrics."""
+        try:
+            server, _ = start_http_server(port, host, self.registry)
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or "that is no host name"
+            raise InputError(f"cannot serve metrics on {host}:{port}: {cause}. Give --prometheus another.") from error
+        try:
+            yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}/metrics"
+        finally:
+            server.shutdown()
+            server.server_close()
+
+    def update(self, status: Status, budgets: Sequence[Budget]) -> None:
+        call = status.call if status.call and status.call.phase not in ("connecting", "finishing") else None
+        self._in_call.set(call is not None)
+        self._lag.set(_or_nan(call and call.lag_s))
+        self._backlog.set(call.backlog_s if call else nan)
+        self._unanswered.set(call.silent_s if call else nan)
+        self._coverage.set(_or_nan(status.figures.get("coverage")))
+        firing = {alert.alert for alert in status.firing}
+        for kind in get_args(AlertKind):
+            self._firing.labels(kind).set(kind in firing)
+        for budget in budgets:
+            self._met.labels(str(budget)).set(budget.met if budget.metric in status.figures else nan)
+        if call and call.instrument.measured:
+            self._trusted.set(call.instrument.trusted)
+            for name, gauge in self._timing.items():
+                gauge.set(_or_nan(getattr(call.instrument, f"{name}_ms").p99) / 1000)
+        if call and call.talk:
+            self._count(call.talk.settled[self._settled :])
+            self._settled = len(call.talk.settled)
+
+    def call_ended(self, item: Item, sentences: Sequence[Segment], *, whole_file: bool) -> None:
+        """`sentences` are the final ones. Those that were counted as they settled are not counted again."""
+        self._count([each for each in sentences if each.middle_s > self._counted_until_s])
+        self.abandon()
+        self._calls.labels(item.ended_by).inc()
+        if item.complete:
+            self._last_success.set_to_current_time()
+        if item.complete and whole_file:
+            for histogram, value in ((self._laal, item.metrics.laal_s), (self._end_offset, item.metrics.end_offset_s)):
+                if value is not None:
+                    histogram.observe(value)
+
+    def abandon(self) -> None:
+        """No more will come of this call."""
+        self._counted_until_s, self._settled = -1.0, 0
+
+    def error(self, kind: str) -> None:
+        assert kind in ERRORS
+        self._errors.labels(kind).inc()
+
+    def _count(self, sentences: Sequence[Segment]) -> None:
+        for each in sentences:
+            self._sentences.labels("translated" if each.text else "untranslated").inc()
+            self._counted_until_s = each.end_s
+        for each in one_per_group(sentences):
+            if each.lag_s is not None:
+                self._sentence_lag.observe(each.lag_s)
+
+
+def _or_nan(value: object) -> float:
+    return value if isinstance(value, int | float) else nan

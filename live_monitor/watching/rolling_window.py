@@ -1,0 +1,106 @@
+"""The figures of the recent past. Times are seconds on the watch's clock."""
+
+from collections import deque
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from live_monitor.metrics.aggregation import (
+    POOLED_LAGS,
+    combined,
+    pooled_lags,
+    sentence_points,
+    summarise,
+)
+from live_monitor.result import Scored, Segment, Summary
+from live_monitor.scoring.by_sentence import LEAST_COVERAGE
+from live_monitor.sentences.lags import drift_of
+from live_monitor.watching.watch_events import Figures
+
+BY_SENTENCE = (*POOLED_LAGS, "coverage", "drift_s_per_min")
+# With fewer, one sentence that is still being translated would decide a figure.
+FEWEST_SENTENCES = 5
+
+
+class _Placed(NamedTuple):
+    """A sentence on the watch's clock, with the time at which its call began."""
+
+    zero_s: float
+    sentence: Segment
+
+
+class RollingWindow:
+    """It ends at the latest measurement and not at the present, so that it holds its figures between calls.
+
+    Sentences count as they are measured. All other figures are those of the calls that ended in it.
+    """
+
+    def __init__(self, length_s: float) -> None:
+        self.figures: Figures = {}
+        """A figure that is not due yet is absent, and one that could not be measured is None."""
+        self.reasons: dict[str, str] = {}
+        self.signature = ""
+        self._length_s = length_s
+        self._calls: deque[tuple[float, Scored]] = deque()
+        self._summary: Summary | None = None
+        self._closed: deque[_Placed] = deque()
+        self._groups = 0
+
+    def follow(self, zero_s: float, sentences: Sequence[Segment]) -> None:
+        """The sentences so far of the call that began at `zero_s`."""
+        if sentences:
+            since_s = sentences[-1].end_s - self._length_s
+            first = next((at + 1 for at in reversed(range(len(sentences))) if sentences[at].end_s < since_s), 0)
+            self._renew(self._placed(zero_s, sentences[first:]))
+
+    def close(self, zero_s: float, ended_s: float, sentences: Sequence[Segment], scored: Scored | None) -> None:
+        """A call is over, and these are its final sentences. With no `scored`, only they count."""
+        if not (sentences or scored):
+            self._renew([])
+            return
+        self._closed += self._placed(zero_s, sentences)
+        self._groups += 1 + max((each.group for each in sentences), default=0)
+        if scored:
+            self._calls.append((ended_s, scored))
+            while self._calls[0][0] < ended_s - self._length_s:
+                self._calls.popleft()
+            result = summarise([each for _, each in self._calls], Path())
+            self._summary, self.signature = result.summary, result.signature
+        last_s = zero_s + sentences[-1].end_s if sentences else min(zero_s + self._length_s, ended_s)
+        earliest_s = last_s - self._length_s
+        while self._closed and self._closed[0].sentence.end_s < earliest_s:
+            self._closed.popleft()
+        self._renew([])
+
+    def _placed(self, zero_s: float, sentences: Sequence[Segment]) -> list[_Placed]:
+        def moved(each: Segment) -> Segment:
+            times = {"start_s": zero_s + each.start_s, "end_s": zero_s + each.end_s}
+            return each.model_copy(update=times | {"group": self._groups + each.group})
+
+        return [_Placed(zero_s, moved(each)) for each in sentences]
+
+    def _renew(self, current: list[_Placed]) -> None:
+        summary = self._summary
+        self.figures = {name: summary[name] for name in summary.names} if summary else {}
+        self.reasons = dict(summary.not_measured) if summary else {}
+        placed = [*self._closed, *current]
+        placed = [each for each in placed if each.sentence.end_s >= placed[-1].sentence.end_s - self._length_s]
+        sentences = [each.sentence for each in placed]
+        if not sentences or (len(sentences) < FEWEST_SENTENCES and not self._closed):
+            return
+        coverage = combined("coverage", sentence_points("coverage", sentences))
+        self.figures |= dict.fromkeys(BY_SENTENCE) | {"coverage": round(coverage, 6)}
+        self.reasons |= dict.fromkeys(BY_SENTENCE, "too few sentences were translated")
+        if coverage >= LEAST_COVERAGE:
+            lags = pooled_lags(sentences) | {"drift_s_per_min": _drift(placed)}
+            self.figures |= {name: round(value, 6) for name, value in lags.items() if value is not None}
+
+
+def _drift(placed: Sequence[_Placed]) -> float | None:
+    """The mean over calls, as in a run: one line through them all would hide a lag that starts afresh with each."""
+    calls = [[each.sentence for each in call] for _, call in groupby(placed, lambda each: each.zero_s)]
+    calls = [call for call in calls if len(call) >= FEWEST_SENTENCES] or calls
+    drifts = [drift for call in calls if (drift := drift_of(call)) is not None]
+    return fmean(drifts) if drifts else None

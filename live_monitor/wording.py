@@ -1,5 +1,0 @@
-"""English for messages and views."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,132 @@
+"""Systems whose lag a test chooses, watched on a fake clock, and a webhook on 127.0.0.1."""
+
+import asyncio
+from dataclasses import replace
+from itertools import cycle
+
+import numpy as np
+from aiohttp import web
+
+from live_monitor.analysis.snapshot import Snapshot, Talk
+from live_monitor.metrics import budgets
+from live_monitor.result import Instrument, Segment, Spread
+from live_monitor.settings import WatchSettings
+from live_monitor.watching.alerts import AlertRules
+from live_monitor.watching.watch_events import Status
+from testkit.results import clip
+
+_PUNCTUAL = Spread(p50=0.5, p99=1, max=2)
+_MOMENT = Snapshot(
+    id="call",
+    system="mock",
+    language="en",
+    phase="playing",
+    now_s=0,
+    source_duration_s=60,
+    source_speech=[],
+    heard_speech=[],
+    final_words=[],
+    provisional_words=[],
+    system_text="",
+    laal_s=None,
+    backlog_s=0,
+    silent_s=0,
+    instrument=Instrument(send_lateness_ms=_PUNCTUAL, loop_lag_ms=_PUNCTUAL, send_blocked_ms=_PUNCTUAL, trusted=True),
+)
+# From the end of a sentence's translation until its words are final and matched.
+RECOGNITION_S = 5
+# Each clip's length, and the LAAL that it has when all is well.
+CLIPS = {"short": (3, 1.2), "long": (7, 3.4), "middle": (5, 2.1)}
+QUIET_S = 8
+
+
+def moment(now_s, **changes):
+    return replace(_MOMENT, **{"now_s": now_s, "last_heard_s": now_s} | changes)
+
+
+def status(call=None, **changes):
+    return replace(Status("mock", 60, 1, 0, 300, {}, [], call, None), **changes)
+
+
+def ramp(from_s=0.0, until_s=np.inf, s_per_min=0.3):
+    return lambda at_s: s_per_min / 60 * (min(max(at_s, from_s), until_s) - from_s)
+
+
+def steady(_):
+    return 0
+
+
+def jitter(seed, kind):
+    """0.3 s of it, as a bound or as a standard deviation."""
+    generator = np.random.default_rng(seed)
+    return {"bound": lambda: generator.uniform(-0.3, 0.3), "deviation": lambda: generator.normal(0, 0.3)}[kind]
+
+
+class Watched:
+    """`told` holds the time and the alert for each that fired or resolved."""
+
+    def __init__(self, *limits, **settings):
+        self.now_s, self.told = 0.0, []
+        self.judge = AlertRules(
+            WatchSettings(**settings),
+            budgets.parse(limits),
+            "mock",
+            lambda alert: self.told.append((self.now_s, alert)),
+        )
+
+    @property
+    def changes(self):
+        return [f"{alert.alert} {alert.state}" for _, alert in self.told]
+
+    def see(self, step_s, call):
+        self.now_s += step_s
+        self.judge.update(self.now_s, call)
+
+    def close(self, scored, step_s=0, **how):
+        self.now_s += step_s
+        return self.judge.close(self.now_s, scored, **{"counted": True, "endless": False} | how)
+
+    def long_call(self, length_s, extra, noise=lambda: 0, seed=0):
+        """Sentences of 2 to 8 s, each 2 s late, plus `extra` of the time into the call, plus `noise`."""
+        lengths, zero_s, start_s, sentences = np.random.default_rng([2, seed]), self.now_s, 0.0, []
+        while True:
+            end_s = start_s + lengths.uniform(2, 8)
+            lag_s = 2 + extra((start_s + end_s) / 2) + noise()
+            known_s = max(self.now_s - zero_s, end_s + lag_s + RECOGNITION_S)
+            if known_s > length_s:
+                return self
+            sentences.append(Segment(start_s=start_s, end_s=end_s, text="said", lag_s=lag_s, group=len(sentences)))
+            talk = Talk(sentences[:-3], sentences[-3:])
+            self.see(zero_s + known_s - self.now_s, moment(known_s, talk=talk, source_duration_s=None))
+            start_s = end_s
+
+    def clips(self, length_s, extra, noise=lambda: 0, clips=CLIPS, every_s=0):
+        """Call after call, each with its clip's own LAAL, plus `extra` of the time, plus `noise`."""
+        for name, (duration_s, laal_s) in cycle(clips.items()):
+            laal_s += extra(self.now_s + duration_s / 2) + noise()
+            if self.now_s + (call_s := duration_s + laal_s + QUIET_S) > length_s:
+                return self
+            self.see(0, moment(0))
+            self.close(clip(name, laal_s, duration_s=duration_s), call_s)
+            self.now_s += max(0, every_s - call_s)
+
+
+class Hook:
+    """For `serving_http`. It answers with `statuses` and then with 200, or if `held` only once it is `released`."""
+
+    def __init__(self, statuses=(), held=False):
+        self.paths, self.bodies, self.released = [], [], not held
+        self._statuses = iter(statuses)
+
+    def routes(self):
+        return [web.post("/{path:.*}", self._take)]
+
+    async def close(self):
+        self.released = True
+
+    async def _take(self, request):
+        self.paths.append(request.path)
+        self.bodies.append(await request.json())
+        while not self.released:
+            await asyncio.sleep(0.02)
+        return web.Response(status=next(self._statuses, 200))

@@ -1,0 +1,138 @@
+"""SimulEval's logs."""
+
+import json
+
+import pytest
+
+from live_monitor import InputError
+from live_monitor.corpora import annotations
+from live_monitor.importers import simuleval_log
+from live_monitor.settings import References
+from testkit.speech import silence
+
+TEXT = {
+    "index": 0,
+    "prediction": "Guten Tag .",
+    "delays": [500, 1000.0, 1000.0],
+    "elapsed": [700, 1300, 1300],
+    "reference": "Guten Tag.\n",
+    "source": ["/gone/talk.1.wav", "samplerate: 16000 Hz"],
+    "source_length": 2000.0,
+}
+SPEECH = {
+    "index": 0,
+    "prediction": "/gone/wavs/0_pred.wav",
+    "delays": [1000, 1200, 3000],
+    "durations": [500, 250, 500],
+    "prediction_offset": 1000,
+    "elapsed": [],
+    "intervals": [[1000, 500], [1500, 250], [3000, 500]],
+    "prediction_length": 2.5,
+    "source_length": 3000,
+    "reference": "Hello.",
+    "source": "a.wav",
+}
+
+
+def save(folder, *instances):
+    (folder / "instances.log").write_text("".join(json.dumps(one) + "\n" for one in instances))
+    return folder
+
+
+def test_a_text_log_is_read_in_seconds(tmp_path):
+    assert simuleval_log.read_log(save(tmp_path, TEXT)) == [
+        simuleval_log.TextInstance(
+            "talk.1",
+            "talk.1.wav",
+            None,
+            2,
+            "Guten Tag.",
+            [0.5, 1, 1],
+            [0.7, 1.3, 1.3],
+            1,
+            "Guten Tag .",
+            ["Guten", "Tag", "."],
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("prediction", "pieces"),
+    [("你好。", ["你", "好", "。"]), ("你 好。 ", ["你", "好", "。"]), ("a b", ["a", " ", "b"]), ("", []), (" ", [])],
+)
+def test_delays_belong_to_characters_when_their_count_says_so(tmp_path, prediction, pieces):
+    (one,) = simuleval_log.read_log(
+        save(tmp_path, TEXT | {"prediction": prediction, "delays": [9] * len(pieces), "elapsed": []})
+    )
+    assert (one.pieces, one.elapsed_s) == (pieces, None)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"prediction": "Guten Tag"}, r"3 delays for 2 words \(8 characters\)"),
+        ({"elapsed": [1]}, "1 elapsed time for 3 delays"),
+        ({"delays": [500, 400, 900]}, "the delays go back from 0.5 to 0.4 s"),
+        ({"delays": [500, float("nan"), 900]}, "one of `delays` is nan"),
+        ({"delays": None}, "`delays` is not a list"),
+        ({"source_length": None}, "source_length is missing"),
+        ({"source": "Good day .", "source_length": 3}, "the source is text"),
+        ({"index": 0}, "index 0 is also on line 1"),
+    ],
+)
+def test_a_bad_instance_is_named_by_its_line(tmp_path, change, message):
+    with pytest.raises(InputError, match=f"instances.log, line 2: {message}"):
+        simuleval_log.read_log(save(tmp_path, TEXT, TEXT | {"index": 1} | change))
+
+
+def test_ids_are_unique_and_sources_are_found(tmp_path, source_file):
+    found = simuleval_log.read_log(
+        save(
+            tmp_path,
+            TEXT,
+            TEXT | {"index": 1},
+            TEXT | {"source": [str(source_file)]},
+            TEXT | {"index": 7, "source": []},
+        )
+    )
+    assert [one.id for one in found] == ["talk.1", "talk.1-2", "talk", "7"]
+    assert [one.source_path for one in found] == [None, None, source_file, None]
+
+
+@pytest.mark.parametrize("left_out", [(), ("intervals", "prediction_offset")])
+def test_speech_is_found_in_a_moved_folder(tmp_path, left_out):
+    (tmp_path / "wavs").mkdir()
+    wav = silence(2.5).save(tmp_path / "wavs/0_pred.wav")
+    nothing = {"index": 1, "prediction": "/gone/wavs/1_pred.wav", "delays": [], "durations": [], "intervals": []}
+    spoken, silent = simuleval_log.read_log(
+        save(tmp_path, {k: v for k, v in SPEECH.items() if k not in left_out}, SPEECH | nothing)
+    )
+    assert (spoken.wav, spoken.chunks) == (wav, [(1, 0, 0.5), (1.2, 0.5, 0.25), (3, 2, 0.5)])
+    assert silent.chunks == []
+
+
+def test_missing_speech_and_another_evaluations_speech_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"0_pred.wav \(line 1\), 1_pred.wav \(line 2\)"):
+        simuleval_log.read_log(save(tmp_path, SPEECH, SPEECH | {"index": 1, "prediction": "1_pred.wav"}))
+    silence(2).save(tmp_path / "0_pred.wav")
+    with pytest.raises(InputError, match=r"line 1: the log has 2\.50 s of speech, but .* is 2\.00 s long"):
+        simuleval_log.read_log(save(tmp_path, SPEECH))
+
+
+def test_a_log_is_told_from_other_things(tmp_path, source_file):
+    (tmp_path / "manifest.jsonl").write_text('{"audio": "a.wav"}')
+    (tmp_path / "system.jsonl").write_text("\ufeff\n" + json.dumps(TEXT))
+    assert not any(
+        map(simuleval_log.is_log, [tmp_path, tmp_path / "manifest.jsonl", tmp_path / "gone.log", source_file])
+    )
+    assert simuleval_log.is_log(tmp_path / "system.jsonl") and simuleval_log.is_log(save(tmp_path, TEXT))
+
+
+def test_a_published_log_reads_with_its_segments(third_party_data):
+    folder = third_party_data / "longform"
+    found = simuleval_log.read_log(folder)
+    given = References(ref_file=folder / "references.de", segments=folder / "segments.yaml")
+    talks = annotations.read(given, [(one.name, one.source_duration_s) for one in found])
+    assert [len(one.pieces) for one in found] == [1709, 1359, 1168]
+    assert [len(talk.sentences) for talk in talks] == [107, 82, 66]
+    assert [talk.reference for talk in talks] == [one.reference for one in found]

@@ -1,0 +1,296 @@
+"""The report: what it embeds, what it refuses, and the page itself in Chromium."""
+
+import base64
+import io
+import json
+import re
+import shutil
+from statistics import fmean
+
+import av
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from live_monitor.comparison import compare, intervals
+from live_monitor.errors import InputError
+from live_monitor.report import charts, render, write_output
+from live_monitor.result import Invented, Result, Summary, Word
+from testkit.command import live_monitor
+from testkit.recordings import write_recording
+from testkit.results import clip, result_of, simulated, talk, timed
+from testkit.speech import RATE, Script, burst, streamed
+
+QUIET_CHROMIUM = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+HOSTILE = '</script><img src=x onerror="alert(1)"><!-- {{ 7*7 }} $\\frac$ &amp; \u2028 é 日本'
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET_CHROMIUM)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def browse(chromium, tmp_path):
+    """Opens a report. The test fails if the page asks for anything, or logs anything."""
+    complaints, pages = [], []
+
+    def browse(report, fragment="", **options):
+        path = tmp_path / f"page-{len(pages)}.html"
+        write_output(path, report)
+        page = chromium.new_page(**options)
+        pages.append(page)
+        page.set_default_timeout(20_000)
+        page.on("request", lambda it: it.url.startswith(("data:", path.as_uri())) or complaints.append(it.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.goto(path.as_uri() + fragment)
+        return page
+
+    yield browse
+    for page in pages:
+        page.close()
+    assert complaints == []
+
+
+def page_of(*results, audio_mb=15):
+    return render(results, ["alpha", "beta"][: len(results)], audio_mb)
+
+
+def items_in(report):
+    return json.loads(re.search(r'<script id="data"[^>]*>(.*?)</script>', report, re.S)[1])["items"]
+
+
+def changed(scored, **fields):
+    return scored.model_copy(update={"item": scored.item.model_copy(update=fields)})
+
+
+def recorded(folder, source, script, lag_s=2.0, **others):
+    """An item whose words are where the script put them."""
+    recording = write_recording(folder, source, script)
+    scored = clip(folder.name, lag_s, script.text, duration_s=source.duration_s, recording=recording, **others)
+    words = [Word(text=text, start_s=start, end_s=end, arrived_s=start) for text, start, end in script.words]
+    return changed(scored, words=words)
+
+
+def decoded(uri):
+    assert uri.startswith("data:audio/webm;base64,")
+    resampler = av.AudioResampler("fltp", "stereo", RATE)
+    with av.open(io.BytesIO(base64.b64decode(uri.partition(",")[2]))) as container:
+        frames = [part for frame in container.decode(audio=0) for part in resampler.resample(frame)]
+    return np.concatenate([frame.to_ndarray() for frame in frames], axis=1)
+
+
+def found_at_s(sound, track):
+    size = len(track) + len(sound)
+    return np.fft.irfft(np.fft.rfft(track, size) * np.fft.rfft(sound, size).conj(), size).argmax() / RATE
+
+
+def column(page, number):
+    return page.locator(f"#item-rows td:nth-child({number})").all_inner_texts()
+
+
+def test_clicking_a_word_plays_from_it_and_shows_what_had_been_said(browse, tmp_path, source, reply):
+    write_recording(tmp_path / "run" / "news", source, streamed(reply, 1.5), reference=reply.text)
+    done = live_monitor("report", tmp_path / "run", "--asr", "tiny", "-o", tmp_path / "new folder" / "página.html")
+    assert done.returncode == 0, done.stderr
+    report = (tmp_path / "new folder" / "página.html").read_text(encoding="utf-8")
+    assert str(tmp_path) not in report
+
+    page = browse(report)
+    text, start_s, _ = items_in(report)[0]["words"][3]
+    assert start_s == pytest.approx(reply.words_at(1.5)[3][1], abs=0.2)
+    page.locator(".word").nth(3).click()
+    page.wait_for_function("(at) => document.querySelector('audio').currentTime > at + 0.3", arg=start_s)
+    played = page.evaluate("() => { const {played} = document.querySelector('audio'); return played.start(0) }")
+    assert played == pytest.approx(start_s, abs=0.002)
+
+    page.evaluate("document.querySelector('audio').playbackRate = 0")
+    page.locator(".word").nth(3).click()
+    said = page.locator("#said").inner_text().split()
+    assert (len(said), said[-1]) == (4, text)
+    expect(page.locator(".word.current")).to_have_text(text)
+    expect(page.locator("#item-texts")).to_contain_text(reply.text)
+
+
+def test_each_side_is_in_its_own_channel_at_the_time_it_was_heard(tmp_path, source, reply):
+    # The second burst arrives at once, and waits for the first to be played.
+    script = burst(reply, 1.25) + burst(source, 1.7)
+    script = Script(script.messages, (reply + source).words_at(1.25))
+    [item] = items_in(page_of(result_of([recorded(tmp_path / "a", source, script)])))
+    left, right = decoded(item["audio"]["uri"])
+    assert found_at_s(source.audio, left) == pytest.approx(0, abs=0.002)
+    assert found_at_s(reply.audio, right) == pytest.approx(1.25, abs=0.002)
+    assert found_at_s(source.audio, right) == pytest.approx(1.25 + reply.duration_s, abs=0.002)
+    assert np.abs(right[: int(1.1 * RATE)]).max() < 0.02 * np.abs(left).max()
+
+
+def test_past_the_limit_the_worst_items_keep_their_audio(tmp_path, source, reply):
+    script = streamed(reply, 1)
+    result = result_of(
+        [
+            recorded(tmp_path / "fine", source, script, 1, reference=reply.text),
+            recorded(tmp_path / "slow", source, script, 9, reference=reply.text),
+            recorded(tmp_path / "middling", source, script, 2, reference=reply.text),
+            recorded(tmp_path / "wrong", source, script, 0.5, reference="nothing of the kind"),
+            recorded(tmp_path / "cut", source, script, 1, reference=reply.text, ended_by="error"),
+        ]
+    )
+    whole = page_of(result)
+    assert "audio-limit" not in whole
+    each_mb = len(json.dumps(items_in(whole)[0]["audio"])) / 1e6
+
+    limited = page_of(result, audio_mb=3.5 * each_mb)
+    assert {item["id"] for item in items_in(limited) if item["audio"]} == {"cut", "slow", "wrong"}
+    assert "audio is kept for only 3 of 5 items" in limited
+    for audio_mb in (0, each_mb / 2):
+        none = page_of(result, audio_mb=audio_mb)
+        assert "data:audio" not in none and "No audio is kept" in none
+
+
+def test_the_word_lags_of_the_charts_are_the_terms_of_laal():
+    scored = clip("a", 1.3, "one two three four five", "a reference with seven words in it", duration_s=4)
+    before_end = sum(word.start_s < 4 for word in scored.item.words)
+    terms = [lag_s for _, lag_s in charts.pace_lags(scored)]
+    assert fmean(terms[: before_end + 1]) == pytest.approx(scored.item.metrics.laal_s)
+
+
+def test_sentences_translated_as_one_have_one_lag():
+    item = talk("a", [1.0, 3.0, 3.0, None, 2.0], groups=[0, 1, 1, 2, 3]).item
+    assert charts.sentence_lags(item) == [(0, 1), (5, 3), (20, 2)]
+
+
+def test_only_an_earlier_report_is_replaced(tmp_path):
+    path = tmp_path / "report.html"
+    for id in ("first", "second"):
+        write_output(path, page_of(result_of([clip(id, said="")])))
+        assert items_in(path.read_text(encoding="utf-8"))[0]["id"] == id
+
+    path.write_text("<!doctype html>my thesis")
+    done = live_monitor("report", tmp_path, "-o", path)
+    assert (done.returncode, path.read_text()) == (2, "<!doctype html>my thesis")
+    assert "is not a live-monitor report" in done.stderr
+    for unusable, cause in ((tmp_path, "is a folder"), (path / "report.html", "cannot write")):
+        with pytest.raises(InputError, match=cause):
+            write_output(unusable, "")
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_runs_are_compared_and_the_table_sorts_and_searches(browse):
+    runs = simulated(30, 1), simulated(30, 2, lag_s=2.5)
+    page = browse(page_of(*runs))
+    card = page.locator("#headlines .card[data-metric=laal_s]")
+    for run in runs:
+        laal = intervals(run)["laal_s"]
+        expect(card).to_contain_text(f"{laal.value:.2f} s")
+        expect(card).to_contain_text(f"{laal.low:.2f} s to {laal.high:.2f} s")
+    statement = compare(runs, ["alpha", "beta"]).metrics["laal_s"].differences[1].statement
+    expect(page.get_by_text(statement)).to_be_visible()
+    expect(page.locator("#signature")).to_contain_text(runs[0].signature)
+
+    laals = [f"{value:.2f} s" for value in sorted(item.metrics.laal_s for run in runs for item in run.items)]
+    for expected in (laals[::-1], laals):
+        page.get_by_role("button", name="LAAL").press("Enter")
+        assert column(page, 3) == expected[:10]
+    page.get_by_label("Next page").click()
+    assert column(page, 3) == laals[10:20]
+    page.get_by_label("Search items").fill("CLIP-0007")
+    assert sorted(column(page, 2)) == ["alpha", "beta"]
+
+    # A mark of the chart opens its item, even one that the search hides.
+    page.locator(".charts a[href='#item-41'] > *").dispatch_event("click")
+    expect(page.locator("#item-title")).to_have_text("clip-0011")
+    expect(page.locator("#item-runs [aria-current]")).to_have_text("beta")
+    expect(page.locator("#item-texts")).to_contain_text(runs[1].items[11].transcript)
+
+
+def test_a_missing_figure_shows_its_reason_and_a_custom_one_its_value(browse):
+    items = [clip("silent", said=""), clip("polite", metrics={"politeness": 0.75})]
+    plain = result_of([clip("silent", said=""), clip("polite")])
+    counts = plain.summary.counts | {"politeness": 1}
+    summary = Summary(**dict(plain.summary) | {"politeness": 0.75, "counts": counts})
+    result = Result(signature="s", summary=summary, items=[each.item for each in items], scored=items)
+    page = browse(page_of(result))
+    expect(page.locator(".card[data-metric=politeness] strong")).to_have_text("0.750")
+    expect(page.locator(".card[data-metric=asr_bleu] strong")).to_have_text("n/a")
+    expect(page.locator(".card[data-metric=asr_bleu]")).to_contain_text(summary.not_measured["asr_bleu"])
+    expect(page.locator("header")).to_contain_text("1 failed (no output: 1)")
+    expect(page.locator("#item-figures dd").first).to_have_text("n/a: no speech was heard")
+    for _ in ("descending", "ascending"):
+        page.get_by_role("button", name="politeness").click()
+        assert column(page, 6) == ["0.750", "n/a"]
+
+
+def test_text_from_users_and_systems_stays_text(browse):
+    texts = dict.fromkeys(["source_name", "source_text", "system_text", "end_reason"], HOSTILE)
+    others = {"warnings": [HOSTILE], "details": {HOSTILE: HOSTILE}, "signature": {"asr": HOSTILE}}
+    result = result_of([talk(HOSTILE, [1, 2], references=[HOSTILE, HOSTILE], **texts, **others)])
+    page = browse(render([result, result], [HOSTILE, "other \udcff"], 15))
+    assert page.locator("img").count() == 0
+    for selector in ("h1 bdi", "#item-title", "#item-rows a", "#item-warnings li", "#sentence-rows p", ".prose"):
+        assert page.locator(selector).first.text_content() == HOSTILE
+
+
+def test_a_long_talk_works_by_keyboard_on_a_phone_in_the_dark(browse):
+    lags_s = [None if index == 7 else 2.0 for index in range(360)]
+    invented = [Invented(start_s=2, end_s=3, text="this is", words=(0, 2))]
+    references = [f"this is sentence number {index}" for index in range(360)]
+    result = result_of([clip("short"), talk("keynote", lags_s, references=references, invented=invented)])
+    page = browse(page_of(result), "#item-1", viewport={"width": 360, "height": 740}, color_scheme="dark")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 18, 25)"
+    expect(page.locator("figure h3", has_text="keynote")).to_be_visible()
+    expect(page.locator("#sentence-rows tr", has_text="not translated")).to_contain_text("number 7")
+    expect(page.locator(".word.invented")).to_have_text(["this", "is"])
+
+    page.locator("#overview").focus()
+    for key in ("PageUp", "PageUp", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator("#speaking-text")).to_have_text("this is sentence number 12")
+    assert page.locator("#said").inner_text().endswith("10 this is sentence number 11")
+    for key in ("Tab", "End", "ArrowLeft", "Enter"):
+        page.keyboard.press(key)
+    assert page.locator("#said").inner_text().endswith("358 this is sentence number")
+    expect(page.locator("#clock")).to_contain_text("29:59.4")
+    expect(page.locator(".word.current")).to_be_in_viewport()
+
+
+def test_a_text_log_has_a_timeline_without_audio(browse):
+    text = "今日は晴れ"
+    log = changed(clip("log", said=text, language="ja", system_text=text), words=[], text_words=timed(text, 1, 5, "ja"))
+    page = browse(page_of(result_of([log])))
+    expect(page.locator("#play")).to_be_disabled()
+    expect(page.locator("#audio-note")).to_contain_text("has no audio")
+    page.locator(".word").nth(2).click()
+    expect(page.locator("#said")).to_have_text("今日は")
+
+    lane = page.locator(".lane.source").bounding_box()
+    second_px = page.locator(".word").first.bounding_box()["x"] - lane["x"]
+    page.locator(".lane.source").click(position={"x": 4.5 * second_px, "y": 30})
+    expect(page.locator("#said")).to_have_text("今日は晴")
+
+
+def test_runs_that_share_no_item_are_shown_uncompared():
+    report = page_of(result_of([clip("a")]), result_of([clip("b")]))
+    assert "the runs were not compared, since no item is in all the runs" in report
+    assert [item["id"] for item in items_in(report)] == ["a", "b"]
+
+
+def test_a_translation_scored_for_quality_alone_has_not_failed():
+    scored = clip("finished", reference="one two three five", metrics={"laal_s": None, "yaal_s": None})
+    report = page_of(result_of([scored]))
+    [item] = items_in(report)
+    assert (item["failure"], item["untimed"]) == (None, True)
+    assert "<figure" not in report

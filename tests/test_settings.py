@@ -1,0 +1,53 @@
+"""The command line and the Python API take the same options, from one place."""
+
+import asyncio
+import inspect
+import threading
+
+import pytest
+import typer
+
+import live_monitor
+from live_monitor import settings
+from live_monitor.cli.app import app
+from live_monitor.errors import InputError, Stopped
+
+
+@pytest.mark.parametrize(
+    ("command", "function", "groups"),
+    [
+        ("run", live_monitor.measure, settings.MEASURING),
+        ("watch", live_monitor.watch, settings.WATCHING),
+    ],
+)
+def test_a_command_and_its_function_have_every_option_of_their_groups(command, function, groups):
+    options = set(settings.options_of(groups))
+    assert options <= {each.name for each in typer.main.get_command(app).commands[command].params}
+    assert options <= set(inspect.signature(function).parameters)
+
+
+def test_what_is_given_wins_over_the_preset_and_that_over_the_recording():
+    chosen = settings.analysis_settings(
+        {"protocol": "long-form", "align": "whisper"}, {"anchor": "start", "lang": "de"}
+    )
+    assert (chosen.align, chosen.anchor, chosen.lang) == ("whisper", "end", "de")
+
+
+def test_a_bad_value_is_named_by_its_flag_and_a_secret_is_not_repeated():
+    with pytest.raises(InputError, match="--quiet-s cannot be -1"):
+        settings.layered(settings.PacingSettings, {"quiet_s": -1})
+    with pytest.raises(InputError, match="--set cannot be that"):
+        settings.layered(settings.CallSettings, {"options": "key=secret"})
+
+
+def test_an_unknown_argument_is_refused(tmp_path):
+    with pytest.raises(InputError, match="unknown setting 'quite_s'"):
+        live_monitor.score(tmp_path, quite_s=2)
+
+
+@pytest.mark.slow
+def test_a_stop_before_anything_is_played_leaves_no_run(source_file, tmp_path):
+    (stop := threading.Event()).set()
+    with pytest.raises(Stopped):
+        asyncio.run(live_monitor.measure("ws://127.0.0.1:9", source_file, output=tmp_path / "run", stop=stop))
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,181 @@
+"""When each alert fires and resolves, on a fake clock. bench/alerts.py tries the drift alert on many more seeds."""
+
+import pytest
+
+from live_monitor.analysis.snapshot import Talk
+from live_monitor.result import Spread
+from live_monitor.sentences.lags import drift_of
+from live_monitor.watching.loop import backoff_s
+from testkit.results import clip, talk
+from testkit.watching import Watched, jitter, moment, ramp, steady
+
+KINDS = ["bound", "deviation"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ramp_of_three_tenths_a_minute_alerts_within_three_minutes(seed, kind):
+    assert Watched().long_call(180, ramp(), jitter(seed, kind), seed).changes == ["drift firing"]
+
+
+def test_steady_lag_with_jitter_does_not_alert_in_thirty_minutes():
+    assert Watched().long_call(1800, steady, jitter(0, "bound")).changes == []
+    assert Watched().clips(1800, steady, jitter(0, "bound")).changes == []
+
+
+def test_unbounded_jitter_seldom_alerts():
+    """Now and then it does climb for a minute. The bar is lowest in the first minutes."""
+    assert sum(bool(Watched().long_call(300, steady, jitter(seed, "deviation")).told) for seed in range(15)) <= 1
+
+
+def test_lag_that_creeps_up_by_a_second_and_stays_there_fires_once_and_resolves_once():
+    watched = Watched().long_call(900, ramp(200, 420), jitter(0, "bound"))
+    assert watched.changes == ["drift firing", "drift resolved"]
+    (fired_s, fired), (resolved_s, resolved) = watched.told
+    assert 200 < fired_s < 380 and resolved_s > 420 and fired.id == resolved.id
+    assert "within a call" in fired.message
+
+
+def test_a_ramp_is_found_across_calls_of_clips_with_different_lags():
+    watched = Watched().clips(180, ramp(), jitter(0, "bound"))
+    assert watched.changes == ["drift firing"] and "from call to call" in watched.told[0][1].message
+
+
+def test_a_ramp_is_found_when_calls_are_far_apart():
+    watched = Watched().clips(6 * 3600, ramp(s_per_min=0.01), jitter(0, "bound"), every_s=600)
+    assert watched.changes == ["drift firing"]
+
+
+@pytest.mark.parametrize(
+    "extra", [ramp(s_per_min=-0.3), lambda at_s: 8 * (200 < at_s < 206)], ids=["falling", "late sentences"]
+)
+def test_neither_falling_lag_nor_an_outlier_is_drift(extra):
+    assert Watched().long_call(300, extra, jitter(1, "bound")).changes == []
+
+
+def test_a_budget_is_judged_over_the_window_and_stays_broken_in_the_result():
+    watched = Watched("laal_s<3", window_s=100)
+    for lag_s in [2] * 10 + [6] * 4 + [2] * 10:
+        watched.close(clip("a", lag_s), 20)
+    assert [(at_s, alert.state) for at_s, alert in watched.told if alert.alert == "budget"] == [
+        (240, "firing"),  # two of the window's six calls are slow
+        (400, "resolved"),  # one has been, since the call before
+    ]
+    assert watched.judge.budgets()[0].met and "3.33333" in watched.judge.broken["laal_s<3"]
+
+
+def test_a_figure_that_hovers_at_its_limit_fires_once():
+    watched = Watched("laal_s<3", "laal_s>1")
+    for lag_s in [3.1, 2.8, 3.2, 2.8, 3.2, 2.8]:
+        watched.close(clip("a", lag_s), 10)
+    assert [(alert.budget, alert.state) for _, alert in watched.told] == [("laal_s<3", "firing")]
+
+
+def test_a_budget_with_no_value_is_broken_once_that_value_is_due():
+    watched = Watched("asr_bleu>20")
+    watched.see(5, moment(5))
+    assert watched.changes == []
+    watched.close(clip("no reference"), 5)
+    assert watched.changes == ["budget firing"] and "no value" in watched.told[0][1].message
+
+
+def test_a_budget_that_never_came_due_is_broken_at_the_end():
+    watched = Watched("laal_s<3")
+    watched.judge.finish()
+    assert list(watched.judge.broken) == ["laal_s<3"]
+
+
+def test_a_sentence_budget_fires_in_the_middle_of_a_call():
+    watched = Watched("lag_p50_s<3", window_s=60, drift_s=9).long_call(400, lambda at_s: 2 * (100 < at_s < 200))
+    assert watched.changes == ["budget firing", "budget resolved"]
+    assert 130 < watched.told[0][0] < 150
+
+
+def test_untranslated_sentences_break_a_budget_on_lag():
+    watched = Watched("lag_p50_s<3", "coverage>0.9")
+    watched.see(60, moment(60, talk=Talk(talk("a", [1] + [None] * 7).item.segments)))
+    assert watched.changes == ["budget firing"] * 2
+
+
+def test_silence_fires_once_and_lasts_across_calls_until_the_system_is_heard():
+    watched = Watched()
+    for second in range(31):
+        watched.see(1, moment(second, silent_s=second, last_heard_s=None))
+    watched.close(clip("a", said="", source_speech=[(0, 30)]))
+    watched.see(1, moment(1, silent_s=1, last_heard_s=None))
+    watched.see(1, moment(2))
+    assert [(at_s, alert.alert, alert.state) for at_s, alert in watched.told] == [
+        (16, "silence", "firing"),
+        (33, "silence", "resolved"),
+    ]
+
+
+def test_a_short_clip_with_no_answer_is_silence_unless_it_had_no_speech():
+    watched = Watched()
+    watched.close(clip("a", said=""))
+    assert watched.changes == []
+    watched.close(clip("b", said="", source_speech=[(0, 2)]))
+    assert watched.changes == ["silence firing"]
+
+
+def test_a_system_that_accepts_and_hangs_up_is_one_outage():
+    watched = Watched()
+    for _ in range(5):
+        watched.see(3, moment(3))
+        watched.close(clip("a", ended_by="error", end_reason="it hung up"))
+    assert [alert.message for _, alert in watched.told] == ["it hung up"]
+    watched.see(11, moment(11))
+    assert watched.changes == ["connection firing", "connection resolved"]
+
+
+def test_a_call_cut_after_ten_minutes_keeps_its_sentences_and_blames_none_that_were_in_flight():
+    watched, scored = Watched("coverage>0.99"), talk("a", [2] * 118 + [None] * 30, ended_by="error")
+    watched.see(600, moment(600))
+    assert len(watched.close(scored)) == 117
+    assert watched.changes == ["connection firing"] and watched.judge.window.figures["lag_p50_s"] == 2
+
+
+def test_a_stall_of_the_probe_fires_at_once_and_resolves_after_a_trusted_stretch():
+    watched, punctual = Watched(), moment(0).instrument
+    stalled = punctual.model_copy(update={"loop_lag_ms": Spread(p50=1, p99=2, max=400), "trusted": False})
+    for second in range(1, 100):
+        watched.see(1, moment(second, instrument=stalled if second in (2, 3, 20) else punctual))
+    assert [(at_s, alert.state) for at_s, alert in watched.told] == [(2, "firing"), (51, "resolved")]
+    assert "400 ms" in watched.told[0][1].message
+
+
+def test_recognition_that_falls_behind_is_the_fault_of_the_instrument():
+    watched = Watched()
+    for second in range(100):
+        watched.see(1, moment(second, behind_s=second))
+    assert watched.changes == ["instrument firing"] and "61 s behind" in watched.told[0][1].message
+
+
+def test_the_back_off_doubles_up_to_a_minute_or_the_interval():
+    assert [backoff_s(failures, 0) for failures in (1, 2, 3, 7, 10**6)] == [1, 2, 4, 60, 60]
+    assert backoff_s(20, 600) == 600
+
+
+def test_a_lag_that_climbs_afresh_in_every_call_keeps_its_drift():
+    watched = Watched()
+    for _ in range(4):
+        watched.see(0, moment(0))
+        watched.close(scored := talk("talk", [2 + at / 4 for at in range(10)]), 60)
+    assert watched.judge.window.figures["drift_s_per_min"] == pytest.approx(drift_of(scored.item.segments))
+
+
+def test_a_silent_call_of_a_microphone_leaves_the_window_as_it_was():
+    watched = Watched(window_s=60)
+    watched.see(0, moment(0))
+    watched.close(talk("mic", [6] * 70 + [2] * 30), 1800, endless=True)
+    watched.see(0, moment(0))
+    watched.close(clip("mic", 2), 1800, counted=False, endless=True)
+    assert watched.judge.window.figures["lag_p50_s"] == 2
+
+
+def test_a_full_disk_is_not_blamed_on_the_system():
+    watched = Watched()
+    watched.see(20, moment(20, ended_by="error", end_reason="No space left on device", cause="monitor"))
+    watched.judge.tick(1000)
+    watched.judge.tick(2000)
+    assert watched.changes == ["instrument firing"]
