@@ -21,6 +21,10 @@ class Metrics(_Record):
 
     model_config = ConfigDict(frozen=True, extra="allow")
 
+    word_lag_s: float | None = None
+    word_lag_p90_s: float | None = None
+    word_lag_drift_s_per_min: float | None = None
+    linked_share: float | None = None
     laal_s: float | None = None
     end_offset_s: float | None = None
     asr_bleu: float | None = None
@@ -46,6 +50,13 @@ class Metrics(_Record):
     drift_s_per_min: float | None = None
     coverage: float | None = None
     invented_share: float | None = None
+    lag_framing_s: float | None = None
+    lag_system_s: float | None = None
+    lag_to_caption_s: float | None = None
+    lag_caption_to_audio_s: float | None = None
+    lag_playout_s: float | None = None
+    round_trip_s: float | None = None
+    length_ratio: float | None = None
 
     @property
     def names(self) -> list[str]:
@@ -66,6 +77,27 @@ class Word(_Record):
     start_s: float
     end_s: float
     arrived_s: float
+
+
+class Link(_Record):
+    """A word of output and the source word that it translates. The lag is from the start of one to that of the other.
+
+    The lag is `framing_s` + `system_s` + `playout_s`. A part that could not be observed is None.
+    """
+
+    source: int
+    """An index into the item's `source_words`."""
+    word: int
+    """An index into the item's `words`, or its `text_words` if it has no others."""
+    lag_s: float
+    framing_s: float | None = None
+    """Until the frame that holds the source word's start was sent."""
+    system_s: float | None = None
+    """From then until the word arrived. With a caption, it is `to_caption_s` + `caption_to_audio_s`."""
+    to_caption_s: float | None = None
+    caption_to_audio_s: float | None = None
+    playout_s: float | None = None
+    """From the word's arrival until it was played."""
 
 
 class Segment(_Record):
@@ -158,6 +190,9 @@ class Item(_Record):
     words: list[Word]
     text_words: list[Word] = []
     """The words of the system's own text. Each starts as its first character arrives, and ends with its last."""
+    source_words: list[Word] = []
+    """Those that were played. For each, `arrived_s` is when the frame holding its start was sent."""
+    links: list[Link] = []
     source_speech: list[tuple[float, float]] = []
     heard_speech: list[tuple[float, float]] = []
     segments: list[Segment] = []
@@ -191,6 +226,8 @@ class Scored(_Record):
     """None if there is no audio, as for a text log."""
     cause: Cause = "system"
     """Which side ended the call."""
+    lacked_model: bool = False
+    """Word lag was wanted, and a model that it needs could not be had."""
 
     @property
     def delays_s(self) -> list[float]:
@@ -205,7 +242,7 @@ class _Totals(_Record):
 
 
 class Summary(Metrics, _Totals):
-    """Latencies are means over the items that have one, and `counts` says how many do.
+    """Latencies are over the items that have one, and `counts` says how many do. metrics/catalogue.py says how.
 
     BLEU and chrF are over the corpus, where an item with no output counts as an empty translation.
     """
@@ -247,6 +284,7 @@ class LoadStep(_Record):
     untrusted: int
     laal_s: Latency
     end_offset_s: Latency
+    word_lag_s: Latency = Latency(calls=0)
     lateness_p99_ms: float | None
     """Our own, in sending or stamping, in the worst call."""
     send_blocked_max_ms: float | None

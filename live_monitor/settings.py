@@ -27,6 +27,8 @@ MOST_ITEMS = 1_000_000
 MOST_STREAMS = 128
 WEBHOOK_VARIABLE = "LIVE_MONITOR_WEBHOOK"
 
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LABSE = "sentence-transformers/LaBSE"
 _XCOMET_XL = "Unbabel/XCOMET-XL"
 PRESETS: dict[str, dict[str, object]] = {
     "hibiki-zero": {
@@ -87,9 +89,7 @@ class Settings(Group):
         "NAME",
         "How output is matched to sentences: lexical (default with --segments and references), segale or none.",
     )
-    embedding_model: str = _option(
-        _WORDS, "sentence-transformers/LaBSE", "MODEL", "The sentence encoder for segale (default: {})."
-    )
+    embedding_model: str = _option(_WORDS, LABSE, "MODEL", "The sentence encoder for segale (default: {}).")
     metrics: tuple[str, ...] = _option(
         _METRICS, (), "NAME", "comet, speaker, pragmatic, prosody, module:function or none. Repeats.", "--metric"
     )
@@ -99,6 +99,10 @@ class Settings(Group):
     )
     pragmatic_model: str = _option(_METRICS, "facebook/hubert-large-ll60k", "MODEL", "A speech encoder (default: {}).")
     protocol: str | None = _option(_WORDS, None, "NAME", f"A paper's settings as defaults: {', '.join(PRESETS)}.")
+    word_lag: bool = _option(
+        _WORDS, True, None, "Link heard words to the source's, for word lag (default: on).", "--word-lag/--no-word-lag"
+    )
+    link_model: str = _option(_WORDS, MINILM, "MODEL", "The multilingual BERT that links words (default: MiniLM).")
 
     def __post_init__(self) -> None:
         for code in (self.lang, self.source_lang):
@@ -296,7 +300,7 @@ def layered(group: type[_G], *layers: Arguments) -> _G:
     except ValidationError as error:
         problem = error.errors()[0]
         option = options[str(problem["loc"][0])]
-        flag = (option.metadata["flags"] or [f"--{option.name.replace('_', '-')}"])[-1]
+        flag = (option.metadata["flags"] or [f"--{option.name.replace('_', '-')}"])[-1].partition("/")[0]
         shown = repr(problem["input"]) if option.repr else "that"
         raise InputError(f"{flag} cannot be {shown}. {problem['msg']}.") from None
 

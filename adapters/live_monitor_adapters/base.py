@@ -54,6 +54,8 @@ class Link(ABC):
 
     lead_ns: int = 0
     """How long our own side takes to pass audio on. Frames of a file are sent that much earlier."""
+    round_trip_ns: int | None = None
+    """The shortest round trip to the system so far, if the transport can tell."""
 
     @abstractmethod
     async def open(self, emit: Emit) -> None:

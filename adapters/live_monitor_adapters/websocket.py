@@ -27,6 +27,7 @@ from live_monitor_adapters.wire import Wire
 SEND_BUFFER_BYTES = 64 * 2**10
 CLOSE_TIMEOUT_S = 1
 PONG_TIMEOUT_S = 2
+OPENING_PINGS = 3
 
 # Reading the certificates takes tens of milliseconds. The library would do it in the timing loop, for every call.
 _tls_context = functools.cache(ssl.create_default_context)
@@ -67,6 +68,7 @@ class WebSocketLink(Link):
         self._socket: ClientConnection | None = None
         self._ready = not wire.waits_for_ready
         self._finished = False
+        self._pinging: asyncio.Task[None] | None = None
         self.lead_ns = wire.lead_ns
 
     async def open(self, emit: Emit) -> None:
@@ -78,6 +80,7 @@ class WebSocketLink(Link):
                 await self._receive_one()
         except ConnectionClosed as closed:
             raise refused(self._url, f"it hung up before it was ready: {_describe(closed)}") from None
+        self._pinging = asyncio.create_task(self._time_round_trip())
 
     async def send(self, pcm: bytes, last: bool) -> None:
         if not await self._send_all(self._wire.encode(pcm)):
@@ -101,12 +104,24 @@ class WebSocketLink(Link):
         return False
 
     async def close(self) -> None:
+        if self._pinging:
+            self._pinging.cancel()
         if self._socket is not None:
             try:
                 async with asyncio.timeout(CLOSE_TIMEOUT_S):
                     await self._socket.close()
             except TimeoutError:
                 self._socket.transport.abort()
+
+    async def _time_round_trip(self) -> None:
+        """Nothing waits for this. The pings are empty, as some servers read any frame's bytes as a message."""
+        assert self._socket is not None
+        with contextlib.suppress(ConnectionClosed):
+            for _ in range(OPENING_PINGS):
+                sent_ns = time.monotonic_ns()
+                await (await self._socket.ping(b""))
+                took_ns = time.monotonic_ns() - sent_ns
+                self.round_trip_ns = min(took_ns, self.round_trip_ns or took_ns)
 
     async def _check_alive(self) -> None:
         """A system that has hung is as silent as one that has finished, but it answers no ping."""

@@ -9,13 +9,26 @@ from typing import Self
 from live_monitor import metrics, quality, result
 from live_monitor.analysis.asr_passes import FinalPass, LivePass
 from live_monitor.analysis.instrument import RECENT_S, TimingLog
+from live_monitor.analysis.live_links import LiveLinks
 from live_monitor.analysis.live_sentences import LiveSentences
-from live_monitor.analysis.observations import IMPORTED, Interval, Observations, SourceKind, anchored, lagging_lengths
-from live_monitor.analysis.snapshot import Observer, Phase, Snapshot, Talk, unanswered_s
+from live_monitor.analysis.observations import (
+    IMPORTED,
+    Interval,
+    Observations,
+    SourceKind,
+    SourceWords,
+    anchored,
+    lagging_lengths,
+)
+from live_monitor.analysis.snapshot import Course, Observer, Phase, Snapshot, Talk, unanswered_s
 from live_monitor.analysis.source import Source, Transcript
 from live_monitor.analysis.system_output import HeardSpeech, TextStream, describe_packets
 from live_monitor.corpora.entries import Annotations
+from live_monitor.errors import ModelError
 from live_monitor.languages import join_units
+from live_monitor.links.subwords import encoder_for
+from live_monitor.models import bert_files
+from live_monitor.sentences.matching import TimedWord
 from live_monitor.sentences.segmenters import Choice, choose, matcher, needs_transcript
 from live_monitor.settings import NO_LIVE_ASR, Settings
 from live_monitor.speech.stream import SpeechStream
@@ -28,12 +41,25 @@ RECENT_STRETCHES = 300
 LAAL_WORDS_PER_S = 2000
 SKIM_MARGIN_S = 1
 UPDATE_INTERVAL_S = 0.1
+# A source that waits for ASR is held in memory.
+LONGEST_QUEUED_SOURCE_S = 300
 
 
 def transcribes_source(settings: Settings, annotations: Annotations, choice: Choice) -> bool:
+    """Whether sentences or metrics need it. Word lag does too, but a run goes on without that."""
     return needs_transcript(choice, annotations) or (
         quality.needs_source_text(settings) and not annotations.source_text
     )
+
+
+def why_no_links(settings: Settings) -> str | None:
+    """What keeps the word encoder from being used, if word lag is wanted. This downloads it on first use."""
+    try:
+        if settings.word_lag:
+            bert_files.folder_for(settings)
+    except ModelError as error:
+        return str(error)
+    return None
 
 
 class Analyser:
@@ -59,8 +85,12 @@ class Analyser:
         self._live: LivePass | None = None
         self._talk = LiveSentences(settings) if workers and self._choice.name else None
         self.transcript: Transcript | None = None
-        if workers and transcribes_source(settings, annotations, self._choice):
-            self.transcript = Transcript(FinalPass(reader.folder, settings, workers, of_source=True))
+        self._links: LiveLinks | None = None
+        self._link_failure = why_no_links(settings) if workers else None
+        required = transcribes_source(settings, annotations, self._choice)
+        if workers and (required or (settings.word_lag and not self._link_failure)):
+            source_pass = FinalPass(reader.folder, settings, workers, of_source=True)
+            self.transcript = Transcript(source_pass, required=required)
         self._source = Source(reader, self.transcript)
         self._known = annotations
 
@@ -87,13 +117,18 @@ class Analyser:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for each in (self._final, self._live, self._talk, self.transcript):
+        for each in (self._final, self._live, self._talk, self._links, self.transcript):
             if each:
                 each.close()
 
-    def prepare(self) -> Iterator[float]:
-        """Run the VAD, and ASR if it is needed, over a source file. Yields the share that is done after each step."""
-        yield from self._source.prepare()
+    def prepare(self, *, hurried: bool = False) -> Iterator[float]:
+        """Run the VAD, and ASR if it is needed, over a source file. Yields the share that is done after each step.
+
+        If `hurried`, a short source that is transcribed only for word lag is left to finish during the call.
+        """
+        optional = self.transcript is not None and not self.transcript.required
+        short = self._source.duration_s <= LONGEST_QUEUED_SOURCE_S
+        yield from self._source.prepare(patient=not (hurried and optional and short))
         self._complete()
 
     @property
@@ -229,6 +264,7 @@ class Analyser:
             end_reason=self._end.reason or None if self._end else None,
             cause=self._end.blamed(self._header) if self._end else None,
             behind_s=now_s - recognised_s,
+            course=self._follow_links(len(final) if speaks else None, provisional, now_s),
         )
 
     def _observations(self, end: End) -> Observations:
@@ -249,6 +285,7 @@ class Analyser:
             source_duration_s=self._source.duration_s,
             source_sent_s=self._source.sent_s,
             source_speech=self._source.speech(),
+            source_words=self._source_words(end),
             ended_by=end.ended_by,
             end_reason=end.reason or None,
             cause=end.blamed(self._header),
@@ -267,6 +304,7 @@ class Analyser:
             text_said=self._text.said,
             instrument=self._instrument(),
             network=self._network,
+            round_trip_s=None if end.round_trip_ns is None else end.round_trip_ns / 1e9,
             notes=self._notes,
             unknown_lines=self._reader.unknown_lines,
             farewell_s=self._farewell_s,
@@ -285,11 +323,29 @@ class Analyser:
             self._skimmed_ns = end_ns
 
     def _complete(self) -> None:
-        if self.transcript:
+        if self.transcript and self.transcript.required:
             self._known = self.transcript.completed(self._annotations, with_sentences=self._choice.name is not None)
 
     def _source_language(self) -> str | None:
-        return self._settings.source_language or (self.transcript.language if self.transcript else None)
+        """For the segmenter, which must match alike with word lag on and off."""
+        detected = self.transcript.language if self.transcript and self.transcript.required else None
+        return self._settings.source_language or detected
+
+    def _source_words(self, end: End) -> SourceWords:
+        transcript, text = self.transcript, self._annotations.source_text
+        if not self._settings.word_lag:
+            return SourceWords()
+        if transcript is None or self._link_failure or transcript.failure:
+            return SourceWords(failure=self._link_failure or (transcript.failure if transcript else None))
+        aligned = transcript.aligned(text) if text else None
+        until_s = self._source.sent_s if end.ended_by in (*result.CUT_SHORT, "user") else inf
+        said = [word for word in aligned or transcript.said if word.start_s < until_s]
+        return SourceWords(
+            said=said,
+            sent_s=[self._source.sent_at_s(word.start_s) for word in said],
+            language=transcript.language,
+            text_differs=bool(text and said and not aligned),
+        )
 
     def _provisional_words(self) -> list[result.Word]:
         if self._final is None or self._settings.live_asr == NO_LIVE_ASR:
@@ -315,6 +371,19 @@ class Analyser:
         said = self._text.said if words_heard is None else self._heard.said[:words_heard]
         sentences = self._known.sentences or (self.transcript.sentences if self.transcript else ())
         return self._talk.follow(matcher(self._choice, self._settings, self._source_language()), said, sentences, now_s)
+
+    def _follow_links(self, words_heard: int | None, provisional: Sequence[result.Word], now_s: float) -> Course | None:
+        transcript = self.transcript
+        if not self._settings.word_lag or transcript is None or self._link_failure or transcript.failure:
+            return None
+        try:
+            self._links = self._links or LiveLinks(self._settings.language, encoder_for(self._settings))
+        except ModelError as error:
+            self._link_failure = str(error)
+            return None
+        guessed = [TimedWord(f"{word.text} ", word.start_s, word.end_s) for word in provisional]
+        said = self._text.said if words_heard is None else self._heard.said[:words_heard] + guessed
+        return self._links.follow(transcript.said, transcript.language, self._source.transcribed_s, said, now_s)
 
     def _instrument(self, *, live: bool = False, recent: bool = False) -> result.Instrument:
         report = self._timing.running_report() if live and not recent else self._timing.report(recent=recent)

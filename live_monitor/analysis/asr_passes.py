@@ -22,6 +22,8 @@ from live_monitor_replay.header import ANALYSIS_FOLDER
 
 _CACHE_LINES = TypeAdapter(tuple[str, Recognised])
 _loading = threading.Lock()
+# Calls that play one clip at once wait for the first of them to decode each window.
+_SOURCE_LOCKS = [threading.Lock() for _ in range(1024)]
 
 
 @lru_cache(maxsize=3)
@@ -79,6 +81,7 @@ class FinalPass:
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
+        self._pending.clear()
 
     def _recognise(self, window: Window) -> Recognised:
         settings, of_source = self._settings, self._of_source
@@ -86,7 +89,8 @@ class FinalPass:
         decoder = REVISION, whisper_files.identity(settings.asr), language, settings.device
         key = _key(decoder, window)
         if of_source:
-            return self._cache.through(key, lambda: _shared_cache(key).through(key, lambda: self._decode(window)))
+            with _SOURCE_LOCKS[hash(key) % len(_SOURCE_LOCKS)]:
+                return self._cache.through(key, lambda: _shared_cache(key).through(key, lambda: self._decode(window)))
         recognised = self._cache.through(key, lambda: self._decode(window))
         if settings.align == "whisper":
             return recognised

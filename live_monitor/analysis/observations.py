@@ -61,6 +61,20 @@ class Packets:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SourceWords:
+    """Those that were played."""
+
+    said: list[TimedWord] = field(default_factory=list)
+    sent_s: list[float | None] = field(default_factory=list)
+    """When the frame holding each one's start was sent."""
+    language: str | None = None
+    failure: str | None = None
+    """Why a model could not be used."""
+    text_differs: bool = False
+    """The transcript that was given is not of this speech, so these are the recogniser's own words."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Observations:
     id: str
     source_id: str
@@ -78,6 +92,7 @@ class Observations:
     source_duration_s: float
     source_sent_s: float
     source_speech: list[Interval] = field(default_factory=list)
+    source_words: SourceWords = field(default_factory=SourceWords)
 
     ended_by: EndedBy
     end_reason: str | None = None
@@ -102,6 +117,7 @@ class Observations:
 
     instrument: Instrument
     network: Network | None = None
+    round_trip_s: float | None = None
     notes: dict[str, list[str]] = field(default_factory=dict)
     """The first few distinct details of each kind of note."""
     unknown_lines: list[int] = field(default_factory=list)

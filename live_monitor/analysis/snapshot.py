@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from live_monitor.analysis.observations import Interval
 from live_monitor.result import Instrument, Item, Segment, Word
 from live_monitor_replay import Cause, EndedBy
 
 Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "finishing"]
+# Less than this may be a cough or a filler, which needs no translation.
+LEAST_UNANSWERED_S = 1
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,28 @@ class Talk:
         """Of the latest sentence that has one."""
         recent = [*self.settled[-10:], *self.provisional]
         return next((each.lag_s for each in reversed(recent) if each.lag_s is not None), None)
+
+
+class WordLag(NamedTuple):
+    at_s: float
+    """When the source's word began."""
+    lag_s: float
+
+    @property
+    def heard_s(self) -> float:
+        return self.at_s + self.lag_s
+
+
+@dataclass(frozen=True)
+class Course:
+    """The lag of each linked word so far, in the order heard. The final figures come from linking the whole again."""
+
+    settled: Sequence[WordLag] = ()
+    provisional: Sequence[WordLag] = ()
+    lag_s: float | None = None
+    """The median of the latest few. None if the latest output translates nothing of the source."""
+    unlinked_words: int = 0
+    """How many words have been heard since the last one that was linked."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +100,19 @@ class Snapshot:
     """How long the oldest window of heard speech has been waiting for its final words."""
     cause: Cause | None = None
     """Which side ended the call."""
+    course: Course | None = None
+    """None unless word lag is measured."""
+
+    @property
+    def word_lag_s(self) -> float | None:
+        """That of the latest words. While source speech goes unanswered, it is at least the wait so far."""
+        if self.course is None:
+            return None
+        if self.silent_s < LEAST_UNANSWERED_S:
+            return self.course.lag_s
+        heard_s = self.last_heard_s or 0
+        since_s = next((max(start, heard_s) for start, end in self.source_speech if end > heard_s), self.now_s)
+        return max(self.course.lag_s or 0, self.silent_s, self.now_s - since_s)
 
     @property
     def lag_s(self) -> float | None:

@@ -1,16 +1,20 @@
 """The source of a recording, in seconds: its length, how much has been sent, its speech, and its words by ASR."""
 
+from array import array
 from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from math import inf
 
 from live_monitor.analysis.asr_passes import FinalPass
 from live_monitor.analysis.observations import Interval
 from live_monitor.audio import ASR_RATE, Samples
 from live_monitor.corpora.entries import Annotations, Sentence
+from live_monitor.errors import ModelError
 from live_monitor.sentences.matching import TimedWord, cut, text_of
+from live_monitor.speech.given_text import timed_text
 from live_monitor.speech.playout_buffer import PlayoutBuffer
 from live_monitor.speech.vad import Stretch, Vad
 from live_monitor.speech.windows import Window, Windower
@@ -18,22 +22,30 @@ from live_monitor_replay import Reader, Sent
 
 
 class Transcript:
-    """The words and sentences of the source, by ASR."""
+    """The words and sentences of the source, by ASR. Unless it is `required`, a model's failure is only noted."""
 
-    def __init__(self, final: FinalPass) -> None:
+    def __init__(self, final: FinalPass, *, required: bool = True) -> None:
+        self.required = required
+        self.failure: str | None = None
+        self.said: list[TimedWord] = []
         self.sentences: list[Sentence] = []
         """So far. The last may still grow."""
         self._final = final
         self._windower = Windower()
-        self._drifts_s: deque[float] = deque()
-        self._said: list[TimedWord] = []
+        self._pending: deque[tuple[float, float]] = deque()
+        """The start and the drift of each window that is being recognised, in seconds."""
         self._languages = Counter[str]()
         self._last_sentence = 0
 
     @property
     def language(self) -> str | None:
         """The one that most words are in."""
-        return self._languages.most_common(1)[0][0] if self._said else None
+        return self._languages.most_common(1)[0][0] if self.said else None
+
+    @property
+    def pending_from_s(self) -> float:
+        """The start of the first closed window that has no words yet. Infinite if there is none."""
+        return self._pending[0][0] if self._pending else inf
 
     def add(self, stretches: list[Stretch], silent_until: int | None, drift_s: float) -> None:
         """`drift_s` is what a position's time must be moved by, to be on the call's clock."""
@@ -44,10 +56,17 @@ class Transcript:
         self._submit(self._windower.close(), drift_s)
 
     def collect(self, *, patient: bool = False) -> None:
-        for _, recognised in self._final.collect(patient=patient):
-            drift_s = self._drifts_s.popleft()
+        try:
+            finished = self._final.collect(patient=patient)
+        except ModelError as error:
+            if self.required:
+                raise
+            self.failure, finished = str(error), []
+            self.close()
+        for _, recognised in finished:
+            _, drift_s = self._pending.popleft()
             self._languages[recognised.language] += len(recognised.words)
-            self._said += [
+            self.said += [
                 TimedWord(text, word.start / ASR_RATE + drift_s, word.end / ASR_RATE + drift_s)
                 for word, text in zip(recognised.words, recognised.written(), strict=True)
             ]
@@ -67,19 +86,25 @@ class Transcript:
         sentences = tuple(self.sentences) if with_sentences else ()
         if given.sentences:
             sentences = given.sentences if given.source_text else tuple(self._within(given.sentences))
-        return replace(given, sentences=sentences, source_text=given.source_text or text_of(self._said) or None)
+        return replace(given, sentences=sentences, source_text=given.source_text or text_of(self.said) or None)
+
+    def aligned(self, text: str) -> list[TimedWord] | None:
+        """The words of a transcript that was given, with times. None if it is not of this speech."""
+        heard = [(word.text, word.start_s, word.end_s) for word in self.said]
+        timed = timed_text(text, self.language, heard) if self.language else None
+        return None if timed is None else [TimedWord(*word) for word in timed]
 
     def _within(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """A word between two sentences goes to the nearer."""
         borders_s = [(one.end_s + following.start_s) / 2 for one, following in pairwise(sentences)]
-        edges = [bisect_right(self._said, at_s, key=lambda word: (word.start_s + word.end_s) / 2) for at_s in borders_s]
+        edges = [bisect_right(self.said, at_s, key=lambda word: (word.start_s + word.end_s) / 2) for at_s in borders_s]
         return [
-            replace(sentence, source_text=text_of(self._said[start:end]))
-            for sentence, (start, end) in zip(sentences, pairwise([0, *edges, len(self._said)]), strict=True)
+            replace(sentence, source_text=text_of(self.said[start:end]))
+            for sentence, (start, end) in zip(sentences, pairwise([0, *edges, len(self.said)]), strict=True)
         ]
 
     def _cut_again(self, language: str) -> None:
-        words = self._said[self._last_sentence :]
+        words = self.said[self._last_sentence :]
         parts = cut(words, language, fluent=True)
         self.sentences[-1:] = [
             Sentence(words[part[0]].start_s, words[part[-1]].end_s, source_text=text_of(words[part.start : part.stop]))
@@ -88,8 +113,8 @@ class Transcript:
         self._last_sentence += parts[-1].start
 
     def _submit(self, windows: list[Window], drift_s: float) -> None:
-        for window in windows:
-            self._drifts_s.append(drift_s)
+        for window in [] if self.failure else windows:
+            self._pending.append((window.span[0] / ASR_RATE + drift_s, drift_s))
             self._final.submit(window)
 
 
@@ -109,18 +134,19 @@ class Source:
         self._buffer, self._vad = PlayoutBuffer(self._rate), Vad()
         self._speech: list[Interval] = []
         self._drift_s = 0.0
+        self._frame_ends_s, self._frames_sent_s = array("d"), array("d")
 
-    def prepare(self) -> Iterator[float]:
-        """Analyse the whole of a file. Yields the share that is done after each step."""
+    def prepare(self, *, patient: bool) -> Iterator[float]:
+        """Analyse the whole of a file. Yields the share that is done after each step. If `patient`, ASR is awaited."""
         if self.endless:
             return
         for index, pcm in enumerate(self._reader.source_blocks(_BLOCK_S * self._rate)):
             yield index * _BLOCK_S / self.duration_s
             self._hear(self._buffer.add(pcm))
             if self._transcript:
-                self._transcript.collect(patient=True)
+                self._transcript.collect(patient=patient)
         self._finish()
-        while self._transcript and not self._transcript.settled(0.1):
+        while patient and self._transcript and not self._transcript.settled(0.1):
             yield 1
 
     def add(self, event: Sent, zero_ns: int) -> None:
@@ -129,6 +155,21 @@ class Source:
             self._drift_s = (event.due_ns - zero_ns) / 1e9 - self.sent_s
             self.duration_s = self.sent_s = self.sent_s + self._drift_s
             self._hear(self._buffer.add(self._reader.sent_pcm(event)))
+        self._frame_ends_s.append(self.sent_s)
+        self._frames_sent_s.append((event.at_ns - zero_ns) / 1e9)
+
+    def sent_at_s(self, at_s: float) -> float | None:
+        """When the frame that holds this moment of the source was sent. None if that was not recorded."""
+        frame = bisect_right(self._frame_ends_s, at_s)
+        return self._frames_sent_s[frame] if frame < len(self._frames_sent_s) else None
+
+    @property
+    def transcribed_s(self) -> float:
+        """Up to when the source's words are all known."""
+        if self._transcript is None:
+            return 0
+        said = self._transcript.said
+        return (said[-1].end_s if said else 0) if self.endless else self._transcript.pending_from_s
 
     def stop(self) -> None:
         if self.endless:

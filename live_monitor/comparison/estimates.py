@@ -9,8 +9,8 @@ import numpy as np
 
 from live_monitor.comparison.bootstrap import MIN_UNITS, Floats, bounds, resample
 from live_monitor.comparison.records import Interval, Unit
-from live_monitor.comparison.statistics import Indices, Rows, by_sentence, combiner, limits, rows_of
-from live_monitor.result import Item, Result, Scored
+from live_monitor.comparison.statistics import Indices, Rows, combiner, limits, rows_of, sentences_s
+from live_monitor.result import Result, Scored
 
 ENOUGH_TALKS = 10
 MIN_BLOCK_SENTENCES = 4
@@ -29,13 +29,13 @@ class Units:
         return self.first[source_id] + np.searchsorted(self.cuts_s[source_id], times_s, side="right")
 
 
-def units_of(sources: Mapping[str, Item], by_sentence: bool) -> Units:
-    in_blocks = by_sentence and len(sources) < ENOUGH_TALKS
-    size = _block_size([len(item.segments) for item in sources.values()])
+def units_of(sources: Mapping[str, Sequence[float]]) -> Units:
+    """`sources` holds the middle of each one's sentences, in seconds. One with none is a single unit."""
+    size = _block_size([len(middles_s) for middles_s in sources.values()])
     first, cuts_s, count = {}, {}, 0
-    for source_id, item in sources.items():
+    for source_id, middles_s in sources.items():
         first[source_id] = count
-        cuts_s[source_id] = _cuts_s(item, size) if in_blocks else []
+        cuts_s[source_id] = _cuts_s(sorted(middles_s), size) if len(sources) < ENOUGH_TALKS else []
         count += 1 + len(cuts_s[source_id])
     return Units("blocks" if count > len(sources) else "items", count, first, cuts_s)
 
@@ -48,8 +48,7 @@ def _block_size(sentences: Sequence[int]) -> int:
     return size
 
 
-def _cuts_s(item: Item, size: int) -> list[float]:
-    middles_s = sorted(segment.middle_s for segment in item.segments)
+def _cuts_s(middles_s: Sequence[float], size: int) -> list[float]:
     blocks = len(middles_s) // size
     starts = (block * len(middles_s) // blocks for block in range(1, blocks))
     return [(middles_s[start - 1] + middles_s[start]) / 2 for start in starts]
@@ -102,9 +101,9 @@ def estimate(name: str, runs: Sequence[Sequence[Scored]]) -> tuple[int, list[Est
     sources = sorted(set(observed[0]).intersection(*observed[1:]))
     if not sources:
         return 0, [None] * len(runs)
-    items = {each.item.source_id: each.item for run in reversed(runs) for each in run if each.item.segments}
-    items = {each.item.source_id: each.item for each in runs[0]} | items
-    units = units_of({source: items[source] for source in sources}, by_sentence(name))
+    found = ((each.item.source_id, sentences_s(name, each.item)) for run in reversed(runs) for each in run)
+    middles_s = {source: times_s for source, times_s in found if times_s}
+    units = units_of({source: middles_s.get(source, []) for source in sources})
 
     # A source weighs the same in every run, however many of its repeats each has.
     fewest = {source: min(len(run[source]) for run in observed) for source in sources}

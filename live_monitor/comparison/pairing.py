@@ -44,7 +44,7 @@ def compare(results: Sequence[Result], names: Sequence[str]) -> Comparison:
 
 
 def without_words(result: Result) -> Result:
-    """All that `compare` needs of a result. Words are most of its memory."""
+    """All that `compare` needs of a result. The words of the output are much of its memory."""
     items = [each.item.model_copy(update={"words": [], "text_words": []}) for each in result.scored]
     scored = [each.model_copy(update={"item": item}) for each, item in zip(result.scored, items, strict=True)]
     return result.model_copy(update={"items": items, "scored": scored})

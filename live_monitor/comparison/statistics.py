@@ -15,13 +15,14 @@ from live_monitor.comparison.bootstrap import Floats, Statistic
 from live_monitor.metrics.aggregation import points_of
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.metrics.text_quality import tokeniser_name
-from live_monitor.result import Scored
+from live_monitor.result import Item, Scored
 
 Indices = NDArray[np.intp]
 Combine = Callable[[Floats, Indices, Floats, int], Statistic]
 """Given the observations, the unit and the weight of each, and the number of units."""
 
 _CORPUS = ("asr_bleu", "asr_chrf", "text_bleu", "text_chrf")
+_SENTENCE_WORDS = 16
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,14 @@ class Rows:
     """Where in the source each row belongs."""
 
 
-def by_sentence(name: str) -> bool:
-    """Whether a talk adds to this metric sentence by sentence."""
-    return name in _CORPUS or kind_of(name).pooled is not None
+def sentences_s(name: str, item: Item) -> list[float]:
+    """The middle of each sentence in seconds, if a talk adds to this metric part by part. Word lag needs no sentences,
+    so a run of source words stands for one.
+    """
+    pooled = kind_of(name).pooled
+    if pooled and pooled.over in ("links", "source words"):
+        return [word.start_s for word in item.source_words[_SENTENCE_WORDS // 2 :: _SENTENCE_WORDS]]
+    return [each.middle_s for each in item.segments] if pooled or name in _CORPUS else []
 
 
 def rows_of(name: str, language: str) -> Callable[[Scored], Rows]:

@@ -17,13 +17,14 @@ from pathlib import Path
 from typing import Literal
 
 from live_monitor.models import hub
+from live_monitor.settings import MINILM, Settings
 
 log = logging.getLogger(__name__)
 
 _REINSTALL = "Install live-monitor again in a new virtual environment: in a clone, pip install ."
 _NATIVE_LIBRARIES = ("numpy", "av", "ctranslate2", "onnxruntime", "faster_whisper", "aiortc", "websockets")
 # The downloads of the default models, and their converted copies.
-_ROOM_GB = 2.5
+_ROOM_GB = 3
 _TIMER_WAKES = 200
 _EXTRAS = {
     "demo": ("piper", "the built-in interpreter"),
@@ -67,7 +68,8 @@ def checks() -> Iterator[Check]:
 
 def fetch_models(more_recognisers: Sequence[str] = ()) -> Path:
     """Download, convert and load each default model. Returns the folder of the converted ones."""
-    from live_monitor.models import whisper_files
+    from live_monitor.links.subwords import Encoder
+    from live_monitor.models import bert_files, whisper_files
     from live_monitor.speech.whisper import Whisper
     from live_monitor.testbed import interpreter
 
@@ -78,6 +80,8 @@ def fetch_models(more_recognisers: Sequence[str] = ()) -> Path:
         log.info("Whisper %s (%d of %d)", name, number, len(names))
         Whisper(name)
         whisper_files.spellings_file(name)
+    log.info("The word encoder")
+    Encoder(bert_files.model_folder(MINILM))
     if find_spec("piper"):
         log.info("The interpreter's voice")
         interpreter.Voice()
@@ -85,8 +89,6 @@ def fetch_models(more_recognisers: Sequence[str] = ()) -> Path:
 
 
 def _default_recognisers() -> list[str]:
-    from live_monitor.settings import Settings
-
     return [Settings().asr, Settings().live_asr]
 
 
@@ -125,7 +127,7 @@ def _libraries() -> _Finding:
 def _models() -> _Finding:
     from huggingface_hub import constants
 
-    from live_monitor.models import whisper_files
+    from live_monitor.models import bert_files, whisper_files
     from live_monitor.testbed import interpreter
 
     folder, names = hub.cache_folder().absolute(), _default_recognisers()
@@ -135,13 +137,15 @@ def _models() -> _Finding:
     if not (missing or whisper_files.has_spellings(names[0])):
         missing.append(whisper_files.SPELLINGS)
     if not missing:
+        if not bert_files.converted_folder(MINILM).is_dir():
+            return "warning", "the word encoder is not downloaded", "For word lag, run: live-monitor setup models"
         if find_spec("piper") and not interpreter.voice_is_downloaded():
             return (
                 "warning",
                 "the interpreter's voice is not downloaded",
                 "For the demo, run: live-monitor setup models",
             )
-        return "ok", f"Whisper {' and '.join(names)}, in {folder}", None
+        return "ok", f"Whisper {' and '.join(names)} and the word encoder, in {folder}", None
     found = f"not in {folder}: {', '.join(missing)}"
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if constants.HF_HUB_OFFLINE:

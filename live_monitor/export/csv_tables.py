@@ -1,4 +1,4 @@
-"""Items, sentences and words as CSV. An empty cell is a value that was not measured."""
+"""Items, sentences, words and links as CSV. An empty cell is a value that was not measured."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def csv_files(result: Result) -> Files:
-    tables = {"items.csv": _items, "sentences.csv": _sentences, "words.csv": _words}
+    tables = {"items.csv": _items, "sentences.csv": _sentences, "words.csv": _words, "links.csv": _links}
     return {name: partial(_table, rows(result)) for name, rows in tables.items() if next(rows(result), None)}
 
 
@@ -54,6 +54,14 @@ def _words(result: Result) -> Iterator[Row]:
             matched = sentences if stream == "speech" or not item.words else {}
             for index, word in enumerate(words):
                 yield {"id": item.id, "stream": stream, "word": index, **dict(word), "sentence": matched.get(index)}
+
+
+def _links(result: Result) -> Iterator[Row]:
+    for item in result.items:
+        for link in item.links:
+            source, word = item.source_words[link.source], (item.words or item.text_words)[link.word]
+            texts = {"source_text": source.text, "text": word.text}
+            yield {"id": item.id, **texts, "source_start_s": source.start_s, "start_s": word.start_s, **dict(link)}
 
 
 def _table(rows: Iterable[Row]) -> str:

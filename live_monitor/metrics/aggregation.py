@@ -8,7 +8,7 @@ import numpy as np
 
 from live_monitor.metrics.catalogue import KINDS, kind_of
 from live_monitor.metrics.text_quality import bleu, chrf
-from live_monitor.result import Item, Metrics, Result, Scored, Segment, Summary
+from live_monitor.result import Item, Link, Metrics, Result, Scored, Segment, Summary, Word
 
 Figures = dict[str, float | str]
 """Each metric's value, or the reason that it has none."""
@@ -57,7 +57,21 @@ def points_of(name: str, item: Item) -> Points:
     """What an item adds to a metric: its own figure, or for a pooled metric a value for each of its parts."""
     if (value := getattr(item.metrics, name, None)) is None:
         return []
-    return sentence_points(name, item.segments) if kind_of(name).pooled else [(0, value)]
+    if not (pooled := kind_of(name).pooled):
+        return [(0, value)]
+    if pooled.over in ("sentences", "groups"):
+        return sentence_points(name, item.segments)
+    return word_points(name, item.source_words, item.links)
+
+
+def word_points(name: str, source_words: Sequence[Word], links: Sequence[Link]) -> Points:
+    pooled = KINDS[name].pooled
+    assert pooled is not None
+    if pooled.over == "source words":
+        linked = {link.source for link in links}
+        return [(word.start_s, at in linked) for at, word in enumerate(source_words)]
+    values = ((link, getattr(link, pooled.field)) for link in links)
+    return [(source_words[link.source].start_s, value) for link, value in values if value is not None]
 
 
 def sentence_points(name: str, sentences: Sequence[Segment]) -> Points:

@@ -9,7 +9,7 @@ from typing import Literal
 class Pooled:
     """The figure of several items is taken over all their parts together, and is no mean of their own figures."""
 
-    over: Literal["sentences", "groups"]
+    over: Literal["sentences", "groups", "links", "source words"]
     """A group is one or more sentences that were translated as one."""
     field: str
     quantile: float | None = None
@@ -35,6 +35,10 @@ class Kind:
 
 
 KINDS = {
+    "word_lag_s": Kind("Word lag", "s", "lower", Pooled("links", "lag_s", 0.5)),
+    "word_lag_p90_s": Kind("Word lag at p90", "s", "lower", Pooled("links", "lag_s", 0.9)),
+    "word_lag_drift_s_per_min": Kind("Word lag drift", "s/min", "lower"),
+    "linked_share": Kind("Words linked", "share", "higher", Pooled("source words", "linked")),
     "laal_s": Kind("LAAL", "s", "lower"),
     "end_offset_s": Kind("End Offset", "s", "lower"),
     "asr_bleu": Kind("ASR-BLEU", "points", "higher"),
@@ -60,6 +64,14 @@ KINDS = {
     "drift_s_per_min": Kind("Drift", "s/min", "lower"),
     "coverage": Kind("Coverage", "share", "higher", Pooled("sentences", "translated")),
     "invented_share": Kind("Invented", "share", "lower"),
+    "lag_framing_s": Kind("Lag in framing", "s", "lower", Pooled("links", "framing_s")),
+    "lag_system_s": Kind("Lag in the system", "s", "lower", Pooled("links", "system_s")),
+    "lag_to_caption_s": Kind("Lag to caption", "s", "lower", Pooled("links", "to_caption_s")),
+    "lag_caption_to_audio_s": Kind("Caption to audio", "s", "lower", Pooled("links", "caption_to_audio_s")),
+    "lag_playout_s": Kind("Lag in playout", "s", "lower", Pooled("links", "playout_s")),
+    "round_trip_s": Kind("Round trip", "s", "lower"),
+    # A shorter output may have left something out, so neither way is better.
+    "length_ratio": Kind("Output length"),
     "asr_comet": Kind("ASR-COMET", "number", "higher"),
     "speaker_similarity": Kind("Speaker similarity", "number", "higher"),
     "pragmatic_similarity": Kind("Pragmatic similarity", "number", "higher"),
@@ -81,7 +93,7 @@ def kind_of(name: str) -> Kind:
 
 def describes_the_test_set(name: str) -> bool:
     """As the baselines of an optional metric do, so that it says nothing of a system."""
-    return name in KINDS and KINDS[name].better is None
+    return name in KINDS and name.endswith(("_source", "_random", "_topline"))
 
 
 def listed(figures: Mapping[str, float | None], names: Iterable[str]) -> str:

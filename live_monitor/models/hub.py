@@ -2,6 +2,8 @@
 
 import os
 import re
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from live_monitor.errors import ModelError
@@ -33,6 +35,22 @@ def download(repository: str, name: str) -> Path:
             f"could not get {name} of {repository!r} from the model hub ({cause_of(error)}). "
             "Check the name and the network."
         ) from error
+
+
+def convert_atomically(convert: Callable[[Path], None], target: Path) -> None:
+    """Have `convert` fill an empty folder, which becomes `target` only once it is complete."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".converting-") as scratch:
+            staged = Path(scratch) / "model"
+            staged.mkdir()
+            convert(staged)
+            staged.rename(target)
+    except OSError as error:
+        if not target.is_dir():  # otherwise another process finished the same conversion first
+            raise ModelError(
+                f"could not write {target}: {error.strerror}. Set LIVE_MONITOR_CACHE to a folder with room."
+            ) from error
 
 
 def cause_of(error: Exception) -> str:

@@ -106,7 +106,9 @@ def model_folder(name: str) -> Path:
     log.info("Downloading %s (first use only)", repository)
     fetch("model.safetensors")
     log.info("Converting %s into %s", repository, converted)
-    _convert_atomically(fetch, converted)
+    from live_monitor.models.whisper_convert import convert
+
+    hub.convert_atomically(partial(convert, fetch), converted)
     return converted
 
 
@@ -119,20 +121,3 @@ def _fetch_converted(fetch: Callable[[str], Path]) -> Path:
         except ModelError:
             log.debug("The model has no %s", optional)
     return fetch("model.bin").parent
-
-
-def _convert_atomically(fetch: Callable[[str], Path], target: Path) -> None:
-    from live_monitor.models.whisper_convert import convert
-
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".converting-") as scratch:
-            staged = Path(scratch) / "model"
-            staged.mkdir()
-            convert(fetch, staged)
-            staged.rename(target)
-    except OSError as error:
-        if not target.is_dir():  # otherwise another process finished the same conversion first
-            raise ModelError(
-                f"could not write {target}: {error.strerror}. Set LIVE_MONITOR_CACHE to a folder with room."
-            ) from error

@@ -70,7 +70,8 @@ class Call:
             return
         self.record_tick(*self._watch.unrecorded())
         self._receiver.finish(self._clock.now_ns())
-        self._record(End(self._clock.now_ns(), ended_by, self._receiver.clean(reason), cause=cause))
+        reason, round_trip_ns = self._receiver.clean(reason), self._link.round_trip_ns
+        self._record(End(self._clock.now_ns(), ended_by, reason, cause=cause, round_trip_ns=round_trip_ns))
         self._ended.set()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, groupby
+from statistics import fmean, median
 
 import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from live_monitor.languages import units
-from live_monitor.metrics.aggregation import one_per_group
+from live_monitor.metrics.aggregation import one_per_group, points_of
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.report import svg
-from live_monitor.report.selection import lag_metric, quality_metric
+from live_monitor.report.selection import lag_metric, published_lag, quality_metric
 from live_monitor.result import Item, Result, Scored
 
 MOST_TALKS = 12
 _MOST_MARKED = 60
 _PACE_BINS = 10
+# An item's word lag is drawn through time if it is this long, or is the only one.
+_TALK_S = 45
+_MOST_STEPS, _SHORTEST_STEP_S = 120, 1
 _MARKERS = "osD^vP"
 
 
@@ -40,18 +44,27 @@ def charts(results: Sequence[Result]) -> dict[str, list[Chart]]:
 
 
 def talk_ids(results: Sequence[Result]) -> list[str]:
-    return list(dict.fromkeys(item.id for result in results for item in result.items if sentence_lags(item)))
+    drawn = (
+        item.id
+        for result in results
+        for item in result.items
+        if sentence_lags(item) or (item.links and (item.source_duration_s >= _TALK_S or len(result.items) == 1))
+    )
+    return list(dict.fromkeys(drawn))
 
 
 def _distributions(results: Sequence[Result]) -> list[Chart]:
-    samples = [("sentence lag", "sentences", [pooled_sentence_lags(result) for result in results])]
-    for name in (lag_metric(*results), "end_offset_s"):
+    samples = [
+        ("word lag", "words", [[link.lag_s for item in result.items for link in item.links] for result in results]),
+        ("sentence lag", "sentences", [pooled_sentence_lags(result) for result in results]),
+    ]
+    for name in (published_lag(results), "end_offset_s"):
         values = [[value for item in each.items if (value := item.metrics[name]) is not None] for each in results]
         samples.append((kind_of(name).label, "items", values))
     drawn = [_distribution(label, unit, values) for label, unit, values in samples if max(map(len, values)) > 1]
     if not drawn:  # one item in each run
         words = [[lag_s for scored in each.scored for _, lag_s in pace_lags(scored)] for each in results]
-        drawn = [_distribution("word lag", "words", words)] if any(words) else []
+        drawn = [_distribution("lag behind an even pace", "words", words)] if any(words) else []
     return drawn
 
 
@@ -68,11 +81,12 @@ def _distribution(label: str, unit: str, runs: list[list[float]]) -> Chart:
 
 
 def _pace(results: Sequence[Result]) -> list[Chart]:
-    """For items that have no sentences to measure a lag from."""
-    runs = [[lag for each in r.scored if not each.item.segments for lag in pace_lags(each)] for r in results]
+    """For items that have no links or sentences to measure a lag from."""
+    unmatched = ([each for each in result.scored if not (each.item.segments or each.item.links)] for result in results)
+    runs = [[lag for each in scored for lag in pace_lags(each)] for scored in unmatched]
     if not any(runs):
         return []
-    with svg.drawing("Position in the source", "Word lag (s)") as axes:
+    with svg.drawing("Position in the source", "Behind an even pace (s)") as axes:
         for run, words in enumerate(runs):
             if not words:
                 continue
@@ -80,9 +94,9 @@ def _pace(results: Sequence[Result]) -> list[Chart]:
             bins = (shares * _PACE_BINS).astype(int)
             members = [bins == each for each in np.unique(bins)]
             middles = [shares[member].mean() for member in members]
-            low, median, high = np.array([np.percentile(lags_s[member], [10, 50, 90]) for member in members]).T
+            low, middle, high = np.array([np.percentile(lags_s[member], [10, 50, 90]) for member in members]).T
             axes.fill_between(middles, low, high, color=svg.colour(run), alpha=0.14, linewidth=0)
-            axes.plot(middles, median, color=svg.colour(run), linewidth=2, marker=_marker(run), markersize=4)
+            axes.plot(middles, middle, color=svg.colour(run), linewidth=2, marker=_marker(run), markersize=4)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.update_datalim([(0, 0)])
         axes.margins(y=0.08)
@@ -96,9 +110,13 @@ def _pace(results: Sequence[Result]) -> list[Chart]:
 
 def _talks(results: Sequence[Result]) -> list[Chart]:
     by_id = [{item.id: item for item in result.items} for result in results]
-    talks = {
-        talk: [sentence_lags(items[talk]) if talk in items else [] for items in by_id] for talk in talk_ids(results)
-    }
+    talks, by_word = {}, set()
+    for talk in talk_ids(results):
+        items = [each.get(talk) for each in by_id]
+        # A chart has one measure. It is word lag, unless a run would be left out by that.
+        if all(item.links or not sentence_lags(item) for item in items if item):
+            by_word.add(talk)
+        talks[talk] = [(word_lags if talk in by_word else sentence_lags)(item) if item else [] for item in items]
     if len(talks) > MOST_TALKS:
         worst = sorted(talks, key=lambda talk: -max(lag_s for run in talks[talk] for _, lag_s in run))
         talks = {talk: talks[talk] for talk in worst[:MOST_TALKS]}
@@ -106,7 +124,7 @@ def _talks(results: Sequence[Result]) -> list[Chart]:
     margin_s = 0.06 * (max(every_s) - min(every_s)) or 1
     drawn = []
     for number, (talk, runs) in enumerate(talks.items()):
-        with svg.drawing("Time in the source (min:s)", "Sentence lag (s)") as axes:
+        with svg.drawing("Time in the source (min:s)", f"{'Word' if talk in by_word else 'Sentence'} lag (s)") as axes:
             for run, points in enumerate(runs):
                 if points:
                     style = {"marker": _marker(run), "markersize": 4} if len(points) <= _MOST_MARKED else {}
@@ -165,6 +183,13 @@ def _marker(run: int) -> str:
 def sentence_lags(item: Item) -> list[tuple[float, float]]:
     """When each sentence starts in the source, and its lag. Sentences translated as one count once."""
     return [(each.start_s, each.lag_s) for each in one_per_group(item.segments) if each.lag_s is not None]
+
+
+def word_lags(item: Item) -> list[tuple[float, float]]:
+    """The median lag of the words in each step of the source, at their mean time."""
+    step_s = max(_SHORTEST_STEP_S, item.source_duration_s / _MOST_STEPS)
+    steps = (list(each) for _, each in groupby(sorted(points_of("word_lag_s", item)), lambda point: point[0] // step_s))
+    return [(fmean(at_s for at_s, _ in step), median(lag_s for _, lag_s in step)) for step in steps]
 
 
 def pooled_sentence_lags(result: Result) -> list[float]:

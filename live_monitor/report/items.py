@@ -6,6 +6,7 @@ from typing import Any
 
 from live_monitor.languages import join_units
 from live_monitor.metrics.catalogue import kind_of
+from live_monitor.metrics.wording import where_time_goes
 from live_monitor.report.clips import PEAKS_PER_S, Clip, Place, worst_first
 from live_monitor.report.selection import all_metrics, figure, headline_metrics
 from live_monitor.result import CUT_SHORT, Item, Result, Scored, Word
@@ -65,6 +66,8 @@ def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, An
         "systemText": item.system_text,
         "words": _words(item.words),
         "textWords": _words(item.text_words),
+        "sourceWords": _words(item.source_words),
+        "links": [(link.source, link.word) for link in item.links],
         "sourceSpeech": _spans(item.source_speech),
         "heardSpeech": _spans(item.heard_speech),
         "sentences": [
@@ -93,6 +96,8 @@ def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, An
 def _facts(item: Item) -> list[tuple[str, str]]:
     facts = [("Source", item.source_name)] if item.source_name else []
     facts.append(("Ended by", f"{item.ended_by}: {item.end_reason}" if item.end_reason else item.ended_by))
+    if explained := where_time_goes(item.metrics):
+        facts.append(("Where the time goes", " ".join(explained)))
     instrument = item.instrument
     for label, spread in (
         ("Send lateness", instrument.send_lateness_ms),

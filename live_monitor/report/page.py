@@ -14,6 +14,7 @@ from markupsafe import Markup
 from live_monitor.comparison import Comparison, compare
 from live_monitor.errors import InputError
 from live_monitor.languages import counted
+from live_monitor.metrics.wording import how_far_behind, where_time_goes
 from live_monitor.report import charts, overview
 from live_monitor.report.clips import clips_within
 from live_monitor.report.items import page_data
@@ -81,6 +82,7 @@ def render(results: Sequence[Result], names: Sequence[str], audio_mb: float) -> 
         names=tuple(names),
         results=results,
         troubles=[overview.troubles(result) for result in results],
+        answers=[(how_far_behind(each.summary), where_time_goes(each.summary)) for each in results],
         headlines=[figures[name] for name in headline_metrics(results)],
         figures=figures.values(),
         comparison=comparison,

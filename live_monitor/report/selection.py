@@ -7,7 +7,13 @@ from live_monitor.result import Metrics, Result
 
 
 def lag_metric(*results: Result) -> str:
-    """LAAL says little about a talk, so the lag by sentence leads where every run has it."""
+    """Word lag leads where every run has it."""
+    has_word_lag = all(result.summary.word_lag_s is not None for result in results)
+    return "word_lag_s" if has_word_lag else published_lag(results)
+
+
+def published_lag(results: Sequence[Result]) -> str:
+    """LAAL says little about a talk, so the lag by sentence takes its place where every run has it."""
     return "long_yaal_s" if all(result.summary.long_yaal_s is not None for result in results) else "laal_s"
 
 
@@ -18,11 +24,13 @@ def quality_metric(*results: Result) -> str:
 
 def headline_metrics(results: Sequence[Result]) -> list[str]:
     """Those that every page leads with, measured or not, and then the ones that were asked for."""
-    lag, output = lag_metric(*results), _output(results)
+    lag, output = published_lag(results), _output(results)
     if lag == "laal_s":
         usual = [lag, "end_offset_s" if output == "asr" else "yaal_s", f"{output}_bleu", f"{output}_chrf"]
     else:
         usual = [lag, "lag_p90_s", f"{output}_bleu", "coverage"]
+    if any(result.summary.linked_share is not None for result in results):
+        usual.insert(0, "word_lag_s")
     optional = [name for name in all_metrics(results) if name not in Metrics.model_fields]
     return usual + [name for name in optional if not describes_the_test_set(name)]
 

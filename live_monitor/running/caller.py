@@ -1,11 +1,11 @@
 """Play one item: make its recording, have the probe make the call, and follow it until it ends."""
 
+import contextlib
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from math import inf
 from pathlib import Path
 
 import live_monitor_replay as recordings
@@ -13,8 +13,9 @@ from live_monitor import quality
 from live_monitor.analysis.analyser import UPDATE_INTERVAL_S, Analyser, transcribes_source
 from live_monitor.analysis.asr_passes import load_aligner, load_recogniser
 from live_monitor.analysis.snapshot import Observer
-from live_monitor.errors import Stopped
+from live_monitor.errors import ModelError, Stopped
 from live_monitor.importers.inputs import Input, of_recording
+from live_monitor.links.subwords import encoder_for
 from live_monitor.listen.launch import listening
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.models import whisper_files
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 
 # One core is left to the probe, and one to the provisional pass.
 _SPARE_CORES = 2
-_NOTICE_INTERVAL_S = 15
+_FIRST_NOTICE_S, _NOTICE_INTERVAL_S = 2, 15
 _CROWDED_INTERVAL_S = 0.5
 
 
@@ -52,6 +53,9 @@ def load_models(plan: Plan, *, watching: bool = False) -> None:
             load_embedder(settings.embedding_model)
         if transcribes_source(settings, item.annotations, choice):
             load_recogniser(settings.asr, plan.settings_of(item), workers, of_source=True)
+    if settings.word_lag:
+        with contextlib.suppress(ModelError):  # each item then says why it has no word lag
+            encoder_for(settings)
     normaliser(settings.language, whisper_files.spellings_for(settings))
 
 
@@ -99,8 +103,8 @@ class Caller:
 
     def _prepare(self, analyser: Analyser) -> None:
         """Raises Stopped if the user stops the run while the source is being transcribed."""
-        noticed_s = -inf
-        for share in analyser.prepare():
+        noticed_s = time.monotonic() + _FIRST_NOTICE_S - _NOTICE_INTERVAL_S
+        for share in analyser.prepare(hurried=self.plan.parallel > 1):
             if analyser.transcript and self._stopping():
                 raise Stopped
             if analyser.transcript and time.monotonic() > noticed_s + _NOTICE_INTERVAL_S:

@@ -120,7 +120,9 @@ def _check_same(plan: Plan, item: Input, run: Path) -> None:
     # A source of one sample is that of an item which could not be decoded.
     now = plan.header(item, was.source.samples if same_length else None)
     before, after = (_flat(each.model_dump(exclude={"format", "created", "index"})) for each in (was, now))
-    if differing := [name for name in before | after if before.get(name) != after.get(name)]:
+    # A recording lacks the settings that were added after it was made.
+    names = [name for name in before | after if name in before or not name.startswith("settings.")]
+    if differing := [name for name in names if before.get(name) != after.get(name)]:
         name = differing[0]
         detail = f"its {name} was {before.get(name)!r:.80}, and is now {after.get(name)!r:.80}"
         if name == "source.samples":

@@ -16,7 +16,7 @@ from live_monitor.errors import InputError
 from live_monitor.importers import inputs
 from live_monitor.importers.inputs import Input
 from live_monitor.metrics import budgets as limits
-from live_monitor.models import whisper_files
+from live_monitor.models import bert_files, whisper_files
 from live_monitor.probe.process import Job
 from live_monitor.result import Budget
 from live_monitor.sentences.segmenters import choose as choose_segmenter
@@ -135,6 +135,7 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str], argumen
     # Under load the processor is the probe's, and words are recognised afterwards.
     settings = analysis_settings({**arguments, "live_asr": NO_LIVE_ASR} if run.is_load_test else arguments)
     whisper_files.check_name(settings.asr, settings.language)
+    bert_files.check_name(settings.link_model)
     if settings.live_asr != NO_LIVE_ASR:
         whisper_files.check_name(settings.live_asr, settings.language)
     budgets = limits.parse(output.budgets, quality.names(settings))

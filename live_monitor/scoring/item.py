@@ -2,16 +2,18 @@
 
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
 from live_monitor import metrics
 from live_monitor.analysis.observations import NO_SOURCE, Observations, anchored, lagging_lengths
 from live_monitor.languages import unit_name
+from live_monitor.links import linking
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.metrics.text_quality import normaliser, normaliser_name, tokeniser_name
 from live_monitor.models import whisper_files
 from live_monitor.result import Item, Metrics, Scored
-from live_monitor.scoring import by_sentence
+from live_monitor.scoring import by_sentence, by_word
 from live_monitor.scoring.warnings import item_warnings
 from live_monitor.speech import asr, ctc
 
@@ -29,7 +31,9 @@ def score_item(observed: Observations) -> Scored:
     speech, text = by_sentence.match(observed, observed.said), by_sentence.match(observed, observed.text_said)
     output = text if observed.text_only else speech
     pairs = _pairs(observed, speech, text)
-    metrics, not_measured = item_metrics(observed, pairs, by_sentence.figures(observed, output))
+    linked = by_word.link(observed)
+    of_parts = by_sentence.figures(observed, output) | by_word.figures(observed, linked)
+    metrics, not_measured = item_metrics(observed, pairs, of_parts)
     item = Item(
         id=observed.id,
         source_id=observed.source_id,
@@ -46,22 +50,29 @@ def score_item(observed: Observations) -> Scored:
         not_measured=not_measured,
         words=observed.words,
         text_words=observed.text_words,
+        source_words=linked.source_words,
+        links=linked.links,
         source_speech=observed.source_speech,
         heard_speech=observed.speech,
         segments=output.segments,
         invented=output.invented if output.segments else [],
         instrument=observed.instrument,
         network=observed.network,
-        warnings=[*item_warnings(observed), *by_sentence.warnings(observed, output)],
+        warnings=[
+            *item_warnings(observed),
+            *by_sentence.warnings(observed, output),
+            *by_word.warnings(observed, linked),
+        ],
     )
     language = observed.settings.language
     return Scored(
         item=item,
         language=language,
-        signature=_signature(observed),
+        signature=_signature(observed, linked=bool(linked.source_words)),
         pairs=pairs,
         recording=observed.folder,
         cause=observed.cause,
+        lacked_model=linked.failure is not None,
     )
 
 
@@ -79,7 +90,7 @@ def _pairs(observed: Observations, speech: by_sentence.Matched, text: by_sentenc
     return pairs | {"asr": [(normalise(hypothesis), normalise(wanted)) for hypothesis, wanted in pairs["asr"]]}
 
 
-def _signature(observed: Observations) -> dict[str, str]:
+def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
     settings, pacing, paced = observed.settings, observed.pacing, not observed.imported
     heard = observed.folder is not None
     align = f"whisper-{asr.REVISION}"
@@ -88,8 +99,10 @@ def _signature(observed: Observations) -> dict[str, str]:
     segmenter: str = observed.segmenter.name or "none"
     if segmenter == "segale":
         segmenter += f"-{settings.embedding_model}"
-    reads_source = observed.segmenter.name == "segale" or "comet" in settings.metrics
+    reads_source = observed.segmenter.name == "segale" or "comet" in settings.metrics or linked
     source_lang = settings.source_lang if reads_source else None
+    links = f"{Path(settings.link_model).name.removeprefix('paraphrase-multilingual-')}-{linking.REVISION}"
+    optional = {"links": links if linked else None, "source-lang": source_lang, "protocol": settings.protocol}
     return {
         "live-monitor": _version("live-monitor"),
         "lang": settings.language,
@@ -111,12 +124,12 @@ def _signature(observed: Observations) -> dict[str, str]:
         "norm": normaliser_name(settings.language, whisper_files.spellings_for(settings)) if heard else "none",
         "tok": tokeniser_name(settings.language),
         "sacrebleu": _version("sacrebleu"),
-    } | {name: value for name, value in (("source-lang", source_lang), ("protocol", settings.protocol)) if value}
+    } | {name: value for name, value in optional.items() if value}
 
 
-def item_metrics(observed: Observations, pairs: Pairs, of_sentences: Figures) -> tuple[Metrics, dict[str, str]]:
+def item_metrics(observed: Observations, pairs: Pairs, of_parts: Figures) -> tuple[Metrics, dict[str, str]]:
     """The metrics, and a reason for each that is null."""
-    figures = _lagging(observed) | _offsets(observed) | _packets(observed) | _text(observed, pairs) | of_sentences
+    figures = _lagging(observed) | _offsets(observed) | _packets(observed) | _text(observed, pairs) | of_parts
     if observed.words:
         figures |= _quality("asr", pairs, observed.settings.language)
     if observed.source_kind == "stereo":

@@ -14,7 +14,7 @@ from live_monitor.importers.discovery import inputs_at
 from live_monitor.importers.inputs import Input
 from live_monitor.metrics import budgets as limits
 from live_monitor.metrics.aggregation import summarise
-from live_monitor.models import whisper_files
+from live_monitor.models import bert_files, whisper_files
 from live_monitor.result import Budget, Result, Scored
 from live_monitor.scoring.cluster import score_on_cluster
 from live_monitor.scoring.load import with_load
@@ -57,6 +57,7 @@ def score_path(
     if output.listen_device is not None and speed != 1:
         raise InputError("--listen plays in real time. Use it with --speed 1.")
     asked = analysis_settings(arguments)
+    bert_files.check_name(asked.link_model)
     if arguments.get("asr"):
         whisper_files.check_name(asked.asr, asked.language)
     if arguments.get("live_asr") and asked.live_asr != NO_LIVE_ASR:

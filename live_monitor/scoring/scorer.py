@@ -124,7 +124,11 @@ class ScoreCache:
             [_checksum(folder / name) for name in (EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE)],
             settings,
             whisper_files.identity(settings.asr),
-            [model_identity(name) for name in (settings.align_model, settings.embedding_model) if name],
+            [
+                model_identity(name)
+                for name in (settings.align_model, settings.embedding_model, settings.link_model)
+                if name
+            ],
             whisper_files.is_folder(settings.asr) and bool(whisper_files.spellings_for(settings)),
             replace(item.annotations, reference_audio=None, second_reference_audio=None),
         )
@@ -136,7 +140,9 @@ class ScoreCache:
         return scored.model_copy(update={"item": scored.item.model_copy(update=names), "recording": self._folder})
 
     def put(self, scored: Scored) -> None:
-        self._cache.put(self._key, scored.model_copy(update={"recording": None}), alone=True)
+        """A score that lacked a model is not kept, as the model may be there next time."""
+        if not scored.lacked_model:
+            self._cache.put(self._key, scored.model_copy(update={"recording": None}), alone=True)
 
 
 @cache

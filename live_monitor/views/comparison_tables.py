@@ -16,6 +16,7 @@ from live_monitor.views.text import printable
 
 # For each thing a reader asks about, the metrics that answer it, best first.
 _HEADLINES = (
+    ("word_lag_s",),
     ("long_yaal_s", "laal_s"),
     ("end_offset_s",),
     ("asr_bleu", "text_bleu"),

@@ -7,7 +7,7 @@ from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.languages import join_units
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.result import Item, Word
-from live_monitor.views.sentence_chart import clock
+from live_monitor.views.lag_chart import clock, lag_now
 from live_monitor.views.summary import HEADLINES, trust, word_count
 from live_monitor.views.text import print_line, printable, seconds
 
@@ -50,14 +50,17 @@ class PlainView:
             self._status_s = snapshot.now_s
             guess = f"; provisional: {joined(snapshot.provisional_words)}" if snapshot.provisional_words else ""
             health = "" if snapshot.instrument.trusted else ", timing NOT trusted"
-            lag = f"sentence lag {seconds(talk.lag_s)}" if talk else f"running LAAL {seconds(snapshot.laal_s)}"
             self._print(
-                f"{now}  {snapshot.phase}, {lag}, "
+                f"{now}  {snapshot.phase}, {lag_now(snapshot)}, "
                 f"backlog {snapshot.backlog_s:.1f} s, silent {snapshot.silent_s:.1f} s{health}{guess}"
             )
 
     def item_closed(self, item: Item) -> None:
-        names = [*HEADLINES, *(["lag_p50_s", "coverage"] if item.segments else [])]
+        names = [
+            *["word_lag_s"][: bool(item.source_words)],
+            *HEADLINES,
+            *(["lag_p50_s", "coverage"] if item.segments else []),
+        ]
         figures = ", ".join(f"{kind_of(name).label} {kind_of(name).show(item.metrics[name])}" for name in names)
         self._print(f"{item.id}: {figures}, {word_count(item)} words, ended by {item.ended_by}, timing {trust(item)}")
 

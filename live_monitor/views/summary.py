@@ -9,12 +9,15 @@ from rich.text import Text
 
 from live_monitor.languages import counted
 from live_monitor.metrics.catalogue import kind_of
+from live_monitor.metrics.wording import how_far_behind, where_time_goes
 from live_monitor.result import Budget, Item, LoadStep, Result, Summary
 from live_monitor.scoring.by_sentence import NAMES as BY_SENTENCE
-from live_monitor.views.sentence_chart import sentence_table
+from live_monitor.scoring.by_word import TURNED_OFF
+from live_monitor.views.lag_chart import sentence_table
 from live_monitor.views.text import milliseconds, printable, seconds
 
 HEADLINES = ("laal_s", "end_offset_s", "asr_bleu")
+BY_WORD = ("word_lag_s", "word_lag_p90_s", "word_lag_drift_s_per_min", "linked_share")
 OTHERS = ("start_offset_s", "yaal_s", "arrival_laal_s", "backlog_max_s", "asr_chrf", "text_laal_s", "text_bleu")
 MOST_SENTENCES = 20
 MOST_WARNINGS = 30
@@ -30,8 +33,11 @@ def word_count(item: Item) -> int:
 
 
 def item_table(items: Sequence[Item]) -> Table:
-    """In a talk, the median lag of its sentences stands beside the whole talk's LAAL."""
-    names = [*HEADLINES, *["lag_p50_s"][: any(item.segments for item in items)]]
+    """In a talk with no word lag, the median lag of its sentences stands beside the whole talk's LAAL."""
+    if any(item.links for item in items):
+        names = ["word_lag_s", *HEADLINES]
+    else:
+        names = [*HEADLINES, *["lag_p50_s"][: any(item.segments for item in items)]]
     table = Table(box=None, pad_edge=False, header_style="dim", collapse_padding=len(names) > len(HEADLINES))
     table.add_column("item", no_wrap=True, max_width=18)
     for heading in (*(kind_of(name).label for name in names), "words"):
@@ -59,7 +65,12 @@ def print_summary(result: Result, console: Console) -> None:
             )
         console.print(sentence_table(segments[-MOST_SENTENCES:], console.width), "")
     asked = [*(BY_SENTENCE if summary.coverage is not None else ()), *(summary.model_extra or ())]
-    names = [*HEADLINES, *asked, *(name for name in OTHERS if summary[name] is not None)]
+    by_word = [name for name in BY_WORD if summary[name] is not None]
+    if answer := how_far_behind(summary):
+        console.print(Text(answer, "bold"), *map(Text, where_time_goes(summary)), "", sep="\n")
+    elif summary.not_measured.get("word_lag_s", TURNED_OFF) != TURNED_OFF:
+        by_word = ["word_lag_s"]
+    names = [*by_word, *HEADLINES, *asked, *(name for name in OTHERS if summary[name] is not None)]
     width = max(16, *(len(kind_of(name).label) + 1 for name in names))
     for name in names:
         console.print(_line(name, result, width), soft_wrap=True)
@@ -112,16 +123,17 @@ def _line(name: str, result: Result, width: int) -> Text:
 _HEADINGS = (
     "streams",
     "calls\nfailed",
+    "word\nlag",
     "LAAL\nmedian",
     "LAAL\nworst",
-    "End Offset\nmedian",
+    "End\nOffset",
     "we ran\nlate, p99",
     "send\nblocked",
 )
 
 
 def print_load(steps: Sequence[LoadStep], console: Console) -> None:
-    table = Table(box=None, pad_edge=False, header_style="dim")
+    table = Table(box=None, pad_edge=False, header_style="dim", collapse_padding=True)
     for heading in _HEADINGS:
         table.add_column(heading, justify="right")
     table.add_column("gave\nway")
@@ -129,6 +141,7 @@ def print_load(steps: Sequence[LoadStep], console: Console) -> None:
         table.add_row(
             str(step.streams),
             Text(f"{step.failed}/{len(step.items)}", "red" if step.failed else ""),
+            seconds(step.word_lag_s.p50),
             seconds(step.laal_s.p50),
             seconds(step.laal_s.max),
             seconds(step.end_offset_s.p50),

@@ -9,12 +9,13 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from live_monitor.analysis.live_links import MOST_UNLINKED_WORDS
 from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.snapshot import Snapshot, Talk
 from live_monitor.languages import join_units
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.result import Item
-from live_monitor.views.sentence_chart import PROVISIONAL, clock, lag_chart, sentence_table
+from live_monitor.views.lag_chart import PROVISIONAL, clock, lag_now, sentence_lag_chart, sentence_table, word_lag_chart
 from live_monitor.views.summary import item_table
 from live_monitor.views.text import milliseconds, printable, seconds
 
@@ -78,7 +79,7 @@ def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> Ren
     for label, line in zip(("source", "heard", ""), _timeline(snapshot, width), strict=True):
         rows.add_row(label, line)
     rows.add_row()
-    height = TALK_WORD_LINES if snapshot.talk else WORD_LINES
+    height = TALK_WORD_LINES if snapshot.talk else WORD_LINES - CHART_LINES * bool(snapshot.course and not closed)
     lines = _words(snapshot, console, width)[-height:]
     for index, line in enumerate(lines if closed else lines + [Text()] * (height - len(lines))):
         rows.add_row("" if index else "words", line)
@@ -86,8 +87,10 @@ def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> Ren
         rows.add_row("text", Text(printable(text[-4 * width :])).wrap(console, width)[-1])
     if not closed:
         rows.add_row("", Text.assemble(("final", "dim"), "  ", ("‹provisional›", f"dim {PROVISIONAL}")))
+        for label, line in _chart(snapshot, width):
+            rows.add_row(label, line)
         if snapshot.talk:
-            _add_talk(rows, snapshot, snapshot.talk, width)
+            _add_sentences(rows, snapshot.talk, width)
         rows.add_row()
         rows.add_row("lag", _lag(snapshot))
         if snapshot.talk:
@@ -100,10 +103,22 @@ def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> Ren
     return Group(title.append(left, "dim"), rows)
 
 
-def _add_talk(rows: Table, snapshot: Snapshot, talk: Talk, width: int) -> None:
-    until_s = snapshot.source_duration_s or max(snapshot.now_s, width)
-    for label, line in lag_chart(talk.settled, talk.provisional, until_s, width, CHART_LINES):
-        rows.add_row(label, line)
+def _chart(snapshot: Snapshot, width: int) -> list[tuple[str, Text]]:
+    """Word lag stands under the timeline, on its scale. A talk's sentences are drawn over its whole length."""
+    if course := snapshot.course:
+        first_s = _first_cell(snapshot, width) / CELLS_PER_S
+        return word_lag_chart(course, first_s, 1 / CELLS_PER_S, width, CHART_LINES)
+    if talk := snapshot.talk:
+        until_s = snapshot.source_duration_s or max(snapshot.now_s, width)
+        return sentence_lag_chart(talk.settled, talk.provisional, until_s, width, CHART_LINES)
+    return []
+
+
+def _first_cell(snapshot: Snapshot, width: int) -> int:
+    return max(0, int(snapshot.now_s * CELLS_PER_S) + 1 - width)
+
+
+def _add_sentences(rows: Table, talk: Talk, width: int) -> None:
     waiting = talk.waiting[:1]
     provisional = talk.provisional[len(waiting) - SENTENCE_LINES :]
     settled = talk.settled[max(0, len(talk.settled) + len(provisional) + len(waiting) - SENTENCE_LINES) :]
@@ -115,6 +130,8 @@ def _add_talk(rows: Table, snapshot: Snapshot, talk: Talk, width: int) -> None:
 
 def _talk_figures(snapshot: Snapshot, talk: Talk) -> Text:
     drift, coverage = kind_of("drift_s_per_min").show(talk.drift_s_per_min), kind_of("coverage").show(talk.coverage)
+    if snapshot.course:
+        return Text(f"sentence lag {seconds(talk.lag_s)}   drift {drift}   coverage {coverage}")
     laal = "" if snapshot.source_duration_s is None else f"   running LAAL {seconds(snapshot.laal_s)}"
     return Text(f"drift {drift}   coverage {coverage}{laal}")
 
@@ -132,8 +149,7 @@ def _progress(snapshot: Snapshot, width: int) -> RenderableType:
 
 def _timeline(snapshot: Snapshot, width: int) -> tuple[Text, Text, Text]:
     """Two cells a second. It scrolls once the present reaches the right edge."""
-    present = int(snapshot.now_s * CELLS_PER_S)
-    first = max(0, present + 1 - width)
+    first, present = _first_cell(snapshot, width), int(snapshot.now_s * CELLS_PER_S)
 
     def track(speech: Sequence[Interval], style: str) -> Text:
         visible = [(start, end) for start, end in speech if end * CELLS_PER_S > first]
@@ -169,10 +185,11 @@ def _words(snapshot: Snapshot, console: Console, width: int) -> list[Text]:
 
 
 def _lag(snapshot: Snapshot) -> Text:
+    if snapshot.course and snapshot.course.unlinked_words > MOST_UNLINKED_WORDS and snapshot.word_lag_s is None:
+        return Text(f"none: the last {snapshot.course.unlinked_words} words match nothing in the source", "bold red")
     silent = "bold red" if snapshot.silent_s >= LONG_SILENCE_S else ""
-    name, lag_s = ("sentence lag", snapshot.talk.lag_s) if snapshot.talk else ("running LAAL", snapshot.laal_s)
     return Text.assemble(
-        (f"{name} {seconds(lag_s):<8}", "bold"),
+        (f"{lag_now(snapshot):<21}", "bold"),
         f"  backlog {snapshot.backlog_s:.1f} s   ",
         (f"silent for {snapshot.silent_s:.1f} s of source", silent),
     )

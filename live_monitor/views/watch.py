@@ -14,7 +14,7 @@ from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.languages import counted
 from live_monitor.metrics.catalogue import listed
 from live_monitor.views import junit
-from live_monitor.views.sentence_chart import clock
+from live_monitor.views.lag_chart import clock
 from live_monitor.views.terminal import render
 from live_monitor.views.text import discard, printable, seconds
 from live_monitor.watching.watch_events import (
@@ -33,6 +33,7 @@ STATUS_INTERVAL_S = 60
 REDRAW_INTERVAL_S = 0.25
 # A call's view ends with its figures and the probe's health, in at most so many lines.
 _LAST_LINES = 3
+_BY_WORD = ("word_lag_s", "word_lag_p90_s", "coverage", "asr_bleu")
 _BY_SENTENCE = ("lag_p50_s", "lag_p90_s", "coverage", "asr_bleu")
 _BY_CALL = ("laal_s", "end_offset_s", "asr_bleu")
 
@@ -70,7 +71,7 @@ class WatchView:
             self._live.start()
             self._live.refresh()
         else:
-            lag = f"; lag now {seconds(status.call.lag_s)}" if status.call else ""
+            lag = f"; lag now {seconds(_lag_s(status.call))}" if status.call else ""
             firing = ", ".join(alert.budget or alert.alert for alert in status.firing) or "nothing"
             self._print(Text(f"{_stamp(datetime.now())}  {_totals(status)}; {_window(status)}{lag}; firing: {firing}"))
 
@@ -93,7 +94,7 @@ class WatchView:
 
 def render_status(status: Status, console: Console) -> RenderableType:
     """Alerts come first, so that a low terminal cannot cut them off."""
-    lag = f"   lag now {seconds(status.call.lag_s)}" if status.call else ""
+    lag = f"   lag now {seconds(_lag_s(status.call))}" if status.call else ""
     lines = [
         Text.assemble(("watch   ", "dim"), f"{_totals(status)}, window {clock(status.window_s)}", (lag, "bold")),
         Text.assemble(("window  ", "dim"), _figures(status.figures)),
@@ -159,6 +160,10 @@ def _summary(ended: Ended) -> list[Text]:
     return lines + ([Text(f"last failure: {printable(ended.last_failure)}", "red")] if ended.last_failure else [])
 
 
+def _lag_s(call: Snapshot) -> float | None:
+    return call.word_lag_s if call.course else call.lag_s
+
+
 def _totals(status: Status) -> str:
     return f"up {clock(status.elapsed_s)}, {counted(status.calls, 'call')} ended, {status.failed_calls} failed"
 
@@ -168,7 +173,9 @@ def _window(status: Status) -> str:
 
 
 def _figures(figures: Figures) -> str:
-    names = _BY_CALL if figures.get("coverage") is None else _BY_SENTENCE
+    names: tuple[str, ...] = _BY_CALL if figures.get("coverage") is None else _BY_SENTENCE
+    if figures.get("word_lag_s") is not None:
+        names = _BY_WORD
     return listed(figures, names) or "nothing measured"
 
 

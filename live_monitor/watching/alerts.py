@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from math import inf
+from statistics import median
 
 from live_monitor.analysis.instrument import MAX_LIMIT_MS
 from live_monitor.analysis.live_sentences import count_due
-from live_monitor.analysis.snapshot import Snapshot, Talk
+from live_monitor.analysis.snapshot import Course, Snapshot, Talk, WordLag
 from live_monitor.metrics import budgets as limits
 from live_monitor.metrics.aggregation import one_per_group
 from live_monitor.result import Budget, Instrument, Item, Scored, Segment
@@ -24,6 +26,9 @@ FIRST_TRUST_S = 10
 # Recognition that is this far behind makes the other alerts late, and its queue holds ever more audio.
 MOST_BEHIND_S = 60
 MOST_POINTS = 400
+# The words of one phrase share most of their lag, so those of this much source make one point.
+PHRASE_S = 4
+_MOST_WORDS_PER_S = 8
 
 
 @dataclass
@@ -104,6 +109,7 @@ class AlertRules:
         self._calls: deque[drift.Point] = deque(maxlen=max(MOST_POINTS, 4 * clips))
         self._zero_s: float | None = None
         self._talk: Talk | None = None
+        self._course: Course | None = None
         self._length_s = 0.0
         self._trusted = True
 
@@ -115,15 +121,16 @@ class AlertRules:
             self._judge_connection(now_s, call)
             self._judge_silence(now_s, call)
             self._judge_timing(call)
-            if call.talk and call.talk is not self._talk:
-                self._talk = call.talk
-                self._follow(now_s, self._zero_s, [*call.talk.settled, *call.talk.provisional])
+            if call.talk is not self._talk or call.course is not self._course:
+                self._follow(now_s, self._zero_s, call)
         self.tick(now_s)
 
     def close(self, now_s: float, scored: Scored, *, counted: bool, endless: bool) -> list[Segment]:
         """Returns the sentences that had their chance to be translated. Only they count, unless it is `counted`."""
         item, zero_s = scored.item, now_s if self._zero_s is None else self._zero_s
         sentences = _due(item, self._length_s)
+        words = [WordLag(item.source_words[link.source].start_s, link.lag_s) for link in item.links]
+        self.window.close_words(zero_s, words, words[-1].heard_s if words else now_s - zero_s, counted=counted)
         self.window.close(zero_s, now_s, sentences, scored if counted else None)
         if item.ended_by == "error":
             self._failed(scored.cause, item.end_reason)
@@ -136,21 +143,21 @@ class AlertRules:
         if counted and not endless and item.instrument.measured and not _broke_off(item.ended_by, scored.cause):
             self._trust(item.instrument)
         # LAAL over a microphone's call grows with its length, so it cannot be compared.
-        name = "lag_p50_s" if item.segments or endless else "laal_s"
+        name = "word_lag_s" if item.links else "lag_p50_s" if item.segments or endless else "laal_s"
         if counted and item.complete and (lag_s := item.metrics[name]) is not None:
-            self._calls.append(drift.Point(zero_s, lag_s, item.source_id))
+            self._calls.append(drift.Point(zero_s, lag_s, f"{name} {item.source_id}"))
             self._across.judge(self._calls)
-        self._judge_sentences(zero_s, sentences)
-        if self._within.climb and item.complete and counted and self._rose_little(zero_s, sentences):
+        self._within.judge(points := _points(zero_s, words, sentences))
+        if self._within.climb and item.complete and counted and self._rose_little(points):
             self._within.climb = None
         self._judge_drift(now_s)
-        self._zero_s, self._talk, self._length_s = None, None, 0.0
+        self._zero_s, self._talk, self._course, self._length_s = None, None, None, 0.0
         self.tick(now_s)
         return sentences
 
     def abandon(self, why: str) -> None:
         """A call could not be recorded or scored."""
-        self._zero_s, self._talk, self._length_s = None, None, 0.0
+        self._zero_s, self._talk, self._course, self._length_s = None, None, None, 0.0
         self._distrust(why)
 
     def _failed(self, cause: Cause | None, reason: str | None) -> None:
@@ -222,17 +229,18 @@ class AlertRules:
                 "This machine may be too busy"
             )
 
-    def _follow(self, now_s: float, zero_s: float, sentences: Sequence[Segment]) -> None:
+    def _follow(self, now_s: float, zero_s: float, call: Snapshot) -> None:
+        self._talk, self._course = call.talk, call.course
+        sentences = [*call.talk.settled, *call.talk.provisional] if call.talk else []
+        words = [*call.course.settled, *call.course.provisional] if call.course else []
         self.window.follow(zero_s, sentences)
-        self._judge_sentences(zero_s, sentences)
+        self.window.follow_words(zero_s, words, call.last_heard_s or 0)
+        self._within.judge(_points(zero_s, words, sentences))
         self._judge_drift(now_s)
 
-    def _judge_sentences(self, zero_s: float, sentences: Sequence[Segment]) -> None:
-        self._within.judge(_points(zero_s, sentences))
-
-    def _rose_little(self, zero_s: float, sentences: Sequence[Segment]) -> bool:
+    def _rose_little(self, points: Sequence[drift.Point]) -> bool:
         """A whole call that is too short to show a level stretch can still show that it has no such climb."""
-        points, climb = _points(zero_s, sentences), self._within.climb
+        climb = self._within.climb
         if climb is None or len(points) < drift.FEWEST_POINTS or points[-1].at_s - points[0].at_s < climb.over_s:
             return False
         return drift.is_level(points, climb)
@@ -254,7 +262,12 @@ def _broke_off(ended_by: EndedBy | None, cause: Cause | None) -> bool:
     return ended_by == "interrupted" or cause == "monitor"
 
 
-def _points(zero_s: float, sentences: Sequence[Segment]) -> list[drift.Point]:
+def _points(zero_s: float, words: Sequence[WordLag], sentences: Sequence[Segment]) -> list[drift.Point]:
+    """The lag through a call: by its linked words, or else by its sentences."""
+    if words:
+        latest = sorted(words[-MOST_POINTS * PHRASE_S * _MOST_WORDS_PER_S :])
+        phrases = [list(phrase) for _, phrase in groupby(latest, lambda word: word.at_s // PHRASE_S)][-MOST_POINTS:]
+        return [drift.Point(zero_s + each[0].at_s, median(word.lag_s for word in each)) for each in phrases]
     groups = one_per_group(sentences[-MOST_POINTS:])
     return [drift.Point(zero_s + each.start_s, each.lag_s) for each in groups if each.lag_s is not None]
 

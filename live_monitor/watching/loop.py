@@ -264,7 +264,7 @@ class _Watch:
 
 
 def _described(item: Item, figures: watch_events.Figures, unfair: bool) -> str:
-    names = ("lag_p50_s", "coverage") if item.segments else ("laal_s", "end_offset_s")
+    names = ["word_lag_s", *(("lag_p50_s", "coverage") if item.segments else ("laal_s", "end_offset_s")), "asr_bleu"]
     reason = f" ({item.end_reason.rstrip('.')})" if item.end_reason else ""
-    outcome = "not counted" if unfair else listed(figures, [*names, "asr_bleu"]) if item.has_output else "no speech"
+    outcome = "not counted" if unfair else listed(figures, names) if item.has_output else "no speech"
     return f"{item.id} ended by {item.ended_by}{reason}: {outcome}"

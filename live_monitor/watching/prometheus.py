@@ -15,6 +15,16 @@ from live_monitor_replay import EndedBy
 
 LAG_BUCKETS_S = (0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60)
 ERRORS = ("connection", "deadline", "no_speech", "instrument", "webhook")
+_WINDOWED = {
+    "word_lag_s": ("word_lag_median_seconds", "The median word lag over the window."),
+    "word_lag_p90_s": ("word_lag_p90_seconds", "The word lag that 9 words in 10 were within, over the window."),
+    "word_lag_drift_s_per_min": (
+        "word_lag_drift_seconds_per_minute",
+        "Its drift within the window's calls.",
+    ),
+    "linked_share": ("linked_ratio", "The share of the source's words that were linked, in the window's ended calls."),
+    "coverage": ("coverage_ratio", "The share of the window's sentences that were translated."),
+}
 _QUANTITIES = {
     "send_lateness": "How late the probe began its sends",
     "loop_lag": "How late the probe's loop woke",
@@ -44,6 +54,7 @@ class Exporter:
         def histogram(name: str, about: str) -> Histogram:
             return Histogram(name, about, namespace="live_monitor", registry=registry, buckets=LAG_BUCKETS_S)
 
+        self._word_lags = histogram("linked_word_lag_seconds", "The lag of each linked word, once its call has ended.")
         self._sentence_lag = histogram("sentence_lag_seconds", "The lag of each translated sentence.")
         self._laal = histogram("laal_seconds", "The LAAL of each whole call of a file.")
         self._end_offset = histogram("end_offset_seconds", "The End Offset of each whole call of a file.")
@@ -54,9 +65,10 @@ class Exporter:
             "reconnections", "Calls tried after one that failed.", namespace="live_monitor", registry=registry
         )
         self._lag = gauge("lag_seconds", "The lag now. It climbs while source speech goes unanswered.")
+        self._word_lag = gauge("word_lag_seconds", "The word lag now. It climbs while source speech goes unanswered.")
+        self._windowed = {name: gauge(*about) for name, about in _WINDOWED.items()}
         self._backlog = gauge("backlog_seconds", "Audio that has arrived and is waiting to be played.")
         self._unanswered = gauge("unanswered_speech_seconds", "Source speech since the system was last heard.")
-        self._coverage = gauge("coverage_ratio", "The share of the window's sentences that were translated.")
         self._in_call = gauge("in_call", "1 while a call is connected.")
         self._last_success = gauge("last_success_timestamp_seconds", "When a call last ended normally, with speech.")
         self._trusted = gauge("instrument_trusted", "1 if the probe's own timing in the latest call is trusted.")
@@ -91,9 +103,11 @@ class Exporter:
         call = status.call if status.call and status.call.phase not in ("connecting", "finishing") else None
         self._in_call.set(call is not None)
         self._lag.set(_or_nan(call and call.lag_s))
+        self._word_lag.set(_or_nan(call and call.word_lag_s))
         self._backlog.set(call.backlog_s if call else nan)
         self._unanswered.set(call.silent_s if call else nan)
-        self._coverage.set(_or_nan(status.figures.get("coverage")))
+        for name, gauge in self._windowed.items():
+            gauge.set(_or_nan(status.figures.get(name)))
         firing = {alert.alert for alert in status.firing}
         for kind in get_args(AlertKind):
             self._firing.labels(kind).set(kind in firing)
@@ -112,6 +126,8 @@ class Exporter:
         self._count([each for each in sentences if each.middle_s > self._counted_until_s])
         self.abandon()
         self._calls.labels(item.ended_by).inc()
+        for link in item.links:
+            self._word_lags.observe(link.lag_s)
         if item.complete:
             self._last_success.set_to_current_time()
         if item.complete and whole_file:

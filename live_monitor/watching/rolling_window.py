@@ -1,14 +1,17 @@
 """The figures of the recent past. Times are seconds on the watch's clock."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from live_monitor.analysis.snapshot import WordLag
+from live_monitor.metrics import word_lag_drift
 from live_monitor.metrics.aggregation import (
     POOLED_LAGS,
+    Points,
     combined,
     pooled_lags,
     sentence_points,
@@ -16,12 +19,14 @@ from live_monitor.metrics.aggregation import (
 )
 from live_monitor.result import Scored, Segment, Summary
 from live_monitor.scoring.by_sentence import LEAST_COVERAGE
+from live_monitor.scoring.by_word import LAGS as WORD_LAGS
 from live_monitor.sentences.lags import drift_of
 from live_monitor.watching.watch_events import Figures
 
 BY_SENTENCE = (*POOLED_LAGS, "coverage", "drift_s_per_min")
 # With fewer, one sentence that is still being translated would decide a figure.
 FEWEST_SENTENCES = 5
+FEWEST_WORDS = 20
 
 
 class _Placed(NamedTuple):
@@ -34,7 +39,7 @@ class _Placed(NamedTuple):
 class RollingWindow:
     """It ends at the latest measurement and not at the present, so that it holds its figures between calls.
 
-    Sentences count as they are measured. All other figures are those of the calls that ended in it.
+    Words and sentences count as they are measured. All other figures are those of the calls that ended in it.
     """
 
     def __init__(self, length_s: float) -> None:
@@ -47,18 +52,50 @@ class RollingWindow:
         self._summary: Summary | None = None
         self._closed: deque[_Placed] = deque()
         self._groups = 0
+        self._current: list[_Placed] = []
+        self._word_calls: deque[list[WordLag]] = deque()
+        self._closed_heard_s = 0.0
+        self._by_word: Figures = {}
 
     def follow(self, zero_s: float, sentences: Sequence[Segment]) -> None:
         """The sentences so far of the call that began at `zero_s`."""
         if sentences:
             since_s = sentences[-1].end_s - self._length_s
             first = next((at + 1 for at in reversed(range(len(sentences))) if sentences[at].end_s < since_s), 0)
-            self._renew(self._placed(zero_s, sentences[first:]))
+            self._current = self._placed(zero_s, sentences[first:])
+            self._renew()
+
+    def follow_words(self, zero_s: float, words: Sequence[WordLag], heard_s: float) -> None:
+        """The linked words so far of the call that began at `zero_s`. Its latest word came `heard_s` into it."""
+        if len(words) >= FEWEST_WORDS:
+            self._pool_words([*self._word_calls, _moved(zero_s, words)], zero_s + heard_s)
+            self._renew()
+
+    def close_words(self, zero_s: float, words: Sequence[WordLag], heard_s: float, *, counted: bool) -> None:
+        """Before `close`, with the call's final links. A call that is `counted` moves the window on even with none."""
+        if words or counted:
+            self._word_calls.append(_moved(zero_s, words))
+            self._closed_heard_s = zero_s + heard_s
+        since_s = self._closed_heard_s - self._length_s
+        while self._word_calls and not any(word.heard_s >= since_s for word in self._word_calls[0]):
+            self._word_calls.popleft()
+        self._by_word = {}
+        if any(self._word_calls):
+            self._pool_words(self._word_calls, self._closed_heard_s)
+
+    def _pool_words(self, calls: Iterable[Sequence[WordLag]], until_s: float) -> None:
+        calls = [[word for word in call if word.heard_s >= until_s - self._length_s] for call in calls]
+        points: Points = [word for call in calls for word in call]
+        drifts = [drift for call in calls if call and (drift := word_lag_drift(*zip(*call, strict=True))) is not None]
+        self._by_word = {name: round(combined(name, points), 6) if points else None for name in WORD_LAGS}
+        if drifts:
+            self._by_word["word_lag_drift_s_per_min"] = round(fmean(drifts), 6)
 
     def close(self, zero_s: float, ended_s: float, sentences: Sequence[Segment], scored: Scored | None) -> None:
         """A call is over, and these are its final sentences. With no `scored`, only they count."""
+        self._current = []
         if not (sentences or scored):
-            self._renew([])
+            self._renew()
             return
         self._closed += self._placed(zero_s, sentences)
         self._groups += 1 + max((each.group for each in sentences), default=0)
@@ -72,7 +109,7 @@ class RollingWindow:
         earliest_s = last_s - self._length_s
         while self._closed and self._closed[0].sentence.end_s < earliest_s:
             self._closed.popleft()
-        self._renew([])
+        self._renew()
 
     def _placed(self, zero_s: float, sentences: Sequence[Segment]) -> list[_Placed]:
         def moved(each: Segment) -> Segment:
@@ -81,11 +118,13 @@ class RollingWindow:
 
         return [_Placed(zero_s, moved(each)) for each in sentences]
 
-    def _renew(self, current: list[_Placed]) -> None:
+    def _renew(self) -> None:
         summary = self._summary
         self.figures = {name: summary[name] for name in summary.names} if summary else {}
         self.reasons = dict(summary.not_measured) if summary else {}
-        placed = [*self._closed, *current]
+        self.figures |= self._by_word
+        self.reasons |= dict.fromkeys(self._by_word, "none of the latest words was linked to the source")
+        placed = [*self._closed, *self._current]
         placed = [each for each in placed if each.sentence.end_s >= placed[-1].sentence.end_s - self._length_s]
         sentences = [each.sentence for each in placed]
         if not sentences or (len(sentences) < FEWEST_SENTENCES and not self._closed):
@@ -96,6 +135,10 @@ class RollingWindow:
         if coverage >= LEAST_COVERAGE:
             lags = pooled_lags(sentences) | {"drift_s_per_min": _drift(placed)}
             self.figures |= {name: round(value, 6) for name, value in lags.items() if value is not None}
+
+
+def _moved(zero_s: float, words: Sequence[WordLag]) -> list[WordLag]:
+    return [WordLag(zero_s + at_s, lag_s) for at_s, lag_s in words]
 
 
 def _drift(placed: Sequence[_Placed]) -> float | None:

@@ -108,6 +108,8 @@ class End:
     type: Literal["end"] = "end"
     cause: Cause | None = None
     """Which side ended the call. It is optional in a recording, so read `blamed`."""
+    round_trip_ns: Annotated[Nanoseconds, Field(ge=0)] | None = None
+    """The shortest round trip to the system that the transport saw."""
 
     def blamed(self, header: Header) -> Cause:
         """The `cause`. Where none was recorded, it is worked out from how the call ended."""

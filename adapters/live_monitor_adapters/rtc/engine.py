@@ -136,6 +136,7 @@ class RtcLink(Link):
             if now_ns > reported_ns + TOTALS_INTERVAL_NS and self._reassembler.totals != reported:
                 reported_ns, reported = now_ns, self._reassembler.totals
                 self._emit(now_ns, reported)
+                await self._note_round_trip()
         self._hand_over(self._reassembler.release(2**62))
         self._emit(time.monotonic_ns(), self._reassembler.totals)
         if self._connection.connectionState == "failed":
@@ -196,6 +197,14 @@ class RtcLink(Link):
                 f"ICE failed: the system answered, but no path for the media was found within {limit_s:g} s. Check "
                 "that UDP is open; behind NAT, name a server with --set stun=... or --set turn=..."
             )
+
+    async def _note_round_trip(self) -> None:
+        """From the system's RTCP receiver reports. One with a clock that has jumped is left out."""
+        for sender in self._connection.getSenders():
+            for stats in (await sender.getStats()).values():
+                if 0 <= (took_s := getattr(stats, "roundTripTime", None) or -1) < VANISHED_S:
+                    took_ns = round(took_s * 1e9)
+                    self.round_trip_ns = min(took_ns, self.round_trip_ns or took_ns)
 
     def _hear(self) -> None:
         self._heard_ns = time.monotonic_ns()

@@ -44,8 +44,8 @@ function sentenceGroups(sentences) {
   return groups;
 }
 
-/** A band from each source sentence down to the words that translate it. */
-function linkLane(groups, words) {
+/** A band from each source sentence down to the words that translate it, under any links between words. */
+function linkLane(groups, words, wordLinks) {
   const bands = groups.map(({ start, end, lag, words: [first, last] }) => {
     if (lag === null || last <= first || last > words.length) {
       return html("div", { class: "span dropped", style: spanning(start, end) }, "not translated");
@@ -56,12 +56,37 @@ function linkLane(groups, words) {
     const band = svg("polygon", { points: `${start},0 ${end},0 ${to},1 ${from},1` });
     return svg("svg", { ...box, preserveAspectRatio: "none" }, band);
   });
-  return html("div", { class: "lane links" }, bands);
+  return html("div", { class: "lane links" }, bands, wordLinks);
+}
+
+/** A line from the start of each source word down to the start of the word that translates it. */
+class WordLinkLane {
+  constructor(links, sourceWords, words) {
+    this.links = links.map(([source, word]) => {
+      const [[said, from], [heard, at]] = [sourceWords[source], words[word]];
+      const to = Math.max(0, at);
+      const [left, width] = [Math.min(from, to), Math.max(0.02, Math.abs(to - from))];
+      const box = { class: "span", style: spanning(left, left + width), viewBox: `${left} 0 ${width} 1` };
+      const title = svg("title", {}, `${said} → ${heard}: ${(at - from).toFixed(2)} s`);
+      const line = svg("line", { x1: from, y1: 0, x2: to, y2: 1 }, title);
+      return { heard: to, line, picture: svg("svg", { ...box, preserveAspectRatio: "none" }, line) };
+    });
+    this.current = null;
+    const pictures = this.links.map((link) => link.picture);
+    this.element = html("div", { class: "word-links" }, pictures);
+  }
+
+  mark(seconds) {
+    const last = this.links[countStarted(this.links, seconds, (link) => link.heard) - 1];
+    this.current?.line.classList.remove("current");
+    this.current = last && seconds <= last.heard + 1 ? last : null;
+    this.current?.line.classList.add("current");
+  }
 }
 
 /** Words as buttons at their times. Tab reaches one of them, and the arrow keys the others. */
 class WordLane {
-  constructor(label, words, item, invented, onPick) {
+  constructor(label, words, item, invented, onPick, kind = "words") {
     // Text often arrives several words at a time.
     this.chips = [];
     words.forEach(([text, start, end], index) => {
@@ -93,7 +118,7 @@ class WordLane {
       this.focus(Number(event.target.dataset.index));
       onPick(chip.start);
     };
-    const attributes = { class: "lane words", role: "toolbar", "aria-label": label, lang: item.language };
+    const attributes = { class: `lane ${kind}`, role: "toolbar", "aria-label": label, lang: item.language };
     const buttons = this.chips.map((chip) => chip.button);
     this.element = html("div", { ...attributes, click, keydown: (event) => this.onKey(event) }, buttons);
   }

@@ -26,7 +26,7 @@ class Timeline {
   }
 
   show(item) {
-    const { audio, words, textWords, sourceSpeech } = item;
+    const { audio, words, textWords, sourceWords, sourceSpeech, links } = item;
     const heardSpeech = item.heardSpeech.length ? item.heardSpeech : words.map(([, start, end]) => [start, end]);
     const ends = [words.at(-1)?.[2], textWords.at(-1)?.[2], heardSpeech.at(-1)?.[1], item.sentences.at(-1)?.end];
     this.duration = Math.max(1, item.duration, audio?.duration ?? 0, ...ends.map((end) => end ?? 0));
@@ -35,7 +35,11 @@ class Timeline {
     const written = textWords.length
       ? new WordLane("The system's text", textWords, item, heard ? [] : item.invented, pick)
       : null;
-    this.wordLanes = [heard, written].filter(Boolean);
+    const spoken = sourceWords.length
+      ? new WordLane("The source's words", sourceWords, { ...item, language: "" }, [], pick, "source-words")
+      : null;
+    this.wordLanes = [spoken, heard, written].filter(Boolean);
+    this.wordLinks = links.length ? new WordLinkLane(links, sourceWords, heard ? words : textWords) : null;
     const groups = sentenceGroups(item.sentences);
     const sentenceSpans = item.sentences.map(({ start, end }) => [start, end]);
     // A log says how long its source was, but not where the speech is.
@@ -48,8 +52,9 @@ class Timeline {
     replaceChildren(
       this.strip,
       this.ruler,
+      spoken?.element,
       speechLane("source", "Source", source, audio?.peaks[0], this.peaksPerSecond),
-      groups.length > 0 && linkLane(groups, heard ? words : textWords),
+      (groups.length > 0 || this.wordLinks) && linkLane(groups, heard ? words : textWords, this.wordLinks?.element),
       sentAudio && speechLane("heard", "Heard", heardSpeech, audio?.peaks[1], this.peaksPerSecond),
       heard?.element,
       written && html("div", { class: "lane caption" }, html("span", { class: "lane-name" }, "Text, as it arrived")),
@@ -138,5 +143,6 @@ class Timeline {
     this.overview.setAttribute("aria-valuenow", seconds.toFixed(2));
     this.overview.setAttribute("aria-valuetext", clock(seconds));
     for (const lane of this.wordLanes) lane.mark(seconds);
+    this.wordLinks?.mark(seconds);
   }
 }

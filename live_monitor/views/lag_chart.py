@@ -1,16 +1,19 @@
-"""A talk's sentences on a terminal: beside their translations, and as a chart of lag over time."""
+"""Lag through a call on a terminal: a chart by word or by sentence, and the sentences beside their translations."""
 
 import math
 from collections.abc import Sequence
 from datetime import timedelta
+from statistics import median
 
 from rich.table import Table
 from rich.text import Text
 
+from live_monitor.analysis.snapshot import Course, Snapshot
 from live_monitor.result import Segment
 from live_monitor.views.text import printable, seconds
 
 PROVISIONAL = "italic cyan"
+MOST_IN_A_COLUMN = 8
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
@@ -41,7 +44,17 @@ def sentence_table(
     return table
 
 
-def lag_chart(
+def word_lag_chart(course: Course, first_s: float, step_s: float, width: int, height: int) -> list[tuple[str, Text]]:
+    """Rows from the top, each with its label. A column shows the median lag of the words heard in its time."""
+    columns: list[list[float]] = [[] for _ in range(width)]
+    for at_s, lag_s in [*course.settled[-MOST_IN_A_COLUMN * width :], *course.provisional]:
+        if 0 <= (column := math.floor((at_s + lag_s - first_s) / step_s)) < width:
+            columns[column].append(lag_s)
+    lags_s = [max(0, median(each)) if each else None for each in columns]
+    return _bars(lags_s, ["" if lag_s is None else "magenta" for lag_s in lags_s], height)
+
+
+def sentence_lag_chart(
     settled: Sequence[Segment], provisional: Sequence[Segment], until_s: float, width: int, height: int
 ) -> list[tuple[str, Text]]:
     """Rows from the top, each with its label. A column shows the worst lag of its time, or a cross for none."""
@@ -55,6 +68,10 @@ def lag_chart(
                 if each.lag_s is not None:
                     lags_s[column], styles[column] = max(each.lag_s, lags_s[column] or 0), style
                 styles[column] = styles[column] or "red"
+    return _bars(lags_s, styles, height)
+
+
+def _bars(lags_s: Sequence[float | None], styles: Sequence[str], height: int) -> list[tuple[str, Text]]:
     top_s = max(1, math.ceil(max((lag_s or 0 for lag_s in lags_s), default=0)))
     rows = []
     for row in reversed(range(height)):
@@ -67,3 +84,12 @@ def lag_chart(
                 line.append(_EIGHTHS[min(max(eighths, 0), 8)], style)
         rows.append((f"{top_s:>4} s" if row == height - 1 else "" if row else "   0 s", line))
     return rows
+
+
+def lag_now(snapshot: Snapshot) -> str:
+    """The best figure that the call has, with its name."""
+    if snapshot.course:
+        return f"word lag {seconds(snapshot.word_lag_s)}"
+    if snapshot.talk:
+        return f"sentence lag {seconds(snapshot.talk.lag_s)}"
+    return f"running LAAL {seconds(snapshot.laal_s)}"

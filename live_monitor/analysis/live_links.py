@@ -1,0 +1,77 @@
+"""Word lag while a call goes on. Only the latest words are linked again, so every step costs the same."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from statistics import median
+
+from live_monitor.analysis.snapshot import Course, WordLag
+from live_monitor.links.linking import Linker
+from live_monitor.links.path import TIMING_ERROR_S
+from live_monitor.links.subwords import Encode
+from live_monitor.links.terms import units_per_word
+from live_monitor.sentences.matching import TimedWord
+from live_monitor.system.resources import background_pool
+
+INTERVAL_S = 1
+# The lag now is the median of so many links, if they were heard within so long of the last.
+LATEST_LINKS, LATEST_S = 9, 10
+# After so many words with no link, the last lag says nothing of what is being heard.
+MOST_UNLINKED_WORDS = 25
+
+
+class LiveLinks:
+    def __init__(self, language: str, encode: Encode) -> None:
+        self._language, self._encode = language, encode
+        self._linker: Linker | None = None
+        self._source_language: str | None = None
+        self._pool = background_pool(1)
+        self._running: Future[Course] | None = None
+        self._course = Course()
+        self._last_linked = -1
+        self._seen: object = None
+        self._stepped_s = 0.0
+
+    def follow(
+        self,
+        source: Sequence[TimedWord],
+        source_language: str | None,
+        source_until_s: float,
+        output: Sequence[TimedWord],
+        now_s: float,
+    ) -> Course:
+        """The latest that is known. A new step is begun if the words have changed."""
+        if self._running and self._running.done():
+            self._course, self._running = self._running.result(), None
+        seen = len(source), source_until_s, len(output), output[-1:]
+        due = self._running is None and seen != self._seen and now_s >= self._stepped_s + INTERVAL_S
+        if due and source_language and output:
+            self._seen, self._stepped_s = seen, now_s
+            self._running = self._pool.submit(self.step, list(source), source_language, source_until_s, list(output))
+        return self._course
+
+    def step(
+        self, source: Sequence[TimedWord], source_language: str, source_until_s: float, output: Sequence[TimedWord]
+    ) -> Course:
+        settled = self._course.settled
+        if self._linker is None or source_language != self._source_language:
+            self._linker, self._source_language = Linker(source_language, self._language, self._encode), source_language
+            settled, self._last_linked = (), -1
+        newly, recent = self._linker.step(source, output, source_until_s=source_until_s)
+        self._last_linked = newly[-1].word if newly else self._last_linked
+        settled = [*settled, *(WordLag(source[link.source].start_s, link.lag_s) for link in newly)]
+        provisional = [WordLag(source[link.source].start_s, link.lag_s) for link in recent]
+        since = output[(recent[-1].word if recent else self._last_linked) + 1 :]
+        unlinked = sum(word.start_s <= source_until_s for word in since) // units_per_word(self._language)
+        latest = [*settled[-LATEST_LINKS:], *provisional][-LATEST_LINKS:]
+        self._course = Course(settled, provisional, _lag_now(latest, unlinked), unlinked)
+        return self._course
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _lag_now(latest: Sequence[WordLag], unlinked_words: int) -> float | None:
+    if not latest or unlinked_words > MOST_UNLINKED_WORDS:
+        return None
+    lag_s = median(each.lag_s for each in latest if each.heard_s >= latest[-1].heard_s - LATEST_S)
+    return lag_s if lag_s >= -TIMING_ERROR_S else None

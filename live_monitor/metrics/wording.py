@@ -1,0 +1,28 @@
+"""Word lag in plain words, for the summary and the report."""
+
+from live_monitor.result import Metrics
+
+
+def how_far_behind(metrics: Metrics) -> str | None:
+    if metrics.word_lag_s is None or metrics.word_lag_p90_s is None:
+        return None
+    typical_s, most_s = (max(0.0, lag_s) for lag_s in (metrics.word_lag_s, metrics.word_lag_p90_s))
+    return f"{typical_s:.1f} s behind the speaker (9 words in 10 within {most_s:.1f} s)"
+
+
+def where_time_goes(metrics: Metrics) -> list[str]:
+    """A sentence on the parts of the lag, and one on what may explain them. Each is left out if nothing is known."""
+    parts, beside = [], []
+    if metrics.lag_system_s is not None:
+        parts = [f"{metrics.lag_framing_s:.2f} s in framing", f"{metrics.lag_system_s:.2f} s in the system"]
+        if (to_audio_s := metrics.lag_caption_to_audio_s) is not None:
+            parts[-1] += f" ({metrics.lag_to_caption_s:.2f} s to its caption, {to_audio_s:.2f} s more to its audio)"
+        parts.append(f"{metrics.lag_playout_s:.2f} s in playout")
+    if metrics.round_trip_s is not None:
+        beside.append(f"the network's round trip is {1000 * metrics.round_trip_s:.1f} ms")
+    if metrics.length_ratio is not None:
+        percent = round(100 * (metrics.length_ratio - 1))
+        compared = f"{abs(percent)}% {'longer' if percent > 0 else 'shorter'} than" if percent else "as long as"
+        beside.append(f"the output is {compared} the source")
+    found = [f"On average a word spends {', '.join(parts[:-1])} and {parts[-1]}."] if parts else []
+    return found + ([f"{', and '.join(beside).capitalize()}."] if beside else [])

@@ -1,0 +1,156 @@
+"""An item's output linked to its source's words: word lag, and where the time went."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from live_monitor.analysis.observations import NO_SOURCE, Interval, Observations
+from live_monitor.errors import ModelError
+from live_monitor.languages import join_units, units
+from live_monitor.links.linking import link_words
+from live_monitor.links.subwords import encoder_for
+from live_monitor.metrics.aggregation import Figures, combined, word_points
+from live_monitor.metrics.word_lag import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
+from live_monitor.result import Link, Word
+from live_monitor.sentences.matching import TimedWord
+from live_monitor.settings import LABSE, MINILM
+
+LAGS = ("word_lag_s", "word_lag_p90_s")
+PARTS = ("lag_framing_s", "lag_system_s", "lag_to_caption_s", "lag_caption_to_audio_s", "lag_playout_s")
+NAMES = (*LAGS, "word_lag_drift_s_per_min", "linked_share", *PARTS)
+TURNED_OFF = "word lag was turned off"
+# With less than this share of the source linked, the links say little of the system's lag, and may be chance.
+LEAST_LINKED = 0.1
+NOTABLY_FEW_LINKED = 0.3
+
+# Those on MiniLM's model card, by Whisper's codes.
+_MINILM_KNOWS = frozenset(
+    """ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko lt lv mk mn mr ms my nl no pl pt ro
+    ru sk sl sq sr sv th tr uk ur vi zh""".split()  # noqa: SIM905
+)
+# Against links marked by people: see bench/links.py.
+_LINKS_POORLY = "ja"
+
+
+@dataclass(frozen=True)
+class Linking:
+    source_words: list[Word] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    reason: str | None = None
+    """Why there are no links."""
+    failure: str | None = None
+    """Why a model could not be used."""
+
+
+def link(observed: Observations) -> Linking:
+    source, settings = observed.source_words, observed.settings
+    if not settings.word_lag:
+        return Linking(reason=TURNED_OFF)
+    if observed.source_kind == "untimed":
+        return Linking(reason="a finished translation does not show when it was heard")
+    if observed.folder is None or NO_SOURCE in observed.notes:
+        return Linking(reason="the times of the source's words are not known without a recording of it")
+    if source.failure:
+        return _failed(source.failure)
+    if not (source.said and source.language):
+        return Linking(reason="no words were found in the source")
+    words = [_as_word(*each, source.language) for each in zip(source.said, source.sent_s, strict=True)]
+    if not (said := observed.text_said if observed.text_only else observed.said):
+        return Linking(words, reason="no speech was heard")
+    try:
+        how = source.language, settings.language, encoder_for(settings)
+    except ModelError as error:
+        return _failed(str(error))
+    found = link_words(source.said, said, *how)
+    if not found.links:
+        return Linking(words, reason=found.reason)
+    if (count := len({each.source for each in found.links})) < LEAST_LINKED * len(words):
+        return Linking(words, reason=f"only {count} of the source's {len(words)} words were linked, too few for a lag")
+    captions = [] if observed.text_only else link_words(source.said, observed.text_said, *how).links
+    captions_s = {each.source: observed.text_said[each.word].start_s for each in captions}
+    return Linking(words, [_with_parts(each, observed, captions_s.get(each.source)) for each in found.links])
+
+
+def _failed(failure: str) -> Linking:
+    return Linking(reason=f"a model is missing: {failure.rstrip('.')}", failure=failure)
+
+
+def _as_word(said: TimedWord, sent_s: float | None, language: str) -> Word:
+    start_s, end_s, arrived_s = (round(at_s, 6) for at_s in (said.start_s, said.end_s, sent_s or said.start_s))
+    text = join_units(units(said.text, language), language)
+    return Word(text=text, start_s=start_s, end_s=end_s, arrived_s=arrived_s)
+
+
+def _with_parts(link: Link, observed: Observations, caption_s: float | None) -> Link:
+    if (sent_s := observed.source_words.sent_s[link.source]) is None or observed.imported:
+        return link
+    word = (observed.text_words if observed.text_only else observed.words)[link.word]
+    parts = {
+        "framing_s": sent_s - observed.source_words.said[link.source].start_s,
+        "system_s": word.arrived_s - sent_s,
+        "playout_s": word.start_s - word.arrived_s,
+    }
+    if observed.text_only:
+        parts["to_caption_s"] = parts["system_s"]
+    elif caption_s is not None:
+        parts |= {"to_caption_s": caption_s - sent_s, "caption_to_audio_s": word.arrived_s - caption_s}
+    return link.model_copy(update={name: round(value, 6) for name, value in parts.items()})
+
+
+def figures(observed: Observations, linking: Linking) -> Figures:
+    found: Figures = {"round_trip_s": _round_trip(observed), "length_ratio": _length_ratio(observed)}
+    found |= dict.fromkeys(NAMES, linking.reason or _why_no_part(observed, linking.links))
+    for name in (*LAGS, *PARTS, "linked_share"):
+        if points := word_points(name, linking.source_words, linking.links):
+            found[name] = combined(name, points)
+    if linking.links:
+        drift = word_lag_drift(*zip(*word_points("word_lag_s", linking.source_words, linking.links), strict=True))
+        short = f"a drift needs {LEAST_DRIFT_LINKS} linked words over {LEAST_DRIFT_SPAN_S:g} s of source"
+        found["word_lag_drift_s_per_min"] = short if drift is None else drift
+    return found
+
+
+def _why_no_part(observed: Observations, links: Sequence[Link]) -> str:
+    if all(each.system_s is None for each in links):
+        return "the recording does not show when the source was sent"
+    if observed.text_only:
+        return "the system sent no audio"
+    return "no word of the system's text was linked" if observed.text_words else "the system sent no text"
+
+
+def _round_trip(observed: Observations) -> float | str:
+    return "the transport gave no round trip" if observed.round_trip_s is None else observed.round_trip_s
+
+
+def _length_ratio(observed: Observations) -> float | str:
+    if not observed.words:
+        return "no speech was heard"
+    if not observed.source_speech:
+        return "no speech was found in the source"
+    if observed.tail_was_cut:
+        return "the call was cut before the system fell quiet"
+    return _total_s(observed.speech) / _total_s(observed.source_speech)
+
+
+def _total_s(speech: Sequence[Interval]) -> float:
+    return sum(end - start for start, end in speech)
+
+
+def warnings(observed: Observations, linking: Linking) -> Iterator[str]:
+    source, settings = observed.source_words, observed.settings
+    if linking.failure:
+        yield f"Word lag was not measured: {linking.failure}"
+    if source.text_differs:
+        yield "The source's transcript differs too much from what is heard in it, so word lag uses the words by ASR."
+    if linking.links and (share := len(linking.links) / len(linking.source_words)) < NOTABLY_FEW_LINKED:
+        yield (
+            f"Word lag rests on {share:.0%} of the source's words. The rest were left out, translated freely or "
+            "recognised wrongly: read the transcript, and check --source-lang."
+        )
+    translates = linking.source_words and source.language != settings.language
+    if translates and (observed.said or observed.text_said) and settings.link_model == MINILM:
+        pair = {source.language or "", settings.language}
+        if poor := sorted((pair - _MINILM_KNOWS) | (pair & {_LINKS_POORLY})):
+            yield (
+                f"The default word encoder links {' and '.join(poor)} poorly, so word lag may be missing or a second "
+                f"out. Try --link-model {LABSE}."
+            )
