@@ -18,11 +18,16 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.truth.errors import heading, row
+from live_monitor.analysis.live_links import INTERVAL_S
 from live_monitor.languages import UNSPACED, unit_spans, written_units
-from live_monitor.links.linking import Link, Linker, link_words
-from live_monitor.links.subwords import DEFAULT_MODEL, Encode, Encoder
+from live_monitor.links.linking import Linker, link_words
+from live_monitor.links.subwords import Encode, Encoder
 from live_monitor.metrics import word_lag_drift
+from live_monitor.models.bert_files import model_folder
+from live_monitor.result import Link
 from live_monitor.sentences.matching import TimedWord
+from live_monitor.settings import MINILM
 
 LANGUAGES = ("es", "it", "ru", "hu", "zh", "ja")
 WORD_S = 0.4
@@ -129,21 +134,13 @@ def talk_of(pairs: list[Pair], lag_s: float = 3.0, slope_s_per_min: float = 0.0,
     return talk
 
 
-def table(title: str, *columns: str) -> None:
-    print(f"\n{title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
-
-
-def row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
 def precision(links: list[Link], talk: Talk) -> float:
     return sum((link.source, link.word) in talk.marked for link in links) / max(1, len(links))
 
 
 def accuracy(pairs: dict[tuple[str, str], list[Pair]], encode: Encode) -> None:
-    table(
-        "Talks. Lag errors are against the people's links. The ramp takes the lag from 3 s to 60 s.",
+    """Lag errors are against the people's links. The ramp takes the lag from 3 s to 60 s."""
+    heading(
         *("Pair", "Precision", "Recall", "Median, ms", "p90, ms", "Precision, rough", "Ramp's slope"),
     )
     for languages, sentences in pairs.items():
@@ -167,6 +164,8 @@ def accuracy(pairs: dict[tuple[str, str], list[Pair]], encode: Encode) -> None:
 
 
 def grounds(pairs: dict[tuple[str, str], list[Pair]], encode: Encode) -> None:
+    """How many trials get a word lag. Only those of the first column should."""
+
     def figures(trials: list[tuple[list[list[str]], list[list[str]], str, str]]) -> str:
         count = 0
         for source_sentences, output_sentences, *languages in trials:
@@ -176,8 +175,7 @@ def grounds(pairs: dict[tuple[str, str], list[Pair]], encode: Encode) -> None:
             count += bool(link_words(*sides, languages[0], languages[1], encode).links)
         return f"{count}/{len(trials)}"
 
-    table(
-        "Trials that get a word lag. Only the first column should.",
+    heading(
         *("Pair", "True sentence", "Another sentence", "Another, untranslated", "Unrelated talk", "Stock reply"),
     )
     replies = [written_units(reply, "en") for reply in STOCK_REPLIES]
@@ -203,10 +201,10 @@ def grounds(pairs: dict[tuple[str, str], list[Pair]], encode: Encode) -> None:
 
 
 def stepped(talk: Talk, encode: Encode, revised: int) -> list[Link]:
-    """Step once a second. The word that is `revised` from the end of each side is wrong, and right a step later."""
+    """Step as a live call does. The word that is `revised` from the end of each side is wrong for one step."""
     linker, settled = Linker("en", "es", encode), []
     provisional: list[Link] = []
-    for now_s in range(int(talk.output[-1].end_s) + 2):
+    for now_s in range(0, int(talk.output[-1].end_s) + 2 * INTERVAL_S, INTERVAL_S):
         sides = [side[: bisect_right(side, now_s, key=lambda word: word.end_s)] for side in (talk.source, talk.output)]
         for side in sides:
             if 0 < revised <= len(side):
@@ -221,7 +219,7 @@ def cost(sentences: list[Pair], encode: Encode) -> None:
         """No sentence comes twice, so none is encoded for free."""
         return Text([*text.units[:-1], f"{number} {text.units[-1]}"], text.tokens)
 
-    table("Cost, English to Spanish", "Form", "Talk, s", "Words a second", "Share of one core", "Precision")
+    heading("English to Spanish", "Talk, s", "Words a second", "Share of one core", "Precision")
     spent_s = {}
     for form, times in (("offline", 1), ("offline", 10), ("stepped", 1), ("stepped, revising 30 words back", 1)):
         repeated = [
@@ -243,7 +241,7 @@ def main(arguments: list[str]) -> None:
     if not (data := os.environ.get("LIVE_MONITOR_TEST_DATA")):
         sys.exit("Set LIVE_MONITOR_TEST_DATA to the folder that holds word-links.")
     pairs = read_pairs(Path(data) / "word-links", "--fit" in arguments)
-    encoder = Encoder(next((each for each in arguments if each != "--fit"), DEFAULT_MODEL))
+    encoder = Encoder(model_folder(next((each for each in arguments if each != "--fit"), MINILM)))
     remembering = cache(encoder)
     accuracy(pairs, remembering)
     grounds(pairs, remembering)

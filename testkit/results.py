@@ -9,7 +9,7 @@ from live_monitor import metrics
 from live_monitor.languages import units
 from live_monitor.metrics.aggregation import summarise
 from live_monitor.metrics.text_quality import normaliser
-from live_monitor.result import Instrument, Item, Metrics, Scored, Segment, Spread, Word
+from live_monitor.result import Instrument, Item, Link, Metrics, Scored, Segment, Spread, Word
 
 SIGNATURE = {"lang": "en", "output": "speech", "asr": "small", "anchor": "start", "playout": "queue"}
 VOCABULARY = [
@@ -74,6 +74,27 @@ def talk(id, lags_s, said=None, references=None, groups=None, **others):
     pairs = [(each.text, each.reference) for each in segments]
     whole = " ".join(word.text for word in words), " ".join(references)
     return _scored(id, words, *whole, 5 * len(lags_s), "en", figures, pairs, segments=segments, **others)
+
+
+def linked(id, lags_s, **others):
+    """A source word every 0.4 s, each heard its lag late. One whose lag is None was not translated."""
+    duration_s, text = 0.4 * len(lags_s), " ".join(VOCABULARY[at % 35] for at in range(len(lags_s)))
+    source_words, words, links = timed(text, 0, duration_s), [], []
+    for at, (word, lag_s) in enumerate(zip(source_words, lags_s, strict=True)):
+        if lag_s is not None:
+            links.append(Link(source=at, word=len(words), lag_s=lag_s))
+            words += timed(word.text.upper(), word.start_s + lag_s, 0.4)
+    found_s = [link.lag_s for link in links]
+    figures = {
+        "word_lag_s": float(np.median(found_s)),
+        "word_lag_p90_s": float(np.percentile(found_s, 90)),
+        "linked_share": len(links) / len(lags_s),
+        "laal_s": fmean(found_s),
+    }
+    said = " ".join(word.text for word in words)
+    return _scored(
+        id, words, said, None, duration_s, "en", figures, [], source_words=source_words, links=links, **others
+    )
 
 
 def result_of(scored, folder="run"):

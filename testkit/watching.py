@@ -7,13 +7,13 @@ from itertools import cycle
 import numpy as np
 from aiohttp import web
 
-from live_monitor.analysis.snapshot import Snapshot, Talk
+from live_monitor.analysis.snapshot import Course, Snapshot, Talk, WordLag
 from live_monitor.metrics import budgets
 from live_monitor.result import Instrument, Segment, Spread
 from live_monitor.settings import WatchSettings
 from live_monitor.watching.alerts import AlertRules
 from live_monitor.watching.watch_events import Status
-from testkit.results import clip
+from testkit.results import clip, linked
 
 _PUNCTUAL = Spread(p50=0.5, p99=1, max=2)
 _MOMENT = Snapshot(
@@ -38,6 +38,8 @@ RECOGNITION_S = 5
 # Each clip's length, and the LAAL that it has when all is well.
 CLIPS = {"short": (3, 1.2), "long": (7, 3.4), "middle": (5, 2.1)}
 QUIET_S = 8
+WORD_S = 0.4
+PHRASE_WORDS = 5
 
 
 def moment(now_s, **changes):
@@ -109,6 +111,32 @@ class Watched:
             self.see(0, moment(0))
             self.close(clip(name, laal_s, duration_s=duration_s), call_s)
             self.now_s += max(0, every_s - call_s)
+
+    def long_call_by_word(self, length_s, extra, noise=lambda: 0, words_alike=PHRASE_WORDS):
+        """Each word is 2 s late, plus `extra` of the time into the call, plus `noise`, drawn every `words_alike`."""
+        zero_s, starts_s = self.now_s, np.arange(0, length_s, WORD_S).tolist()
+        lags_s = _lags_s(starts_s, 2, extra, noise, words_alike)
+        words = list(map(WordLag, starts_s, lags_s))
+        for count in range(PHRASE_WORDS * 2, len(words), PHRASE_WORDS * 2):
+            known_s = starts_s[count] + 2 + RECOGNITION_S
+            call = moment(known_s, course=Course(words[:count], lag_s=lags_s[count - 1]), source_duration_s=None)
+            self.see(zero_s + known_s - self.now_s, call)
+        return self
+
+    def clips_by_word(self, length_s, extra, noise=lambda: 0, words_alike=PHRASE_WORDS):
+        """As `clips`, with a lag for each word."""
+        for name, (duration_s, own_s) in cycle(CLIPS.items()):
+            starts_s = self.now_s + np.arange(0, duration_s, WORD_S)
+            lags_s = _lags_s(starts_s, own_s, extra, noise, words_alike)
+            if self.now_s + (call_s := duration_s + lags_s[-1] + QUIET_S) > length_s:
+                return self
+            self.see(0, moment(0))
+            self.close(linked(name, lags_s), call_s)
+
+
+def _lags_s(starts_s, own_s, extra, noise, words_alike):
+    noises_s = [noise() for _ in starts_s[::words_alike]]
+    return [own_s + extra(start_s) + noises_s[at // words_alike] for at, start_s in enumerate(starts_s)]
 
 
 class Hook:

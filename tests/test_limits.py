@@ -9,8 +9,7 @@ import pytest
 
 import live_monitor
 import live_monitor_adapters as adapters
-from live_monitor.probe import receiver
-from live_monitor.probe.receiver import Limit, RateLimiter, Receiver
+from live_monitor.probe.receiver import AUDIO_LIMIT, MESSAGE_LIMIT, NOTE_LIMIT, TEXT_LIMIT, Limit, RateLimiter, Receiver
 from live_monitor.running import folder as run_folder
 from live_monitor_adapters import ogg
 from live_monitor_replay import Header, Note, Output, Reader, RecordingError, Source, Start, Text, Writer, create
@@ -54,7 +53,7 @@ def test_a_system_that_waits_may_answer_in_one_go_up_to_a_ceiling():
 
 def test_the_page_states_the_allowances_in_force():
     page = (Path(__file__).parent.parent / "docs/limits.md").read_text()
-    for limit in (receiver.AUDIO_LIMIT, receiver.MESSAGE_LIMIT, receiver.TEXT_LIMIT, receiver.NOTE_LIMIT):
+    for limit in (AUDIO_LIMIT, MESSAGE_LIMIT, TEXT_LIMIT, NOTE_LIMIT):
         assert f"| {limit.at_once:,} | {limit.per_s:,} |" in page
 
 
@@ -63,7 +62,7 @@ def test_the_longest_text_and_notes_still_fit_on_lines_that_can_be_read(recordin
     receiver = Receiver(adapters.choose("ws://127.0.0.1"), writer)
     writer.add(Start(0))
     receiver.start(0)
-    text = "😀" * receiver.TEXT_LIMIT.at_once  # twelve bytes each, once escaped
+    text = "😀" * TEXT_LIMIT.at_once  # twelve bytes each, once escaped
     receiver.take(1, adapters.Text(text))
     receiver.take(2, adapters.Note("message", "\ud800" + text * 20))
     writer.close()

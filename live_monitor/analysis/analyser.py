@@ -89,7 +89,7 @@ class Analyser:
         self._link_failure = why_no_links(settings) if workers else None
         required = transcribes_source(settings, annotations, self._choice)
         if workers and (required or (settings.word_lag and not self._link_failure)):
-            source_pass = FinalPass(reader.folder, settings, workers, of_source=True)
+            source_pass = FinalPass(reader.folder, settings, workers, of_source=True, shared=not endless)
             self.transcript = Transcript(source_pass, required=required)
         self._source = Source(reader, self.transcript)
         self._known = annotations

@@ -48,9 +48,15 @@ def load_aligner(settings: Settings) -> ctc.Aligner:
 
 
 class FinalPass:
-    """Decodes every closed window once. No model is loaded until a window is missing from the cache."""
+    """Decodes every closed window once. No model is loaded until a window is missing from the cache.
 
-    def __init__(self, recording: Path, settings: Settings, workers: int, *, of_source: bool = False) -> None:
+    The words of a source that is `shared` are also kept for other recordings. A microphone's are never needed again.
+    """
+
+    def __init__(
+        self, recording: Path, settings: Settings, workers: int, *, of_source: bool = False, shared: bool = False
+    ) -> None:
+        self._shared = shared
         self._settings = settings
         self._workers = workers
         self._of_source = of_source
@@ -88,11 +94,11 @@ class FinalPass:
         language = settings.source_language if of_source else settings.language
         decoder = REVISION, whisper_files.identity(settings.asr), language, settings.device
         key = _key(decoder, window)
-        if of_source:
+        if self._shared:
             with _SOURCE_LOCKS[hash(key) % len(_SOURCE_LOCKS)]:
                 return self._cache.through(key, lambda: _shared_cache(key).through(key, lambda: self._decode(window)))
         recognised = self._cache.through(key, lambda: self._decode(window))
-        if settings.align == "whisper":
+        if of_source or settings.align == "whisper":
             return recognised
         aligner = ctc.REVISION, model_identity(ctc.model_name(settings.align_model, settings.language))
         return self._cache.through(

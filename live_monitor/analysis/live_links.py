@@ -12,7 +12,7 @@ from live_monitor.links.terms import units_per_word
 from live_monitor.sentences.matching import TimedWord
 from live_monitor.system.resources import background_pool
 
-INTERVAL_S = 1
+INTERVAL_S = 2
 # The lag now is the median of so many links, if they were heard within so long of the last.
 LATEST_LINKS, LATEST_S = 9, 10
 # After so many words with no link, the last lag says nothing of what is being heard.

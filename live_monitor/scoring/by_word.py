@@ -8,6 +8,7 @@ from live_monitor.errors import ModelError
 from live_monitor.languages import join_units, units
 from live_monitor.links.linking import link_words
 from live_monitor.links.subwords import encoder_for
+from live_monitor.links.terms import units_per_word
 from live_monitor.metrics.aggregation import Figures, combined, word_points
 from live_monitor.metrics.word_lag import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
 from live_monitor.result import Link, Word
@@ -18,9 +19,11 @@ LAGS = ("word_lag_s", "word_lag_p90_s")
 PARTS = ("lag_framing_s", "lag_system_s", "lag_to_caption_s", "lag_caption_to_audio_s", "lag_playout_s")
 NAMES = (*LAGS, "word_lag_drift_s_per_min", "linked_share", *PARTS)
 TURNED_OFF = "word lag was turned off"
-# With less than this share of the source linked, the links say little of the system's lag, and may be chance.
-LEAST_LINKED = 0.1
-NOTABLY_FEW_LINKED = 0.3
+# A source word counts as reached if it is within so many words of a linked one: articles and the like have no link.
+REACH_WORDS = 8
+# With less of the source linked or reached, the links say little of the system's lag, and may be chance.
+LEAST_LINKED, LEAST_REACHED = 0.1, 0.25
+NOTABLY_FEW_LINKED, NOTABLY_FEW_REACHED = 0.3, 0.75
 
 # Those on MiniLM's model card, by Whisper's codes.
 _MINILM_KNOWS = frozenset(
@@ -63,11 +66,19 @@ def link(observed: Observations) -> Linking:
     found = link_words(source.said, said, *how)
     if not found.links:
         return Linking(words, reason=found.reason)
-    if (count := len({each.source for each in found.links})) < LEAST_LINKED * len(words):
-        return Linking(words, reason=f"only {count} of the source's {len(words)} words were linked, too few for a lag")
+    linked, reached = _shares(found.links, len(words), source.language)
+    if linked < LEAST_LINKED or reached < LEAST_REACHED:
+        return Linking(words, reason=f"only {linked:.0%} of the source's words were linked, too few for a lag")
     captions = [] if observed.text_only else link_words(source.said, observed.text_said, *how).links
     captions_s = {each.source: observed.text_said[each.word].start_s for each in captions}
     return Linking(words, [_with_parts(each, observed, captions_s.get(each.source)) for each in found.links])
+
+
+def _shares(links: Sequence[Link], words: int, language: str) -> tuple[float, float]:
+    """Of the source's words, those that are linked and those that are reached."""
+    linked, reach = {each.source for each in links}, REACH_WORDS * units_per_word(language)
+    reached = {near for at in linked for near in range(max(0, at - reach), min(words, at + reach + 1))}
+    return len(linked) / words, len(reached) / words
 
 
 def _failed(failure: str) -> Linking:
@@ -141,11 +152,13 @@ def warnings(observed: Observations, linking: Linking) -> Iterator[str]:
         yield f"Word lag was not measured: {linking.failure}"
     if source.text_differs:
         yield "The source's transcript differs too much from what is heard in it, so word lag uses the words by ASR."
-    if linking.links and (share := len(linking.links) / len(linking.source_words)) < NOTABLY_FEW_LINKED:
-        yield (
-            f"Word lag rests on {share:.0%} of the source's words. The rest were left out, translated freely or "
-            "recognised wrongly: read the transcript, and check --source-lang."
-        )
+    if linking.links:
+        linked, reached = _shares(linking.links, len(linking.source_words), source.language or "")
+        if linked < NOTABLY_FEW_LINKED or reached < NOTABLY_FEW_REACHED:
+            yield (
+                f"Word lag rests on {linked:.0%} of the source's words, and says nothing of the rest. They were left "
+                "out, translated freely or recognised wrongly: read the transcript, and check --source-lang."
+            )
     translates = linking.source_words and source.language != settings.language
     if translates and (observed.said or observed.text_said) and settings.link_model == MINILM:
         pair = {source.language or "", settings.language}

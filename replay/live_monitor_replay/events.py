@@ -1,7 +1,7 @@
 """The lines of events.jsonl. Every time is integer nanoseconds on one monotonic clock."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -106,9 +106,9 @@ class End:
     ended_by: EndedBy
     reason: str = ""
     type: Literal["end"] = "end"
-    cause: Cause | None = None
+    cause: Cause | None = field(default=None, compare=False)
     """Which side ended the call. It is optional in a recording, so read `blamed`."""
-    round_trip_ns: Annotated[Nanoseconds, Field(ge=0)] | None = None
+    round_trip_ns: Annotated[Nanoseconds, Field(ge=0)] | None = field(default=None, compare=False)
     """The shortest round trip to the system that the transport saw."""
 
     def blamed(self, header: Header) -> Cause:

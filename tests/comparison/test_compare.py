@@ -17,7 +17,7 @@ from live_monitor.errors import InputError
 from live_monitor.views.comparison_tables import latex, markdown, print_comparison
 from testkit.command import live_monitor
 from testkit.recordings import write_recording
-from testkit.results import clip, garbled, result_of, sentence, simulated, talk
+from testkit.results import clip, garbled, linked, result_of, sentence, simulated, talk
 from testkit.speech import Script
 
 AWKWARD = "[red]a|b_*c* <i>&amp; \\input{x} 5% $y$ #1 ~^ --\x1b[2J"
@@ -302,3 +302,13 @@ def test_the_command_compares_recordings(tmp_path, source):
 def test_bad_usage_gets_one_line(tmp_path, arguments, message):
     done = live_monitor("compare", *arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1) and message in done.stderr
+
+
+def test_word_lag_is_pooled_over_words_and_a_talk_is_resampled_in_blocks_of_them():
+    clips = result_of([linked("a", [1.0] * 30), linked("b", [5.0, 5.0, None, None])])
+    assert (clips.summary.word_lag_s, clips.summary.linked_share) == (1, pytest.approx(32 / 34))
+
+    noise = np.random.default_rng(0).normal(0, 0.3, (2, 1000))
+    talks = [result_of([linked("talk", (lag_s + each).tolist())]) for lag_s, each in zip((2, 2.5), noise, strict=True)]
+    [_, difference] = compare(talks, ["a", "b"]).metrics["word_lag_s"].differences
+    assert (difference.verdict, difference.unit) == ("worse", "blocks") and difference.low < 0.5 < difference.high

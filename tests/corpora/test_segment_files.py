@@ -46,7 +46,9 @@ def saved(tmp_path):
 )
 def test_segments_read_the_same_however_they_were_saved(saved, name, text):
     given = References(
-        None, saved("ref", "One.\nTwo.\nThree.\n"), saved("src", "Un.\r\n\r\nDeux.\r\nTrois."), saved(name, text)
+        ref_file=saved("ref", "One.\nTwo.\nThree.\n"),
+        source_text=saved("src", "Un.\r\n\r\nDeux.\r\nTrois."),
+        segments=saved(name, text),
     )
     assert annotations.read(given, TALKS) == [
         Annotations(

@@ -107,7 +107,7 @@ def test_the_voice_detector_keeps_no_telemetry(tmp_path):
     environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
     environment |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     code = "import os, live_monitor; assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'; "
-    code += "from live_monitor.speech.voice import VoiceDetector; VoiceDetector()"
+    code += "from live_monitor.speech.vad import Vad; Vad()"
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)
     assert not list(tmp_path.rglob("*onnxruntime*"))
 

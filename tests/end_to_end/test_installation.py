@@ -37,6 +37,7 @@ def test_an_echo_is_measured_and_scored_again(tmp_path, reply, transport):
     assert live.returncode == 0, live.stderr
     summary = json.loads(live.stdout)["summary"]
     assert summary["end_offset_s"] == pytest.approx(1.02, abs=0.5) and summary["asr_chrf"] > 80
+    assert summary["word_lag_s"] == pytest.approx(1.02, abs=0.5) and 0 <= summary["round_trip_s"] < 0.5
     assert live_monitor("score", tmp_path / "run", "--json").stdout == live.stdout
     assert live_monitor("report", tmp_path / "run", "-o", tmp_path / "page.html").returncode == 0
 
@@ -87,6 +88,7 @@ def test_after_setup_the_model_cache_alone_is_enough_offline(tmp_path, source, r
     write_recording(tmp_path / "talk", source, burst(reply, 1), reference=reply.text)
     result = json.loads(live_monitor("score", tmp_path / "talk", "--asr", "tiny", "--json", env=offline).stdout)
     assert "|norm:english|" in result["signature"] and result["summary"]["asr_chrf"] > 80
+    assert "|links:MiniLM" in result["signature"]
 
 
 @pytest.mark.parametrize("has_spellings", [True, False])

@@ -12,7 +12,7 @@ import pytest
 import live_monitor
 from live_monitor_replay import Audio, Note, Reader, Sent
 from testkit.command import served
-from testkit.servers import Scripted, refusing, serving
+from testkit.servers import Scripted, background_loop, refusing, serving
 from testkit.services import KEY
 from testkit.speech import Script, burst, silence
 from testkit.systems import assert_no_secret
@@ -169,3 +169,17 @@ def test_a_script_needs_no_main_guard_and_score_works_inside_a_running_loop(sour
         done = subprocess.run([sys.executable, script, url, source_file], cwd=tmp_path, capture_output=True, text=True)
     niceness = done.stdout.split()[1]
     assert done.stdout == f"top {niceness}\nTrue {Path('runs')} 1 {niceness}\n", done.stderr
+
+
+def test_the_round_trip_is_that_of_the_path(measure):
+    async def relay(reader, writer):
+        async def carry(origin, target):
+            while data := await origin.read(65536):
+                asyncio.get_running_loop().call_later(0.1, target.write, data)
+
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
+        await asyncio.gather(carry(reader, far_writer), carry(far_reader, writer), return_exceptions=True)
+
+    with serving(Scripted(Script())) as url, background_loop() as run:
+        port = run(asyncio.start_server(relay, "127.0.0.1", 0)).sockets[0].getsockname()[1]
+        assert 0.2 <= measure(f"ws://127.0.0.1:{port}", asr="tiny").summary.round_trip_s < 0.39

@@ -18,7 +18,7 @@ from live_monitor.report import charts, render, write_output
 from live_monitor.result import Invented, Result, Summary, Word
 from testkit.command import live_monitor
 from testkit.recordings import write_recording
-from testkit.results import clip, result_of, simulated, talk, timed
+from testkit.results import clip, linked, result_of, simulated, talk, timed
 from testkit.speech import RATE, Script, burst, streamed
 
 QUIET_CHROMIUM = [
@@ -112,16 +112,16 @@ def test_clicking_a_word_plays_from_it_and_shows_what_had_been_said(browse, tmp_
     page = browse(report)
     text, start_s, _ = items_in(report)[0]["words"][3]
     assert start_s == pytest.approx(reply.words_at(1.5)[3][1], abs=0.2)
-    page.locator(".word").nth(3).click()
+    page.locator(".words .word").nth(3).click()
     page.wait_for_function("(at) => document.querySelector('audio').currentTime > at + 0.3", arg=start_s)
     played = page.evaluate("() => { const {played} = document.querySelector('audio'); return played.start(0) }")
     assert played == pytest.approx(start_s, abs=0.002)
 
     page.evaluate("document.querySelector('audio').playbackRate = 0")
-    page.locator(".word").nth(3).click()
+    page.locator(".words .word").nth(3).click()
     said = page.locator("#said").inner_text().split()
     assert (len(said), said[-1]) == (4, text)
-    expect(page.locator(".word.current")).to_have_text(text)
+    expect(page.locator(".words .word.current")).to_have_text(text)
     expect(page.locator("#item-texts")).to_contain_text(reply.text)
 
 
@@ -264,7 +264,7 @@ def test_a_long_talk_works_by_keyboard_on_a_phone_in_the_dark(browse):
         page.keyboard.press(key)
     assert page.locator("#said").inner_text().endswith("358 this is sentence number")
     expect(page.locator("#clock")).to_contain_text("29:59.4")
-    expect(page.locator(".word.current")).to_be_in_viewport()
+    expect(page.locator(".words .word.current")).to_be_in_viewport()
 
 
 def test_a_text_log_has_a_timeline_without_audio(browse):
@@ -273,11 +273,11 @@ def test_a_text_log_has_a_timeline_without_audio(browse):
     page = browse(page_of(result_of([log])))
     expect(page.locator("#play")).to_be_disabled()
     expect(page.locator("#audio-note")).to_contain_text("has no audio")
-    page.locator(".word").nth(2).click()
+    page.locator(".words .word").nth(2).click()
     expect(page.locator("#said")).to_have_text("今日は")
 
     lane = page.locator(".lane.source").bounding_box()
-    second_px = page.locator(".word").first.bounding_box()["x"] - lane["x"]
+    second_px = page.locator(".words .word").first.bounding_box()["x"] - lane["x"]
     page.locator(".lane.source").click(position={"x": 4.5 * second_px, "y": 30})
     expect(page.locator("#said")).to_have_text("今日は晴")
 
@@ -294,3 +294,15 @@ def test_a_translation_scored_for_quality_alone_has_not_failed():
     [item] = items_in(report)
     assert (item["failure"], item["untimed"]) == (None, True)
     assert "<figure" not in report
+
+
+def test_word_lag_leads_and_each_link_joins_its_two_words(browse):
+    page = browse(render([result_of([linked("talk", [2.0, None, 2.5, 2.5, 2.5, 3.0])])], ["run"], 0))
+    expect(page.locator(".answer strong")).to_have_text("2.5 s behind the speaker (9 words in 10 within 2.8 s)")
+    expect(page.locator("figure", has_text="Time in the source")).to_contain_text("Word lag (s)")
+    expect(page.locator(".word-links line")).to_have_count(5)
+    line = page.locator(".word-links svg").nth(1).bounding_box()
+    spoken, heard = page.locator(".source-words .word").nth(2), page.locator(".words .word").nth(1)
+    assert spoken.inner_text().upper() == heard.inner_text()
+    ends = [each.bounding_box()["x"] for each in (spoken, heard)]
+    assert [line["x"], line["x"] + line["width"]] == pytest.approx(ends, abs=1)

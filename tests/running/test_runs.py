@@ -202,3 +202,14 @@ def test_half_a_finished_translation_of_a_long_talk_covers_half(tmp_path, half):
 def test_a_path_that_cannot_be_used_is_bad_input(arguments):
     done = command("score", *arguments)
     assert done.returncode == 2 and done.stderr.startswith("error: cannot")
+
+
+def test_a_run_made_before_a_setting_existed_can_be_resumed(tmp_path, source_file, reply):
+    with serving(Scripted(burst(reply, 0.2))) as url:
+        arguments = {"output": tmp_path / "run", "asr": "tiny", "live_asr": "none", "quiet_s": 1}
+        asyncio.run(live_monitor.measure(url, source_file, **arguments))
+        [path] = (tmp_path / "run").glob("*/header.json")
+        header = json.loads(path.read_text())
+        del header["settings"]["word_lag"], header["settings"]["link_model"]
+        path.write_text(json.dumps(header))
+        assert asyncio.run(live_monitor.measure(url, source_file, resume=True, **arguments)).exit_status == 0

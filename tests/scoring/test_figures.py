@@ -101,7 +101,7 @@ def test_every_analysis_setting_moves_the_signature(tmp_path, source):
     ],
 )
 def test_normalisers(language, text, normalised):
-    assert normaliser(language)(text) == normalised
+    assert normaliser(language, spellings_file("small") if language == "en" else None)(text) == normalised
 
 
 def test_a_number_too_long_to_normalise_is_named():

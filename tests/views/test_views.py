@@ -18,7 +18,7 @@ from testkit.command import LIVE_MONITOR, with_live_view
 from testkit.command import live_monitor as command
 from testkit.recordings import write_recording
 from testkit.servers import Scripted, serving
-from testkit.speech import Script, sentences, silence
+from testkit.speech import Script, sentences, silence, streamed
 
 HOSTILE = "[/bold][red]x\x1b]0;owned\x07\x1b[2J\x9b31m:smile:\u202e"
 
@@ -108,7 +108,23 @@ def test_replay_on_a_terminal_of_80_by_24(replayed, tmp_path):
     finally:
         tmux("kill-server")
     assert during.startswith("talk")
-    assert all(
-        part in during for part in ("played", "source  █", "heard", "running LAAL", "backlog", "silent", "trusted")
-    )
+    assert all(part in during for part in ("played", "source  █", "heard", "word lag", "backlog", "silent", "trusted"))
     assert all(part in after for part in ("ended by", "End Offset", "ASR-BLEU"))
+
+
+def test_word_lag_climbs_while_nothing_is_heard(replayed):
+    waiting = [each for each in replayed.snapshots if 2 < each.now_s < 5]
+    assert waiting and [each.word_lag_s for each in waiting] == pytest.approx([e.now_s for e in waiting], abs=0.3)
+
+
+def test_the_view_shows_an_echo_s_delay_before_its_words_are_final(tmp_path):
+    source = sum(sentences("john")[:3], silence(3))
+    write_recording(tmp_path / "talk", source, streamed(source, 1.5), ended_s=source.duration_s + 3)
+    snapshots = []
+    observer = SimpleNamespace(update=snapshots.append, item_closed=lambda _: None)
+    live_monitor.score(tmp_path, observer=observer, speed=1.5, asr="tiny", live_asr="tiny")
+    early = [each for each in snapshots if each.course.lag_s is not None and not each.final_words]
+    assert early and [each.course.lag_s for each in early] == pytest.approx([1.5] * len(early), abs=0.15)
+    assert early[-1].laal_s is not None
+    shown = drawn(replace(early[-1], silent_s=0))
+    assert "word lag 1." in shown and "LAAL" not in shown and "   2 s" in shown

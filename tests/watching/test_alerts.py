@@ -2,11 +2,11 @@
 
 import pytest
 
-from live_monitor.analysis.snapshot import Talk
+from live_monitor.analysis.snapshot import Course, Talk, WordLag
 from live_monitor.result import Spread
 from live_monitor.sentences.lags import drift_of
 from live_monitor.watching.loop import backoff_s
-from testkit.results import clip, talk
+from testkit.results import clip, linked, talk
 from testkit.watching import Watched, jitter, moment, ramp, steady
 
 KINDS = ["bound", "deviation"]
@@ -179,3 +179,45 @@ def test_a_full_disk_is_not_blamed_on_the_system():
     watched.judge.tick(1000)
     watched.judge.tick(2000)
     assert watched.changes == ["instrument firing"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_word_lag_shows_a_ramp_in_three_minutes_with_no_sentences(seed):
+    by_call = Watched().clips_by_word(180, ramp(), jitter(seed, "deviation"), words_alike=1)
+    in_a_call = Watched().long_call_by_word(180, ramp(), jitter(seed, "deviation"))
+    assert by_call.changes == in_a_call.changes == ["drift firing"]
+
+
+def test_steady_word_lag_does_not_alert():
+    assert Watched().clips_by_word(1800, steady, jitter(0, "deviation"), words_alike=1).changes == []
+    assert Watched().long_call_by_word(600, steady, jitter(0, "deviation")).changes == []
+
+
+def test_a_call_with_no_links_is_not_compared_with_word_lags():
+    watched = Watched()
+    for number in range(16):
+        watched.see(0, moment(0))
+        watched.close(linked("a", [1.0] * 10) if number < 10 else clip("a", 3.0), 15)
+    assert watched.changes == []
+
+
+def test_a_budget_on_word_lag_is_judged_during_a_call_and_fails_once_nothing_links():
+    watched = Watched("word_lag_s<3", window_s=60)
+    words = [WordLag(0.4 * at, 2 if at < 100 else 4) for at in range(400)]
+    watched.see(40, moment(40, course=Course(words[:90])))
+    assert watched.judge.window.figures["word_lag_s"] == 2 and not watched.told
+    watched.see(60, moment(100, course=Course(words[:240])))
+    assert watched.changes == ["budget firing"] and watched.judge.window.figures["word_lag_s"] == 4
+
+    rambling = Watched("word_lag_s<3", window_s=60)
+    rambling.see(40, moment(40, course=Course(words[:90])))
+    rambling.see(80, moment(120, course=Course(words[:90], unlinked_words=200)))
+    assert "none of the latest words was linked" in rambling.told[0][1].message
+
+
+def test_the_window_pools_the_words_of_its_calls_and_forgets_older_ones():
+    watched = Watched(window_s=30)
+    for lags_s, median_s in (([9.0] * 10, 9), ([1.0] * 30, 1), ([2.0] * 10, 1), ([2.0] * 10, 2)):
+        watched.see(0, moment(0))
+        watched.close(linked("a", lags_s), 20)
+        assert watched.judge.window.figures["word_lag_s"] == median_s

@@ -8,12 +8,12 @@ import pytest
 import yaml
 
 from live_monitor import InputError
-from live_monitor.analysis.snapshot import Talk
+from live_monitor.analysis.snapshot import Course, Talk
 from live_monitor.metrics import budgets
 from live_monitor.settings import WatchSettings
 from live_monitor.watching.prometheus import Exporter
 from testkit.prometheus import RULES, needs_prometheus
-from testkit.results import clip, talk
+from testkit.results import clip, linked, talk
 from testkit.watching import moment, status
 
 
@@ -162,3 +162,12 @@ def test_the_rules_name_only_metrics_that_exist():
     names = {sample.name for family in exporter.registry.collect() for sample in family.samples}
     used = {each[0].partition("{")[0] for _, series in CASES for each in series}
     assert {name for name in used if name.startswith("live_monitor_")} <= names
+
+
+def test_word_lag_is_served_now_over_the_window_and_for_each_word():
+    exporter = Exporter([])
+    exporter.update(status(moment(5, course=Course(lag_s=2.5), laal_s=4), figures={"word_lag_p90_s": 3.5}), [])
+    assert [value(exporter, f"{name}_seconds") for name in ("word_lag", "word_lag_p90", "lag")] == [2.5, 3.5, 4]
+    assert isnan(value(exporter, "word_lag_median_seconds"))
+    exporter.call_ended(linked("a", [1, None, 2]).item, [], whole_file=True)
+    assert [value(exporter, f"linked_word_lag_seconds_{part}") for part in ("count", "sum")] == [2, 3]
