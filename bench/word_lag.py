@@ -118,7 +118,8 @@ def translations():
             true_lags_s += [heard_s[word][1] - spoken_s[at][1] for at, word in pair.first_marked]
             source, output = source + said + silence(1.5), output + heard
         for kind, script in (("speech", streamed(output)), ("text", captions(output.words))):
-            row(f"{origin} to {language}", kind, *errors_ms(scored(source, script, lang=language), true_lags_s))
+            item = scored(source, script, lang=language, source_lang=origin)  # espeak's Russian is taken for Polish
+            row(f"{origin} to {language}", kind, *errors_ms(item, true_lags_s))
 
 
 def _is_plain(text):

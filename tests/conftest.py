@@ -9,6 +9,13 @@ from testkit.speech import sentences
 from testkit.systems import KEYS
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "end_to_end" or item.get_closest_marker("torch"):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("torch") and not find_spec("torch"):
         pytest.skip("needs PyTorch: make torch")

@@ -123,6 +123,7 @@ def test_a_link_to_a_whole_recording_is_followed(recording, tmp_path):
         assert reader.header == HEADER
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resume", [False, True])
 def test_a_folder_takes_one_run_at_a_time(source_file, tmp_path, resume):
     def measure(url):

@@ -79,6 +79,7 @@ def test_every_command_has_only_options_that_exist(page):
         assert command.make_context("live-monitor", arguments).args == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "folder", [page for page in PAGES if runnable(page)], ids=lambda page: page.name, indirect=True
 )
@@ -90,6 +91,7 @@ def test_the_commands_that_need_nothing_outside_work(folder, echo):
         assert done.returncode == 0, (arguments, done.stderr)
 
 
+@pytest.mark.slow
 def test_the_python_example_works(tmp_path, source, echo):
     [script] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/usage.md").read_text(), re.S)
     source.save(tmp_path / "talk.wav")

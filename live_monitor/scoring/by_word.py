@@ -30,7 +30,7 @@ _MINILM_KNOWS = frozenset(
     """ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko lt lv mk mn mr ms my nl no pl pt ro
     ru sk sl sq sr sv th tr uk ur vi zh""".split()  # noqa: SIM905
 )
-# Against links marked by people: see bench/links.py.
+# With LaBSE too, against links marked by people: see bench/links.py.
 _LINKS_POORLY = "ja"
 
 
@@ -159,11 +159,12 @@ def warnings(observed: Observations, linking: Linking) -> Iterator[str]:
                 f"Word lag rests on {linked:.0%} of the source's words, and says nothing of the rest. They were left "
                 "out, translated freely or recognised wrongly: read the transcript, and check --source-lang."
             )
-    translates = linking.source_words and source.language != settings.language
-    if translates and (observed.said or observed.text_said) and settings.link_model == MINILM:
-        pair = {source.language or "", settings.language}
-        if poor := sorted((pair - _MINILM_KNOWS) | (pair & {_LINKS_POORLY})):
+    pair = {source.language or "", settings.language}
+    if linking.source_words and len(pair) > 1 and (observed.said or observed.text_said):
+        if settings.link_model == MINILM and (unknown := sorted(pair - _MINILM_KNOWS)):
             yield (
-                f"The default word encoder links {' and '.join(poor)} poorly, so word lag may be missing or a second "
-                f"out. Try --link-model {LABSE}."
+                f"The default word encoder was not trained on {' or '.join(unknown)}, so word lag may be missing or "
+                f"rest on few words. Try --link-model {LABSE}."
             )
+        if _LINKS_POORLY in pair:
+            yield f"Words link poorly to and from {_LINKS_POORLY}, so word lag may be missing, or out by a second."

@@ -80,6 +80,7 @@ def test_the_interval_of_bleu_is_that_of_sacrebleus_own_bootstrap():
     assert (ours.high - ours.low) / 2 == pytest.approx(theirs._ci, rel=0.1)
 
 
+@pytest.mark.slow
 def test_equal_systems_are_seldom_called_different_and_200_ms_is_found():
     generator = np.random.default_rng(0)
     false_alarms = found = 0
@@ -206,6 +207,7 @@ def test_sentences_are_pooled_once_a_group_and_not_from_an_item_without_the_metr
     assert (found["laal_s"].low, found["laal_s"].units) == (None, 3)
 
 
+@pytest.mark.slow
 def test_one_talk_is_resampled_in_blocks_because_lag_carries_over():
     generator, ours, independent = np.random.default_rng(0), 0, 0
     quiet = dict.fromkeys(["stream_laal_s", "lag_p50_s", "lag_p90_s", "coverage", "asr_bleu", "asr_chrf"])
@@ -278,6 +280,7 @@ def test_latex_compiles_with_names_as_text(two, tmp_path):
     assert "*c* <i>&amp; \\input{x} 5% $y$ #1" in text
 
 
+@pytest.mark.slow
 def test_the_command_compares_recordings(tmp_path, source):
     for name, at_s in (("fast", 1), ("slow", 1.5)):
         for index in range(5):

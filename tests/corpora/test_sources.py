@@ -59,6 +59,7 @@ def test_pcm16_at_the_right_rate_is_sent_unchanged(source, source_file):
     assert decode(source_file, 16_000) == source.pcm
 
 
+@pytest.mark.slow
 def test_every_awkward_file_plays(third_party_data, tmp_path):
     async def play(path):
         server = Scripted(Script())

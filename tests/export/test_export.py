@@ -208,6 +208,7 @@ def test_finished_translations_are_given_no_times(tmp_path):
         exported(tmp_path, "wav", clip("a", recording=tmp_path, timed=False))
 
 
+@pytest.mark.slow
 def test_the_command_exports_a_real_recording(tmp_path, source, reply):
     run = write_recording(tmp_path / "run" / "a", source, burst(reply, 0.5), reference=reply.text).parent
     done = live_monitor("export", run, "--to", "simuleval", "-o", tmp_path / "out", "--asr", "tiny")

@@ -12,6 +12,8 @@ from testkit.command import live_monitor as command
 from testkit.speech import Clip, silence
 from testkit.truth import true_laal
 
+pytestmark = pytest.mark.slow
+
 
 def save_stereo(path, left, right, rate=44_100):
     length = max(left.duration_s, right.duration_s)

@@ -17,6 +17,8 @@ from testkit.services import KEY
 from testkit.speech import Script, burst, silence
 from testkit.systems import assert_no_secret
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def measure(source_file, tmp_path):

@@ -135,6 +135,7 @@ def test_a_language_without_published_dimensions_gives_null(tmp_path, source, re
     assert "English and Spanish only" in result.item.not_measured["pragmatic_similarity"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [WAV2VEC2, "openai/whisper-tiny"])
 def test_a_rendition_equal_to_the_output_scores_above_another_voice_saying_something_else(model, tmp_path, source):
     output = sentences("john")[1].cut(0, 2.5)

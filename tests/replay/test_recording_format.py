@@ -99,6 +99,7 @@ def test_unknown_types_and_fields_are_passed_over(folder):
     assert read(folder) == EVENTS
 
 
+@pytest.mark.slow
 def test_an_unknown_type_is_pointed_out_and_bare_carriage_returns_are_no_torn_line(folder):
     edit_lines(folder, lambda lines: lines.insert(1, '{"type": "Audio", "at_ns": 11}'))
     assert any("from line 2" in warning for warning in live_monitor.score(folder).items[0].warnings)
@@ -143,6 +144,7 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
         read(folder)
 
 
+@pytest.mark.slow
 def test_the_example_in_the_specification_scores(tmp_path, monkeypatch, source, reply):
     page = (ROOT / "docs/recording-format.md").read_text()
     [program] = re.findall(r"```python\n(.*?)```", page, re.S)
@@ -181,6 +183,7 @@ def test_the_recorded_cause_wins_and_without_one_the_ending_says_who_is_to_blame
     assert end.blamed(header) == side
 
 
+@pytest.mark.slow
 def test_the_stored_format_1_recording_still_scores(tmp_path):
     stored = ROOT / "tests/data/format-1"
     released = json.loads((stored / "result.json").read_text())

@@ -102,6 +102,7 @@ def column(page, number):
     return page.locator(f"#item-rows td:nth-child({number})").all_inner_texts()
 
 
+@pytest.mark.slow
 def test_clicking_a_word_plays_from_it_and_shows_what_had_been_said(browse, tmp_path, source, reply):
     write_recording(tmp_path / "run" / "news", source, streamed(reply, 1.5), reference=reply.text)
     done = live_monitor("report", tmp_path / "run", "--asr", "tiny", "-o", tmp_path / "new folder" / "página.html")
@@ -137,6 +138,7 @@ def test_each_side_is_in_its_own_channel_at_the_time_it_was_heard(tmp_path, sour
     assert np.abs(right[: int(1.1 * RATE)]).max() < 0.02 * np.abs(left).max()
 
 
+@pytest.mark.slow
 def test_past_the_limit_the_worst_items_keep_their_audio(tmp_path, source, reply):
     script = streamed(reply, 1)
     result = result_of(
@@ -172,6 +174,7 @@ def test_sentences_translated_as_one_have_one_lag():
     assert charts.sentence_lags(item) == [(0, 1), (5, 3), (20, 2)]
 
 
+@pytest.mark.slow
 def test_only_an_earlier_report_is_replaced(tmp_path):
     path = tmp_path / "report.html"
     for id in ("first", "second"):
@@ -188,6 +191,7 @@ def test_only_an_earlier_report_is_replaced(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.slow
 def test_runs_are_compared_and_the_table_sorts_and_searches(browse):
     runs = simulated(30, 1), simulated(30, 2, lag_s=2.5)
     page = browse(page_of(*runs))
@@ -216,6 +220,7 @@ def test_runs_are_compared_and_the_table_sorts_and_searches(browse):
     expect(page.locator("#item-texts")).to_contain_text(runs[1].items[11].transcript)
 
 
+@pytest.mark.slow
 def test_a_missing_figure_shows_its_reason_and_a_custom_one_its_value(browse):
     items = [clip("silent", said=""), clip("polite", metrics={"politeness": 0.75})]
     plain = result_of([clip("silent", said=""), clip("polite")])
@@ -233,6 +238,7 @@ def test_a_missing_figure_shows_its_reason_and_a_custom_one_its_value(browse):
         assert column(page, 6) == ["0.750", "n/a"]
 
 
+@pytest.mark.slow
 def test_text_from_users_and_systems_stays_text(browse):
     texts = dict.fromkeys(["source_name", "source_text", "system_text", "end_reason"], HOSTILE)
     others = {"warnings": [HOSTILE], "details": {HOSTILE: HOSTILE}, "signature": {"asr": HOSTILE}}
@@ -243,6 +249,7 @@ def test_text_from_users_and_systems_stays_text(browse):
         assert page.locator(selector).first.text_content() == HOSTILE
 
 
+@pytest.mark.slow
 def test_a_long_talk_works_by_keyboard_on_a_phone_in_the_dark(browse):
     lags_s = [None if index == 7 else 2.0 for index in range(360)]
     invented = [Invented(start_s=2, end_s=3, text="this is", words=(0, 2))]
@@ -267,6 +274,7 @@ def test_a_long_talk_works_by_keyboard_on_a_phone_in_the_dark(browse):
     expect(page.locator(".words .word.current")).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_a_text_log_has_a_timeline_without_audio(browse):
     text = "今日は晴れ"
     log = changed(clip("log", said=text, language="ja", system_text=text), words=[], text_words=timed(text, 1, 5, "ja"))
@@ -296,6 +304,7 @@ def test_a_translation_scored_for_quality_alone_has_not_failed():
     assert "<figure" not in report
 
 
+@pytest.mark.slow
 def test_word_lag_leads_and_each_link_joins_its_two_words(browse):
     page = browse(render([result_of([linked("talk", [2.0, None, 2.5, 2.5, 2.5, 3.0])])], ["run"], 0))
     expect(page.locator(".answer strong")).to_have_text("2.5 s behind the speaker (9 words in 10 within 2.8 s)")

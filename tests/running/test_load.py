@@ -130,6 +130,7 @@ def test_a_stream_that_goes_on_in_silence_does_not_put_off_the_quiet(skim, reply
     assert quiet_at_ns(recording, skim) == pytest.approx(ns(1 + reply.duration_s + 8), abs=0.5e9)
 
 
+@pytest.mark.slow
 def test_a_server_that_slows_and_then_turns_calls_away_is_found_out(source, tmp_path):
     delays_s = iter([0.1, 1.3, 1.3, 0.1, 0.1])
 

@@ -20,6 +20,8 @@ from testkit.recordings import write_recording
 from testkit.servers import Scripted, serving
 from testkit.speech import Script, burst, sentences, silence
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"asr": "tiny", "live_asr": "none", "quiet_s": 1}
 FLAGS = ["--asr", "tiny", "--live-asr", "none", "--quiet-s", "1"]
 

@@ -13,6 +13,8 @@ from testkit.recordings import write_recording
 from testkit.servers import refusing
 from testkit.speech import burst, sentences
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path, source):

@@ -18,6 +18,7 @@ def item_of(folder, source, script, **recording):
     return item
 
 
+@pytest.mark.slow
 def test_without_a_reference_there_is_a_warning_and_a_mark(tmp_path, source, reply):
     item = item_of(tmp_path, source, burst(reply, 1))
     starts = [word.start_s for word in item.words]
@@ -28,12 +29,14 @@ def test_without_a_reference_there_is_a_warning_and_a_mark(tmp_path, source, rep
     assert "|ref:given|" in live_monitor.score(tmp_path, ref=reply.text).signature
 
 
+@pytest.mark.slow
 def test_a_system_that_starts_after_the_source_has_no_yaal(tmp_path, source, reply):
     item = item_of(tmp_path, source, burst(reply, 3))
     assert item.not_measured["yaal_s"] == "no word was heard before the source ended"
     assert item.metrics.laal_s == item.metrics.start_offset_s
 
 
+@pytest.mark.slow
 def test_packet_figures_of_a_system_that_sends_only_speech(tmp_path, source, reply):
     item = item_of(tmp_path, source, Script(((1, reply.pcm), (6, reply.pcm))))
     assert item.metrics.gap_count == 1
@@ -43,11 +46,13 @@ def test_packet_figures_of_a_system_that_sends_only_speech(tmp_path, source, rep
     assert item.metrics.atd_s == pytest.approx(metrics.atd([1, 6], [reply.duration_s] * 2), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_source_without_speech_has_no_end_offset(tmp_path, reply):
     item = item_of(tmp_path, hiss(2), burst(reply, 1))
     assert item.not_measured["end_offset_s"] == "no speech was found in the source"
 
 
+@pytest.mark.slow
 def test_a_call_cut_before_the_source_ended_has_no_flattering_end_offset(tmp_path, source, reply):
     item = item_of(tmp_path, silence(10) + source, burst(reply, 1), ended_by="error", ended_s=6, reference=reply.text)
     assert len(item.words) == len(reply.words) and item.metrics.laal_s is not None
@@ -55,12 +60,14 @@ def test_a_call_cut_before_the_source_ended_has_no_flattering_end_offset(tmp_pat
     assert not item.complete
 
 
+@pytest.mark.slow
 def test_a_recording_that_lost_only_its_end_line_keeps_its_figures(tmp_path, source, reply):
     whole = item_of(tmp_path / "whole", source, burst(reply, 1))
     torn = item_of(tmp_path / "torn", source, burst(reply, 1), ended_by=None)
     assert (torn.ended_by, torn.metrics) == ("interrupted", whole.metrics)
 
 
+@pytest.mark.slow
 def test_a_text_only_system_is_scored_by_its_text(tmp_path):
     fragments = (1, "One"), (2, " two th"), (3, "ree"), (4.5, " , four"), (5, " five")
     item = item_of(tmp_path, silence(4), Script(fragments), reference="One two three , four five")
@@ -68,11 +75,13 @@ def test_a_text_only_system_is_scored_by_its_text(tmp_path):
     assert (item.metrics.text_bleu, item.metrics.asr_bleu, item.complete) == (100, None, True)
 
 
+@pytest.mark.slow
 def test_text_beside_silent_audio_is_still_no_speech(tmp_path, source):
     item = item_of(tmp_path, source, Script(((0.5, "Hello there"),)) + streamed(silence(3), 1))
     assert (item.metrics.laal_s, item.complete) == (None, False)
 
 
+@pytest.mark.slow
 def test_the_summary_counts_a_silent_item_and_holds_it_against_bleu(tmp_path, source, reply):
     for name, script in (("a", burst(reply, 2)), ("b", burst(reply, 3)), ("c", streamed(silence(2)))):
         write_recording(tmp_path / name, source, script, reference=reply.text)
@@ -86,12 +95,14 @@ def test_the_summary_counts_a_silent_item_and_holds_it_against_bleu(tmp_path, so
     assert result.exit_status == 3
 
 
+@pytest.mark.slow
 def test_every_analysis_setting_moves_the_signature(tmp_path, source):
     write_recording(tmp_path / "a", source, Script())
     changes = [{}, {"lang": "de"}, {"asr": "tiny"}, {"anchor": "end"}, {"playout": "drain"}, {"device": "cuda"}]
     assert len({live_monitor.score(tmp_path, **change).signature for change in changes}) == len(changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("language", "text", "normalised"),
     [
@@ -118,11 +129,13 @@ def warned(item, words):
     return any(words in warning for warning in item.warnings)
 
 
+@pytest.mark.slow
 def test_a_system_that_speaks_first_or_stops_early_is_pointed_out(tmp_path, source, reply):
     item = item_of(tmp_path, silence(2) + source + source + source + source, burst(reply, 0))
     assert warned(item, "before the source began") and warned(item, "stopped early")
 
 
+@pytest.mark.slow
 def test_audio_that_stops_in_mid_word_is_pointed_out(tmp_path, source, reply):
     _, start, end = reply.words[3]
     assert warned(
@@ -131,6 +144,7 @@ def test_audio_that_stops_in_mid_word_is_pointed_out(tmp_path, source, reply):
     assert not item_of(tmp_path / "whole", source, burst(reply, 1), ended_by="system", reference=reply.text).warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("true", "assumed", "warning"), [(24_000, 16_000, "slow"), (16_000, 24_000, "fast")])
 def test_a_wrong_rate_shows_in_the_pace_of_speech(tmp_path, source, true, assumed, warning):
     script = burst(sentences("john")[0], 1, rate=true)
@@ -138,6 +152,7 @@ def test_a_wrong_rate_shows_in_the_pace_of_speech(tmp_path, source, true, assume
     assert warned(item, f"unusually {warning}")
 
 
+@pytest.mark.slow
 def test_latency_by_text_is_marked(tmp_path, source):
     assert warned(item_of(tmp_path, source, Script(((1, "Hello"),))), "by the arrival of the system's text")
     assert "|output:text|" in live_monitor.score(tmp_path).signature

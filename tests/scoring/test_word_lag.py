@@ -98,7 +98,9 @@ def test_half_a_talk_has_a_lag_and_a_warning(tmp_path):
 
 def test_a_language_that_links_poorly_is_warned_of(tmp_path):
     item = score(tmp_path / "item", Script(((6, "完全な暗闇に住み、小さなエビを食べます。"),)), lang="ja")
-    assert any("links ja poorly" in each and "LaBSE" in each for each in item.warnings)
+    assert any("link poorly" in each for each in item.warnings)
+    item = score(tmp_path / "unknown", Script(((6, "Anaishi gizani na hula uduvi wadogo."),)), lang="sw")
+    assert any("not trained on sw" in each and "LaBSE" in each for each in item.warnings)
 
 
 def test_a_call_that_was_cut_counts_only_the_words_that_were_played(tmp_path):

@@ -48,6 +48,7 @@ def segment(request):
     return segment
 
 
+@pytest.mark.slow
 def test_a_loose_translation_is_matched(segment):
     segments, invented = segment(late(LOOSELY))
     assert ([each.text for each in segments], invented) == (LOOSELY, [])
@@ -69,6 +70,7 @@ def test_two_sentences_said_as_one_are_both_translated(segment):
     assert f"{segments[4].text} {segments[5].text}" == merged
 
 
+@pytest.mark.slow
 @pytest.mark.torch
 def test_a_full_stop_in_the_wrong_place_does_not_give_the_next_sentence_an_early_start():
     said = said_at({12: "The fishermen stayed at home.", 20: "and mended their nets,", 24: ENGLISH[2]})
@@ -158,6 +160,7 @@ def test_words_are_cut_into_sentences_at_full_stops(parts):
     assert [text_of(said[part.start : part.stop]) for part in cut(said, "en")] == parts
 
 
+@pytest.mark.slow
 @pytest.mark.torch
 def test_a_model_without_its_vocabulary_is_refused_and_not_used_to_match_nonsense(tmp_path):
     shutil.copy(hub.download(Settings().embedding_model, "config.json"), tmp_path)

@@ -24,6 +24,7 @@ def aligned(clip, texts):
     return load_aligner(Settings(align="ctc")).align(window, recognised)
 
 
+@pytest.mark.slow
 @pytest.mark.torch
 def test_word_starts_in_a_voice_that_nothing_was_fitted_on(tmp_path, source):
     script = streamed(talk("john")[0], 1.5)

@@ -11,6 +11,8 @@ from testkit.recordings import write_recording
 from testkit.speech import Clip, Script, burst, hiss, sentences, silence, streamed, talk
 from testkit.truth import end_errors, start_errors, true_laal
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def score(tmp_path):

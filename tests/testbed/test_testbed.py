@@ -16,6 +16,8 @@ from live_monitor.testbed.interpreter import LocalAgreement
 from testkit.command import live_monitor
 from testkit.speech import sentences, silence
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_word_is_said_once_two_translations_agree_and_the_rest_at_the_pause():
     translations = iter(["we saw a", "We saw the cat.", "the dog run"])

@@ -20,6 +20,8 @@ from testkit.recordings import write_recording
 from testkit.servers import Scripted, serving
 from testkit.speech import Script, sentences, silence, streamed
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "[/bold][red]x\x1b]0;owned\x07\x1b[2J\x9b31m:smile:\u202e"
 
 

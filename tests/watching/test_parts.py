@@ -97,6 +97,7 @@ def test_what_a_system_says_reaches_a_log_as_text():
         assert "[bold]" in written and "\x1b" not in written and written.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_a_sentence_is_not_untranslated_while_its_speech_waits_for_our_recogniser(reply, tmp_path, monkeypatch):
     may_go_on = threading.Event()
     monkeypatch.setattr(FinalPass, "_recognise", lambda *_: may_go_on.wait(60) and Recognised())

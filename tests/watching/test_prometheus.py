@@ -130,6 +130,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @needs_prometheus
 def test_each_rule_fires_on_its_own_fault_and_on_nothing_else(tmp_path):
     def case(series, column, firing):
