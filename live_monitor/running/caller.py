@@ -109,7 +109,7 @@ class Caller:
                 raise Stopped
             if analyser.transcript and time.monotonic() > noticed_s + _NOTICE_INTERVAL_S:
                 noticed_s = time.monotonic()
-                log.info("Transcribing the source before the clock starts: %.0f%%", 100 * share)
+                log.info("Transcribing the source before the clock starts%s", f": {share:.0%}" if share < 1 else "")
 
     def _batches(
         self, call: RunningCall, reader: recordings.Reader, analyser: Analyser, *, observed: bool

@@ -38,7 +38,8 @@ def item_table(items: Sequence[Item]) -> Table:
         names = ["word_lag_s", *HEADLINES]
     else:
         names = [*HEADLINES, *["lag_p50_s"][: any(item.segments for item in items)]]
-    table = Table(box=None, pad_edge=False, header_style="dim", collapse_padding=len(names) > len(HEADLINES))
+    crowded = len(names) > len(HEADLINES) and any(len(item.id) > 10 or not item.complete for item in items)
+    table = Table(box=None, pad_edge=False, header_style="dim", collapse_padding=crowded)
     table.add_column("item", no_wrap=True, max_width=18)
     for heading in (*(kind_of(name).label for name in names), "words"):
         table.add_column(heading, justify="right")
