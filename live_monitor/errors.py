@@ -1,5 +1,8 @@
 """The exceptions that live-monitor raises. Each message is one line: the cause, then the remedy."""
 
+import traceback
+from pathlib import Path
+
 
 class LiveMonitorError(Exception):
     """The base of every error that a caller may want to catch."""
@@ -18,3 +21,9 @@ class Stopped(InputError):
 
     def __init__(self) -> None:
         super().__init__("the measurement was stopped before it began.")
+
+
+def raised_at(error: BaseException) -> str:
+    """The file and line, in brackets after a space, for an error in someone's plug-in. Empty if it was never raised."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""

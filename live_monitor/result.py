@@ -71,7 +71,10 @@ class Metrics(_Record):
 
 
 class Word(_Record):
-    """A word as a listener heard it. `arrived_s` is when the chunk holding its start arrived."""
+    """A word as a listener heard it. `arrived_s` is when the chunk holding its start arrived.
+
+    For a word of the source, the times are when it was spoken, and `arrived_s` is when its frame was sent.
+    """
 
     text: str
     start_s: float

@@ -46,9 +46,13 @@ def load(name: str) -> type[Adapter]:
     try:
         kind = entries[name].load()
     except Exception as error:  # someone else's module may raise anything
-        raise AdapterError(f"the {name} adapter does not load: {error!r}. Reinstall its package.") from error
+        raise AdapterError(
+            f"the {name} adapter does not load: {error!r}. Check its package's entry point, and what it imports."
+        ) from error
     if not (isinstance(kind, type) and issubclass(kind, Adapter)):
         raise AdapterError(f"the {name} adapter does not load: {entries[name].value} is no subclass of Adapter.")
+    if missing := sorted(kind.__abstractmethods__):
+        raise AdapterError(f"the {name} adapter does not load: {entries[name].value} lacks the method {missing[0]}.")
     return kind
 
 

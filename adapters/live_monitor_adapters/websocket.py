@@ -21,7 +21,7 @@ from live_monitor_adapters.events import Finished, Message, Note, Problem, Ready
 from live_monitor_adapters.limits import MAX_MESSAGE_BYTES, too_large
 from live_monitor_adapters.refusals import refusal, refused, unreachable
 from live_monitor_adapters.urls import is_loopback, public_url, same_origin
-from live_monitor_adapters.wire import Wire
+from live_monitor_adapters.wire import Wire, listed
 
 # With the default buffer, sends succeed for over a minute after a system has stopped reading.
 SEND_BUFFER_BYTES = 64 * 2**10
@@ -98,7 +98,7 @@ class WebSocketLink(Link):
             raise refusal(_describe(closed)) or AdapterError(_describe(closed)) from None
 
     async def say_farewell(self) -> bool:
-        if messages := list(self._wire.farewell()):
+        if messages := listed(self._wire.farewell()):
             return await self._send_all(messages)
         await self._check_alive()
         return False
@@ -164,7 +164,7 @@ class WebSocketLink(Link):
     async def _send_all(self, messages: Iterable[Message]) -> bool:
         assert self._socket is not None
         try:
-            for message in messages:
+            for message in listed(messages):
                 await self._socket.send(message)
         except ConnectionClosed:
             return False

@@ -31,7 +31,7 @@ class Wire(ABC):
 
     @abstractmethod
     def decode(self, message: Message) -> Iterable[Decoded]:
-        """Raises AdapterError if audio was lost, since every later time would be wrong."""
+        """The events in one message. Raises AdapterError if audio was lost, since every later time would be wrong."""
 
     def farewell(self) -> Iterable[Message]:
         """Sent once the call has fallen quiet."""
@@ -52,6 +52,11 @@ class JsonWire(Wire):
             return [Note("unreadable", as_text(message))]
         decoded = self.handle(event) if isinstance(event, dict) else None
         return [Note("message", as_text(message))] if decoded is None else list(decoded)
+
+
+def listed(messages: Iterable[Message]) -> list[Message]:
+    """A wire may give one message bare. It would otherwise be sent a character at a time."""
+    return [messages] if isinstance(messages, str | bytes) else list(messages)
 
 
 def as_text(message: Message) -> str:

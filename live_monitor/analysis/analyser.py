@@ -327,7 +327,7 @@ class Analyser:
             self._known = self.transcript.completed(self._annotations, with_sentences=self._choice.name is not None)
 
     def _source_language(self) -> str | None:
-        """For the segmenter, which must match alike with word lag on and off."""
+        """As the segmenter is told it. A language that was detected only for word lag must not move sentence lags."""
         detected = self.transcript.language if self.transcript and self.transcript.required else None
         return self._settings.source_language or detected
 
@@ -381,9 +381,17 @@ class Analyser:
         except ModelError as error:
             self._link_failure = str(error)
             return None
-        guessed = [TimedWord(f"{word.text} ", word.start_s, word.end_s) for word in provisional]
+        foreign = self._live is not None and self._live.foreign
+        guessed = [TimedWord(f"{word.text} ", word.start_s, word.end_s, foreign) for word in provisional]
         said = self._text.said if words_heard is None else self._heard.said[:words_heard] + guessed
-        return self._links.follow(transcript.said, transcript.language, self._source.transcribed_s, said, now_s)
+        return self._links.follow(
+            transcript.said,
+            transcript.language,
+            self._source.transcribed_s,
+            said,
+            now_s,
+            spoken=words_heard is not None,
+        )
 
     def _instrument(self, *, live: bool = False, recent: bool = False) -> result.Instrument:
         report = self._timing.running_report() if live and not recent else self._timing.report(recent=recent)

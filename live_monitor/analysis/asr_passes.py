@@ -134,6 +134,8 @@ class LivePass:
         self._span = (0, 0)
         self._next_ns = 0
         self._words: list[AsrWord] = []
+        self.foreign = False
+        """The latest speech is plainly not in the target language."""
 
     def is_due(self, now_ns: int) -> bool:
         return self._running is None and now_ns >= self._next_ns
@@ -146,7 +148,9 @@ class LivePass:
     def words_after(self, buffer_position: int) -> list[AsrWord]:
         """The provisional words that final ones have not replaced."""
         if self._running is not None and self._running.done():
-            if words := self._running.result().words:
+            recognised = self._running.result()
+            self.foreign = recognised.other_language is not None
+            if words := recognised.words:
                 self._words = [word for word in self._words if word.end <= self._span[0]] + list(words)
             self._running = None
         self._words = [word for word in self._words if word.start >= buffer_position]

@@ -23,7 +23,7 @@ class LiveLinks:
     def __init__(self, language: str, encode: Encode) -> None:
         self._language, self._encode = language, encode
         self._linker: Linker | None = None
-        self._source_language: str | None = None
+        self._sides: tuple[str, bool] | None = None
         self._pool = background_pool(1)
         self._running: Future[Course] | None = None
         self._course = Course()
@@ -38,23 +38,35 @@ class LiveLinks:
         source_until_s: float,
         output: Sequence[TimedWord],
         now_s: float,
+        *,
+        spoken: bool,
     ) -> Course:
-        """The latest that is known. A new step is begun if the words have changed."""
+        """The latest that is known. A new step is begun if the words have changed.
+
+        The output is `spoken` once the system has sent audio, and is its text until then.
+        """
         if self._running and self._running.done():
             self._course, self._running = self._running.result(), None
         seen = len(source), source_until_s, len(output), output[-1:]
         due = self._running is None and seen != self._seen and now_s >= self._stepped_s + INTERVAL_S
-        if due and source_language and output:
+        if due and source_language and (output or self._linker):
             self._seen, self._stepped_s = seen, now_s
-            self._running = self._pool.submit(self.step, list(source), source_language, source_until_s, list(output))
+            self._running = self._pool.submit(
+                self.step, list(source), source_language, source_until_s, list(output), spoken
+            )
         return self._course
 
     def step(
-        self, source: Sequence[TimedWord], source_language: str, source_until_s: float, output: Sequence[TimedWord]
+        self,
+        source: Sequence[TimedWord],
+        source_language: str,
+        source_until_s: float,
+        output: Sequence[TimedWord],
+        spoken: bool = True,
     ) -> Course:
         settled = self._course.settled
-        if self._linker is None or source_language != self._source_language:
-            self._linker, self._source_language = Linker(source_language, self._language, self._encode), source_language
+        if self._linker is None or (source_language, spoken) != self._sides:
+            self._linker, self._sides = Linker(source_language, self._language, self._encode), (source_language, spoken)
             settled, self._last_linked = (), -1
         newly, recent = self._linker.step(source, output, source_until_s=source_until_s)
         self._last_linked = newly[-1].word if newly else self._last_linked

@@ -62,7 +62,7 @@ class Packets:
 
 @dataclass(frozen=True, kw_only=True)
 class SourceWords:
-    """Those that were played."""
+    """The source's words that were played, and when each was sent."""
 
     said: list[TimedWord] = field(default_factory=list)
     sent_s: list[float | None] = field(default_factory=list)
@@ -106,6 +106,7 @@ class Observations:
     transcript: str = ""
     words: list[Word] = field(default_factory=list)
     said: list[TimedWord] = field(default_factory=list)
+    """The same words, each with the punctuation and space that follow it, for matching."""
     arrivals_s: list[float] = field(default_factory=list)
     """When each word's anchor arrived."""
     doubtful: list[Interval] = field(default_factory=list)

@@ -11,6 +11,9 @@ from live_monitor_replay import Cause, EndedBy
 Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "finishing"]
 # Less than this may be a cough or a filler, which needs no translation.
 LEAST_UNANSWERED_S = 1
+LONG_SILENCE_S = 5
+# How far the system has got is only known roughly, so this much at the end of a stretch of speech is not owed.
+_LAST_WORDS_S = 2
 
 
 @dataclass(frozen=True)
@@ -105,14 +108,22 @@ class Snapshot:
 
     @property
     def word_lag_s(self) -> float | None:
-        """That of the latest words. While source speech goes unanswered, it is at least the wait so far."""
-        if self.course is None:
+        """That of the latest words. While nothing is heard, it is at least the age of the speech that is still owed."""
+        if (course := self.course) is None:
             return None
-        if self.silent_s < LEAST_UNANSWERED_S:
-            return self.course.lag_s
-        heard_s = self.last_heard_s or 0
-        since_s = next((max(start, heard_s) for start, end in self.source_speech if end > heard_s), self.now_s)
-        return max(self.course.lag_s or 0, self.silent_s, self.now_s - since_s)
+        linked_s = max((each.at_s for each in [*course.settled[-1:], *course.provisional]), default=0)
+        if course.lag_s is not None:
+            reached_s = max(linked_s, (self.last_heard_s or 0) - course.lag_s)
+        elif self.last_heard_s is None or self.silent_s >= LONG_SILENCE_S:
+            reached_s = linked_s
+        else:
+            return None
+        owed = [(max(start, reached_s), end) for start, end in self.source_speech if end > reached_s]
+        if owed and 0 < reached_s == owed[0][0] and owed[0][1] - reached_s < _LAST_WORDS_S:
+            del owed[0]
+        if sum(end - start for start, end in owed) < LEAST_UNANSWERED_S:
+            return course.lag_s
+        return max(course.lag_s or 0, self.now_s - owed[0][0])
 
     @property
     def lag_s(self) -> float | None:

@@ -36,6 +36,7 @@ class Transcript:
         """The start and the drift of each window that is being recognised, in seconds."""
         self._languages = Counter[str]()
         self._last_sentence = 0
+        self._drift_s = 0.0
 
     @property
     def language(self) -> str | None:
@@ -44,11 +45,15 @@ class Transcript:
 
     @property
     def pending_from_s(self) -> float:
-        """The start of the first closed window that has no words yet. Infinite if there is none."""
-        return self._pending[0][0] if self._pending else inf
+        """The start of the first closed stretch that has no words yet. Infinite if there is none."""
+        if self._pending:
+            return self._pending[0][0]
+        waiting = self._windower.preview(None)
+        return waiting.span[0] / ASR_RATE + self._drift_s if waiting else inf
 
     def add(self, stretches: list[Stretch], silent_until: int | None, drift_s: float) -> None:
         """`drift_s` is what a position's time must be moved by, to be on the call's clock."""
+        self._drift_s = drift_s
         windows = [window for stretch in stretches for window in self._windower.add(stretch)]
         self._submit(windows + (self._windower.silent_until(silent_until) if silent_until else []), drift_s)
 
@@ -168,8 +173,8 @@ class Source:
         """Up to when the source's words are all known."""
         if self._transcript is None:
             return 0
-        said = self._transcript.said
-        return (said[-1].end_s if said else 0) if self.endless else self._transcript.pending_from_s
+        unfinished = self._vad.peek() if self.endless else None
+        return min(self._transcript.pending_from_s, self._interval(unfinished)[0] if unfinished else inf)
 
     def stop(self) -> None:
         if self.endless:

@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 
 from live_monitor.links.path import Flags, Floats, Indices
-from live_monitor.links.terms import Terms
+from live_monitor.links.terms import Terms, copied
 
 # Costs are in cosine.
 _DISTANCE_COST = 0.002
@@ -17,6 +17,8 @@ _OTHER_PASSAGE_COST = 0.1
 _FURTHEST_TERMS = 40
 _LEAST_COSINE = 0.4
 _LEAST_MARGIN = 0.03
+# So many terms in a row that are spelt as in the source are an echo, however their context moves their vectors.
+_ECHO_RUN = 5
 
 # A pair's evidence is its cosine less _LEAST_COSINE, and other terms have none.
 _CHANCE_EVIDENCE, _CHANCE_PER_SHARED_TERM = 0.04, 0.3
@@ -44,6 +46,7 @@ def mutual_best(cosines: Floats, path: Indices, spoken: Terms, heard: Terms) -> 
         np.where(spoken.repeats[best], -1, nearby).max(axis=1), np.where(heard.repeats, -1, nearby.T[best]).max(axis=1)
     )
     echoed = np.array(spoken.spellings)[best] == np.array(heard.spellings)
+    evidence[(evidence > 0) & echoed & copied(heard.spellings, spoken.spellings, _ECHO_RUN)] = 1 - _LEAST_COSINE
     return best, evidence, echoed | (scores - rivals >= _LEAST_MARGIN)
 
 

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from live_monitor.sentences.matching import MOST_WORDS, TimedWord, cut
 PROVISIONAL_WORDS = 40
 # A shorter sentence is encoded with the next: a recogniser puts a full stop wherever a system pauses.
 _LEAST_PASSAGE_WORDS = 8
+# So many terms in a row, spelt as in a source of another language, were not translated. A name is seldom as long.
+UNTRANSLATED_RUN = 3
 # A term repeats another if they are spelt alike, and so are 6 of the 12 terms around each.
 _REPEAT_NEIGHBOURS, _REPEAT_MATCHES = 6, 6
 
@@ -55,22 +57,24 @@ class Side:
         self._starts = [0]
         self._encoded: dict[tuple[str, ...], _Encoded] = {}
 
-    def terms(self, said: Sequence[TimedWord], wanted: range, *, foreign: bool) -> Terms | None:
-        """The terms that begin at the `wanted` units, with or without the `foreign` ones. None if there are none."""
+    def terms(self, said: Sequence[TimedWord], wanted: range, untranslated: Sequence[str] = ()) -> Terms | None:
+        """The terms that begin at the `wanted` units. None if there are none.
+
+        Those that are `foreign` are left out, and so are runs of the `untranslated` spellings.
+        """
         known, self._encoded = self._encoded, {}
-        units, spellings, passages, vectors = [], [], [], []
+        found = []
         for passage, (start, stop) in enumerate(self._passages(said, wanted)):
             written = tuple(word.text for word in said[start:stop])
             self._encoded[written] = known[written] = known.get(written) or self._encode_passage(written)
             for within, spelling, vector in known[written]:
                 first = start + within.start
-                if first in wanted and (foreign or not said[first].foreign):
-                    units.append(range(first, start + within.stop))
-                    spellings.append(spelling)
-                    passages.append(passage)
-                    vectors.append(vector)
-        if not units:
+                if first in wanted and not said[first].foreign:
+                    found.append((range(first, start + within.stop), spelling, passage, vector))
+        copies = copied([spelling for _, spelling, _, _ in found], untranslated, UNTRANSLATED_RUN)
+        if not (found := list(compress(found, ~copies))):
             return None
+        units, spellings, passages, vectors = (list(each) for each in zip(*found, strict=True))
         starts_s = np.array([said[term.start].start_s for term in units])
         repeats, shared = _repeats(spellings), np.array(vectors)
         again = repeats.sum(axis=1) > 1
@@ -112,9 +116,19 @@ class Side:
                 first, vector = begun.start, so_far + vector
             terms.append((range(first, last + 1), vector))
         return [
-            (units, _spelling(written[units.start : units.stop]), vector / max(float(np.linalg.norm(vector)), 1e-9))
+            (units, spelling_of(written[units.start : units.stop]), vector / max(float(np.linalg.norm(vector)), 1e-9))
             for units, vector in terms
         ]
+
+
+def copied(spellings: Sequence[str], original: Sequence[str], run: int) -> NDArray[np.bool_]:
+    """Which lie in a `run` that the original has too, or alone between two such runs, as a misheard word does."""
+    runs = {tuple(original[at : at + run]) for at in range(len(original) - run + 1)}
+    flags = np.zeros(len(spellings), np.bool_)
+    for at in range(len(spellings) - run + 1):
+        flags[at : at + run] |= tuple(spellings[at : at + run]) in runs
+    flags[1:-1] |= flags[:-2] & flags[2:]
+    return flags
 
 
 def _repeats(spellings: Sequence[str]) -> NDArray[np.bool_]:
@@ -129,5 +143,5 @@ def _repeats(spellings: Sequence[str]) -> NDArray[np.bool_]:
     return found
 
 
-def _spelling(written: Sequence[str]) -> str:
+def spelling_of(written: Sequence[str]) -> str:
     return "".join(filter(str.isalnum, "".join(written).casefold()))

@@ -14,7 +14,7 @@ from live_monitor.metrics.lagging import (
 )
 from live_monitor.metrics.packets import atd, audio_end_offset, gaps, play_times
 from live_monitor.metrics.text_quality import bleu, chrf
-from live_monitor.metrics.word_lag import word_lag_drift
+from live_monitor.metrics.word_drift import word_lag_drift
 
 __all__ = [
     "al",

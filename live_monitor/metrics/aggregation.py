@@ -13,9 +13,15 @@ from live_monitor.result import Item, Link, Metrics, Result, Scored, Segment, Su
 Figures = dict[str, float | str]
 """Each metric's value, or the reason that it has none."""
 Points = list[tuple[float, float]]
-"""Values, each after its time in the source in seconds."""
+"""Pairs of a time in the source, in seconds, and a value."""
 
 POOLED_LAGS = tuple(name for name, kind in KINDS.items() if kind.pooled and kind.pooled.over == "groups")
+_BY_LINK = (
+    *(name for name, kind in KINDS.items() if kind.pooled and kind.pooled.over == "links"),
+    "word_lag_drift_s_per_min",
+)
+# The few items that a broken system gets right must not speak for the run.
+LEAST_WITH_WORD_LAG = 0.25
 _MOST_REASONS = 3
 
 
@@ -31,6 +37,11 @@ def summarise(scored: Sequence[Scored], folder: Path) -> Result:
             else _reasons(name, items)
         )
         counts[name] = len(having)
+
+    if 0 < (having_lag := counts.get("word_lag_s", 0)) < LEAST_WITH_WORD_LAG * counts["linked_share"]:
+        few = f"only {having_lag} of {counts['linked_share']} items have a word lag: {_reasons('word_lag_s', items)}"
+        figures |= dict.fromkeys(_BY_LINK, few)
+        counts |= dict.fromkeys(_BY_LINK, 0)
 
     for kind in ("asr", "text"):
         if counts[f"{kind}_chrf"] and len(items) > 1:
@@ -100,7 +111,7 @@ def split(figures: Figures) -> tuple[Metrics, dict[str, str]]:
     """The numbers, rounded to six places, and the reasons for those that are missing."""
     reasons = {name: value for name, value in figures.items() if isinstance(value, str)}
     numbers = {name: round(value, 6) for name, value in figures.items() if not isinstance(value, str)}
-    return Metrics(**numbers), reasons
+    return Metrics(**{name: numbers.get(name) for name in figures}), reasons
 
 
 def corpus_quality(kind: str, pairs: list[tuple[str, str]], language: str) -> Figures:

@@ -74,6 +74,7 @@ def _length(delays_s: Sequence[float], reference_length: int | None) -> int:
 
 
 def lagging(counted_s: Sequence[float], source_duration_s: float, length: int) -> float | None:
+    """L(k, T / length), where k is the number of delays that are counted."""
     if not len(counted_s) or source_duration_s <= 0 or length <= 0:
         return None
     step_s = source_duration_s / length

@@ -1,13 +1,15 @@
 """Word lag in plain words, for the summary and the report."""
 
-from live_monitor.result import Metrics
+from live_monitor.result import Metrics, Summary
 
 
-def how_far_behind(metrics: Metrics) -> str | None:
-    if metrics.word_lag_s is None or metrics.word_lag_p90_s is None:
+def how_far_behind(summary: Summary) -> str | None:
+    if summary.word_lag_s is None or summary.word_lag_p90_s is None:
         return None
-    typical_s, most_s = (max(0.0, lag_s) for lag_s in (metrics.word_lag_s, metrics.word_lag_p90_s))
-    return f"{typical_s:.1f} s behind the speaker (9 words in 10 within {most_s:.1f} s)"
+    typical_s, most_s = (max(0.0, lag_s) for lag_s in (summary.word_lag_s, summary.word_lag_p90_s))
+    count = summary.counts["word_lag_s"]
+    some = f", on only {count} of {summary.items} items" if count < summary.items else ""
+    return f"{typical_s:.1f} s behind the speaker (9 words in 10 within {most_s:.1f} s){some}"
 
 
 def where_time_goes(metrics: Metrics) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 import live_monitor_adapters as adapters
+from live_monitor.errors import raised_at
 from live_monitor.probe.pacing import WAKE_INTERVAL_NS, Feed, LoopWatch
 from live_monitor.probe.process import PROBE_FAILED
 from live_monitor.probe.receiver import Receiver
@@ -86,7 +87,7 @@ class Call:
         if isinstance(error, adapters.AdapterError):
             self.end("error", self._with_last_words(str(error)))
         else:
-            self.end("error", f"{PROBE_FAILED}: {error!r}", "monitor")
+            self.end("error", f"{PROBE_FAILED}: {error!r}{raised_at(error)}", "monitor")
 
     async def _converse(self, begin_ns: int) -> None:
         await self._clock.sleep_until(begin_ns)

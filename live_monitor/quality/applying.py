@@ -102,7 +102,8 @@ def _with(scored: Scored, outcomes: dict[str, Outcome], signature: dict[str, str
         elif isinstance(outcome, NotMeasured):
             values[name], reasons[name] = None, described(outcome)
         else:
-            values[name], reasons[name] = None, f"the metric failed: {described(outcome)}"
+            where = getattr(outcome, "__notes__", [""])[-1]
+            values[name], reasons[name] = None, f"the metric failed: {described(outcome)}{where}"
             failed.setdefault(described(outcome), []).append(name)
     for cause, lost in failed.items():
         warnings.append(f"{', '.join(lost)} failed: {cause}. Nothing else is affected, and it can be scored again.")

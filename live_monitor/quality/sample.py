@@ -12,7 +12,7 @@ from pydantic import JsonValue, TypeAdapter
 from live_monitor.audio import ASR_RATE, Samples, Span, asr_samples, from_pcm
 from live_monitor.cache import Cache
 from live_monitor.corpora.entries import Annotations, Clip
-from live_monitor.errors import InputError, LiveMonitorError
+from live_monitor.errors import InputError, LiveMonitorError, raised_at
 from live_monitor.result import Item
 from live_monitor_replay.header import ANALYSIS_FOLDER
 
@@ -126,6 +126,8 @@ def attempt(measure: Callable[[Sample], Score], samples: Sequence[Sample]) -> li
         try:
             outcomes.append(measure(sample))
         except Exception as error:
+            if not isinstance(error, LiveMonitorError):
+                error.add_note(raised_at(error))
             outcomes.append(error.with_traceback(None))  # its frames would keep the item's audio alive
     return outcomes
 

@@ -10,7 +10,7 @@ from live_monitor.links.linking import link_words
 from live_monitor.links.subwords import encoder_for
 from live_monitor.links.terms import units_per_word
 from live_monitor.metrics.aggregation import Figures, combined, word_points
-from live_monitor.metrics.word_lag import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
+from live_monitor.metrics.word_drift import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
 from live_monitor.result import Link, Word
 from live_monitor.sentences.matching import TimedWord
 from live_monitor.settings import LABSE, MINILM
@@ -35,43 +35,45 @@ _LINKS_POORLY = "ja"
 
 
 @dataclass(frozen=True)
-class Linking:
+class WordLinks:
     source_words: list[Word] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     reason: str | None = None
     """Why there are no links."""
     failure: str | None = None
     """Why a model could not be used."""
+    longer_lag_s: float | None = None
 
 
-def link(observed: Observations) -> Linking:
+def link(observed: Observations) -> WordLinks:
     source, settings = observed.source_words, observed.settings
     if not settings.word_lag:
-        return Linking(reason=TURNED_OFF)
+        return WordLinks(reason=TURNED_OFF)
     if observed.source_kind == "untimed":
-        return Linking(reason="a finished translation does not show when it was heard")
+        return WordLinks(reason="a finished translation does not show when it was heard")
     if observed.folder is None or NO_SOURCE in observed.notes:
-        return Linking(reason="the times of the source's words are not known without a recording of it")
+        return WordLinks(reason="the times of the source's words are not known without a recording of it")
     if source.failure:
         return _failed(source.failure)
     if not (source.said and source.language):
-        return Linking(reason="no words were found in the source")
+        return WordLinks(reason="no words were found in the source")
     words = [_as_word(*each, source.language) for each in zip(source.said, source.sent_s, strict=True)]
     if not (said := observed.text_said if observed.text_only else observed.said):
-        return Linking(words, reason="no speech was heard")
+        return WordLinks(words, reason="no speech was heard")
     try:
         how = source.language, settings.language, encoder_for(settings)
     except ModelError as error:
         return _failed(str(error))
     found = link_words(source.said, said, *how)
     if not found.links:
-        return Linking(words, reason=found.reason)
+        return WordLinks(words, reason=found.reason)
     linked, reached = _shares(found.links, len(words), source.language)
     if linked < LEAST_LINKED or reached < LEAST_REACHED:
-        return Linking(words, reason=f"only {linked:.0%} of the source's words were linked, too few for a lag")
+        return WordLinks(words, reason=f"only {linked:.0%} of the source's words were linked, too few for a lag")
     captions = [] if observed.text_only else link_words(source.said, observed.text_said, *how).links
     captions_s = {each.source: observed.text_said[each.word].start_s for each in captions}
-    return Linking(words, [_with_parts(each, observed, captions_s.get(each.source)) for each in found.links])
+    links = [_with_parts(each, observed, captions_s.get(each.source)) for each in found.links]
+    return WordLinks(words, links, longer_lag_s=found.longer_lag_s)
 
 
 def _shares(links: Sequence[Link], words: int, language: str) -> tuple[float, float]:
@@ -81,8 +83,8 @@ def _shares(links: Sequence[Link], words: int, language: str) -> tuple[float, fl
     return len(linked) / words, len(reached) / words
 
 
-def _failed(failure: str) -> Linking:
-    return Linking(reason=f"a model is missing: {failure.rstrip('.')}", failure=failure)
+def _failed(failure: str) -> WordLinks:
+    return WordLinks(reason=f"a model is missing: {failure.rstrip('.')}", failure=failure)
 
 
 def _as_word(said: TimedWord, sent_s: float | None, language: str) -> Word:
@@ -107,7 +109,7 @@ def _with_parts(link: Link, observed: Observations, caption_s: float | None) -> 
     return link.model_copy(update={name: round(value, 6) for name, value in parts.items()})
 
 
-def figures(observed: Observations, linking: Linking) -> Figures:
+def figures(observed: Observations, linking: WordLinks) -> Figures:
     found: Figures = {"round_trip_s": _round_trip(observed), "length_ratio": _length_ratio(observed)}
     found |= dict.fromkeys(NAMES, linking.reason or _why_no_part(observed, linking.links))
     for name in (*LAGS, *PARTS, "linked_share"):
@@ -146,10 +148,17 @@ def _total_s(speech: Sequence[Interval]) -> float:
     return sum(end - start for start, end in speech)
 
 
-def warnings(observed: Observations, linking: Linking) -> Iterator[str]:
+def warnings(observed: Observations, linking: WordLinks) -> Iterator[str]:
     source, settings = observed.source_words, observed.settings
     if linking.failure:
         yield f"Word lag was not measured: {linking.failure}"
+    if linking.source_words and (observed.said or observed.text_only) and not linking.links:
+        yield f"There is no word lag: {linking.reason}. Read the transcript, and check --lang and --source-lang."
+    if linking.longer_lag_s:
+        yield (
+            f"The source repeats itself, so word lag may be {linking.longer_lag_s:.1f} s instead: the words cannot "
+            "tell a repeat that was left out from one that came late. Use a source that does not repeat."
+        )
     if source.text_differs:
         yield "The source's transcript differs too much from what is heard in it, so word lag uses the words by ASR."
     if linking.links:

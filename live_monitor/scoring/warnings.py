@@ -75,7 +75,7 @@ def _ending(observed: Observations) -> Iterator[str]:
         )
     elif not said and observed.imported:
         yield "There is no output for this item."
-    elif not said and observed.source_sent_s:
+    elif not said and observed.source_sent_s and observed.cause != "monitor":
         yield "No speech was heard: the system sent no audio. Check its URL, the adapter and --quiet-s."
 
 

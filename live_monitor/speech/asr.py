@@ -75,12 +75,14 @@ class Recogniser:
     def provisional(self, window: Window) -> Recognised:
         """For provisional words. Only a loop earns a second try."""
         encoded = self._whisper.encode_tightly(_prepared(window))
-        language = self._language or self._whisper.detect_language(encoded)[0]
+        likeliest, probability = self._whisper.detect_language(encoded)
+        language = self._language or likeliest
         decoded = self._whisper.decode(encoded, language)
         if not decoded.finished:
             encoded = self._whisper.encode(_prepared(window))
             decoded = self._whisper.decode(encoded, language)
-        return Recognised(decoded.text, self._words(window, encoded, decoded, language) if decoded.finished else ())
+        words = self._words(window, encoded, decoded, language) if decoded.finished else ()
+        return Recognised(decoded.text, words, other_language=_other_language(window, language, likeliest, probability))
 
     def final(self, window: Window, spoken_in: str | None = None) -> Recognised:
         """Checked, and tried again in a costlier way if the check fails."""
@@ -102,9 +104,8 @@ class Recogniser:
             cut_in_a_sound = sum(len(part.sounds) for part in parts) > len(window.sounds)
             return _joined([self.final(part, language) for part in parts], language, doubtful=cut_in_a_sound)
 
-        # A word or two can sound like any language.
-        foreign = likeliest != language and probability > 0.8 and _sounding_s(window) > 2
-        return Recognised(decoded.text, words, not plausible, likeliest if foreign else None, language)
+        other = _other_language(window, language, likeliest, probability)
+        return Recognised(decoded.text, words, not plausible, other, language)
 
     def _words(self, window: Window, encoded: Encoded, decoded: Decoded, language: str) -> tuple[AsrWord, ...]:
         texts = units(decoded.text, language)
@@ -114,6 +115,11 @@ class Recogniser:
         boundaries[-1] += _LAST_LETTER
         spans = place_words(boundaries, window.sounds, window.splices)
         return tuple(AsrWord(text, *window.to_buffer(span)) for text, span in zip(texts, spans, strict=True))
+
+
+def _other_language(window: Window, language: str, likeliest: str, probability: float) -> str | None:
+    """A word or two can sound like any language."""
+    return likeliest if likeliest != language and probability > 0.8 and _sounding_s(window) > 2 else None
 
 
 def _joined(parts: list[Recognised], language: str, doubtful: bool) -> Recognised:

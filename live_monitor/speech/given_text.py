@@ -12,6 +12,8 @@ from live_monitor.languages import UNSPACED, written_units
 _BLOCK_LETTERS = 2000
 # Two unrelated texts in one language share about a third of their letters, in the best alignment.
 _LEAST_SHARED = 0.55
+# A text that is much shorter or longer is of only a part of the speech. Numbers may be in digits on one side.
+_LEAST_LENGTH, _SPARE_LETTERS = 0.85, 20
 
 Timed = tuple[str, float, float]
 """A word as written, with its start and end in seconds."""
@@ -25,7 +27,8 @@ def timed_text(text: str, language: str, recognised: Sequence[Timed]) -> list[Ti
     if not (given and heard):
         return None
     places, shared = _aligned(np.concatenate(given), np.concatenate(heard))
-    if shared < _LEAST_SHARED * max(sum(map(len, given)), sum(map(len, heard))):
+    fewer, more = sorted(sum(map(len, side)) for side in (given, heard))
+    if shared < _LEAST_SHARED * more or fewer < _LEAST_LENGTH * more - _SPARE_LETTERS:
         return None
     edges_s = [np.linspace(start, end, len(each) + 1) for each, (_, start, end) in zip(heard, recognised, strict=True)]
     starts_s = np.concatenate([*(each[:-1] for each in edges_s), edges_s[-1][-1:]])

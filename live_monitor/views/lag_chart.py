@@ -92,4 +92,4 @@ def lag_now(snapshot: Snapshot) -> str:
         return f"word lag {seconds(snapshot.word_lag_s)}"
     if snapshot.talk:
         return f"sentence lag {seconds(snapshot.talk.lag_s)}"
-    return f"running LAAL {seconds(snapshot.laal_s)}"
+    return "lag n/a" if snapshot.laal_s is None else f"running LAAL {seconds(snapshot.laal_s)}"

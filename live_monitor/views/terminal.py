@@ -11,7 +11,7 @@ from rich.text import Text
 
 from live_monitor.analysis.live_links import MOST_UNLINKED_WORDS
 from live_monitor.analysis.observations import Interval
-from live_monitor.analysis.snapshot import Snapshot, Talk
+from live_monitor.analysis.snapshot import LONG_SILENCE_S, Snapshot, Talk
 from live_monitor.languages import join_units
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.result import Item
@@ -28,7 +28,6 @@ TALK_WORD_LINES = 2
 TALK_TABLE_ROWS = 1
 CHART_LINES = 3
 SENTENCE_LINES = 4
-LONG_SILENCE_S = 5
 
 
 class TerminalView:

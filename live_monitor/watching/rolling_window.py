@@ -105,6 +105,8 @@ class RollingWindow:
                 self._calls.popleft()
             result = summarise([each for _, each in self._calls], Path())
             self._summary, self.signature = result.summary, result.signature
+            if result.summary.word_lag_s is None:  # too few of the window's calls have one
+                self._by_word = {}
         last_s = zero_s + sentences[-1].end_s if sentences else min(zero_s + self._length_s, ended_s)
         earliest_s = last_s - self._length_s
         while self._closed and self._closed[0].sentence.end_s < earliest_s:

@@ -105,11 +105,13 @@ def test_the_plug_in_in_the_docs_is_listed_and_measures(tmp_path, source_file, r
     (package / "METADATA").write_text("Metadata-Version: 2.1\nName: acme\nVersion: 1.0\n")
     (package / "entry_points.txt").write_text(
         f"[{registry.ENTRY_POINTS}]\nacme = {entries['acme']}\nbroken = nowhere:X\n"
+        "half = live_monitor_adapters:WebSocketAdapter\n"
     )
     environment = os.environ | KEYS | {"PYTHONPATH": str(tmp_path)}
 
     listed = live_monitor("adapters", env=environment).stdout
     assert "acme: Acme's translator.\n  key: ACME_KEY" in listed and "broken adapter does not load" in listed
+    assert "lacks the method wire" in listed
     assert all(f"\n{name}: " in f"\n{listed}" for name in registry.available()) and "--set ice_host" in listed
 
     with serving_service(services.InHouse(Script(((0.5, reply.text),)) + burst(reply, 0.5, rate=24_000))) as url:

@@ -11,7 +11,7 @@ from live_monitor_adapters.opus import LOOK_AHEAD_NS, OpusDecoder, OpusEncoder
 from live_monitor_adapters.qwen import QwenWire, session_for
 from live_monitor_adapters.rtc.reassembly import Packet, Reassembler
 from live_monitor_adapters.sound import SampleClock
-from live_monitor_adapters.wire import find, from_base64
+from live_monitor_adapters.wire import find, from_base64, listed
 from testkit.services import ogg_pages
 from testkit.speech import hiss
 from testkit.systems import KEYS
@@ -175,3 +175,7 @@ def test_a_device_s_clock_ignores_a_late_callback_and_follows_drift():
         heard_ns = round(block * 10 * MS * 1.001)
         clock.add_block(heard_ns + (80 if block % 10 == 9 else 30) * MS, -0.03, 10)
     assert clock.time_ns(19_990) == pytest.approx(heard_ns, abs=MS)
+
+
+def test_a_bare_message_is_one_message():
+    assert [listed(each) for each in ("ab", b"ab", ["ab"], ())] == [["ab"], [b"ab"], ["ab"], []]

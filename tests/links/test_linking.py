@@ -76,6 +76,45 @@ def test_output_that_comes_first_or_in_another_language_has_no_lag(encode):
     assert "target language" in link_words(source, foreign, "en", "en", encode).reason
 
 
+def test_a_transcript_of_the_source_is_no_translation_alone_or_beside_one(encode):
+    source, transcript = spoken("de"), spoken("de", lag=lambda _: 0.3)
+    assert "repeats the source" in link_words(source, transcript, "de", "en", encode).reason
+    both = []
+    for place in range(8):  # each sentence's transcript as it is spoken, and then its translation at once
+        numbers = [None] * place + [place]
+        both += spoken("de", numbers, lambda _: 0.3)
+        both += spoken("en", numbers, lambda start_s, place=place: 7 * place + 6.5 - start_s)
+    assert median(lags_s(source, both, ("de", "en"), encode)) == pytest.approx(3.6, abs=0.7)
+
+
+def test_repeats_that_all_came_late_are_counted_and_one_left_out_is_pointed_out(encode):
+    source = spoken("en", [0] * 6)
+    stalled = spoken("en", [0] * 6, lambda start_s: 1 if start_s < 14 else 8)
+    assert median(lags_s(source, stalled, ("en", "en"), encode)) == 8
+    gap = link_words(source, spoken("en", [0, None, 0, 0, 0, 0], lambda _: 1), "en", "en", encode)
+    assert (median(link.lag_s for link in gap.links), gap.longer_lag_s) == (1, 8)
+
+
+@pytest.mark.parametrize("repeats", [4, 6])
+@pytest.mark.parametrize("number", range(4))
+def test_exact_captions_of_a_loop_need_no_punctuation(number, repeats, encode):
+    output = spoken("en", [number] * repeats, lambda _: 1)
+    bare = [replace(word, text=word.text.lower().replace(".", "").replace(",", "")) for word in output]
+    assert median(lags_s(spoken("en", [number] * repeats), bare, ("en", "en"), encode)) == 1
+
+
+def test_a_lag_too_long_to_follow_is_not_cut_down_to_what_can_be(encode):
+    numbers = [each for number in range(8) for each in (number, None, None, None)]
+    found = link_words(spoken("en", numbers), spoken("en", numbers, lambda start_s: 229 - start_s), "en", "en", encode)
+    assert not found.links and "longest" in found.reason
+
+
+def test_live_links_begin_again_when_audio_follows_captions(encode):
+    source, live = spoken("de"), LiveLinks("en", encode)
+    live.step(source, "de", np.inf, spoken("en", lag=lambda _: 1), spoken=False)
+    assert live.step(source, "de", np.inf, spoken("en", [0], lambda _: 50)).lag_s == pytest.approx(50, abs=1)
+
+
 def test_live_links_follow_words_that_change_and_end_where_the_translation_does(encode):
     source, chance = spoken("de", [0, 1, 2, 3] * 2), random.Random(0)
     output = spoken("en", [0, 1, 2, 3, 4, 5, 6, 7], lambda _: 2.5)

@@ -10,6 +10,7 @@ from live_monitor.errors import InputError, ModelError
 from live_monitor.result import Word
 from live_monitor.settings import PRESETS, Settings, layered
 from testkit.quality import WAIT_S, measured, rendered, spoken_item, text_item
+from testkit.results import result_of
 
 PLUGIN = """
 import sys
@@ -28,6 +29,7 @@ def spoken_s(sample):
 
 def per_word(sample): return 1 / len(sample.item.words)
 def nothing(sample): return None
+def crashes(sample): return sample.item.words[9]
 def declines(sample): raise NotMeasured("it is Tuesday")
 def not_a_number(sample): return float("nan")
 def text(sample): return "0.5"
@@ -140,3 +142,9 @@ def test_without_torch_the_extra_is_named(metric, source_file, monkeypatch):
 def test_a_preset_is_made_of_settings_and_metrics_that_exist(name):
     settings = layered(Settings, PRESETS[name])
     assert len(quality.names(settings)) == len(settings.metrics)
+
+
+def test_a_metric_with_no_value_stays_in_the_summary_and_a_crash_names_its_line():
+    summary = result_of(measured([text_item(words=WORDS)], metrics=("mine:declines", "mine:crashes"))).summary
+    assert (summary["declines"], summary.not_measured["declines"]) == (None, "it is Tuesday")
+    assert "(mine.py, line " in summary.not_measured["crashes"]

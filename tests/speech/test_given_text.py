@@ -41,7 +41,7 @@ def test_a_long_talk_that_repeats_itself_stays_in_step_through_errors():
 
 
 @pytest.mark.parametrize(
-    "text", [" ".join(SENTENCES["en"][4:]), " ".join(SENTENCES["de"][:4]), SENTENCES["en"][0], "…"]
+    "text", [" ".join(SENTENCES["en"][4:]), " ".join(SENTENCES["de"][:4]), " ".join(SENTENCES["en"][:3]), "…"]
 )
 def test_a_transcript_of_other_speech_or_of_a_part_is_not_used(text):
     assert timed_text(text, "en", heard("en", range(4))) is None

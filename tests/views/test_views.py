@@ -1,6 +1,7 @@
 """The live view, from snapshots and on a real terminal."""
 
 import io
+import json
 import shutil
 import subprocess
 import time
@@ -130,3 +131,14 @@ def test_the_view_shows_an_echo_s_delay_before_its_words_are_final(tmp_path):
     assert early[-1].laal_s is not None
     shown = drawn(replace(early[-1], silent_s=0))
     assert "word lag 1." in shown and "LAAL" not in shown and "   2 s" in shown
+
+
+def test_a_microphone_has_a_word_lag_without_waiting_for_the_next_sentence(tmp_path, reply):
+    source = silence(1) + reply + silence(14)
+    header = {"source": {"sample_rate": 16_000, "samples": None}}
+    folder = write_recording(tmp_path / "mic", source, streamed(reply, 6), ended_s=17, ended_by="user")
+    (folder / "header.json").write_text(json.dumps(json.loads((folder / "header.json").read_text()) | header))
+    snapshots = []
+    observer = SimpleNamespace(update=snapshots.append, item_closed=lambda _: None)
+    live_monitor.score(folder, observer=observer, speed=1.5, asr="tiny", live_asr="tiny", segmenter="none")
+    assert [each for each in snapshots if each.phase == "listening"][-1].word_lag_s == pytest.approx(5, abs=0.15)

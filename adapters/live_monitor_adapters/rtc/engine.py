@@ -21,7 +21,7 @@ from live_monitor_adapters.refusals import refused
 from live_monitor_adapters.rtc import hooks
 from live_monitor_adapters.rtc.reassembly import Packet, Reassembler, Stamped
 from live_monitor_adapters.urls import is_loopback
-from live_monitor_adapters.wire import JsonWire
+from live_monitor_adapters.wire import JsonWire, listed
 
 POLL_S = 0.01
 TOTALS_INTERVAL_NS = 200_000_000
@@ -220,7 +220,7 @@ class RtcLink(Link):
     def _say(self, messages: Iterable[Message]) -> bool:
         said = False
         if self._channel and self._channel.readyState == "open":
-            for message in messages:
+            for message in listed(messages):
                 self._channel.send(message)
                 said = True
         return said

@@ -1,4 +1,4 @@
-"""The drift of word lag: the time from the start of a source word to the start of the word that translates it."""
+"""How word lag changes over a talk."""
 
 from collections.abc import Sequence
 
