@@ -61,6 +61,9 @@ class Link(ABC):
     async def open(self, emit: Emit) -> None:
         """Connect, and return when the system is ready. From now on, stamp and emit all that arrives."""
 
+    def note_round_trip(self, took_ns: int) -> None:
+        self.round_trip_ns = min(took_ns, self.round_trip_ns or took_ns)
+
     def begin(self, zero_ns: int) -> None:  # noqa: B027
         """Told when the first source sample is spoken."""
 

@@ -120,8 +120,7 @@ class WebSocketLink(Link):
             for _ in range(OPENING_PINGS):
                 sent_ns = time.monotonic_ns()
                 await (await self._socket.ping(b""))
-                took_ns = time.monotonic_ns() - sent_ns
-                self.round_trip_ns = min(took_ns, self.round_trip_ns or took_ns)
+                self.note_round_trip(time.monotonic_ns() - sent_ns)
 
     async def _check_alive(self) -> None:
         """A system that has hung is as silent as one that has finished, but it answers no ping."""

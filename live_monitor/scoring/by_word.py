@@ -152,8 +152,6 @@ def warnings(observed: Observations, linking: WordLinks) -> Iterator[str]:
     source, settings = observed.source_words, observed.settings
     if linking.failure:
         yield f"Word lag was not measured: {linking.failure}"
-    if linking.source_words and (observed.said or observed.text_only) and not linking.links:
-        yield f"There is no word lag: {linking.reason}. Read the transcript, and check --lang and --source-lang."
     if linking.longer_lag_s:
         yield (
             f"The source repeats itself, so word lag may be {linking.longer_lag_s:.1f} s instead: the words cannot "

@@ -17,7 +17,7 @@ from live_monitor.scoring.warnings import NOTABLE_DELAY_S
 # A median has risen if it is above the lightest step's by both of these.
 RISE_S = 0.25
 RISE_SHARE = 0.1
-_FIGURES = ("word_lag_s", "laal_s", "end_offset_s")
+_FIGURES = ("laal_s", "end_offset_s", "word_lag_s")
 _SIDES: dict[tuple[bool, bool], Literal["system", "monitor", "both"]] = {
     (True, False): "system",
     (False, True): "monitor",
@@ -66,7 +66,7 @@ def _step(streams: int, calls: Sequence[Call], lighter: Sequence[LoadStep]) -> L
     items = [call.item for call in calls]
     timed = [item.instrument for item in items if item.instrument.measured]
     ours = [spread for each in timed for spread in (each.send_lateness_ms, each.loop_lag_ms)]
-    word_lag_s, laal_s, end_offset_s = (
+    laal_s, end_offset_s, word_lag_s = (
         _latency(item.metrics[name] for item in items if item.complete) for name in _FIGURES
     )
     step = LoadStep(

@@ -136,7 +136,7 @@ def test_a_stated_sample_rate_is_obeyed_and_may_not_change(measure, reply):
 
 
 def test_the_link_stays_up_while_pongs_never_come(measure, tmp_path, reply):
-    """A stock client pings after 20 s and hangs up 20 s later. Ours pings only once the call is over."""
+    """A stock client pings after 20 s and hangs up 20 s later. Ours pings only as the call begins and ends."""
     pings = []
 
     class Deaf(Scripted):
@@ -147,7 +147,8 @@ def test_the_link_stays_up_while_pongs_never_come(measure, tmp_path, reply):
 
     with serving(Deaf(streamed(silence(20) + reply, chunk_s=0.1)), ping_interval=None) as url:
         item = measure(url, source=silence(21).save(tmp_path / "long.wav"))
-    assert (item.complete, len(item.words), len(pings)) == (True, len(reply.words), 1)
+    assert (item.complete, len(item.words), len(pings)) == (True, len(reply.words), 2)
+    assert item.metrics.round_trip_s is None
 
 
 def test_a_slow_agent_falls_behind_and_its_silence_is_not_taken_for_quiet(measure, source, reply):

@@ -149,7 +149,7 @@ def test_piped_output_is_plain_lines_that_end_in_the_summary(tmp_path, source, r
     write_recording(tmp_path / "talk", source, burst(reply, 1), reference=reply.text)
     done = live_monitor("replay", tmp_path, "--speed", 20, *QUICK)
     assert "\x1b" not in done.stdout and done.stdout.isascii()
-    assert "final: It lives in total darkness" in done.stdout and "running LAAL" in done.stdout
+    assert "final: It lives in total darkness" in done.stdout and "word lag n/a" in done.stdout
     lines = done.stdout.splitlines()
     first = next(index for index, line in enumerate(lines) if line.startswith("LAAL"))
     assert [line[:16].strip() for line in lines[first : first + 3]] == ["LAAL", "End Offset", "ASR-BLEU"]

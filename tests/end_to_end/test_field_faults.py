@@ -87,7 +87,8 @@ def true_end_offset(call):
 def test_a_stream_of_zeros_is_no_speech(calls):
     call = calls["zeros"]
     assert call.result.exit_status == 3
-    assert all(value is None for _, value in call.item.metrics)
+    assert {name for name, value in call.item.metrics if value is not None} <= {"linked_share", "round_trip_s"}
+    assert call.item.metrics.linked_share == 0
     assert any("No speech" in warning for warning in call.item.warnings)
 
 

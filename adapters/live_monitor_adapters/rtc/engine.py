@@ -113,6 +113,7 @@ class RtcLink(Link):
         await self._wait_for_path()
         hooks.on_datagram(receiver, self._hear)
         self._hear()
+        self._receiver = receiver
         if self._channel and re.search(r"^m=application [1-9]", answer, re.M):
             while self._channel.readyState == "connecting" and self._is_up():
                 await asyncio.sleep(POLL_S)
@@ -131,12 +132,13 @@ class RtcLink(Link):
         reported_ns, reported = 0, None
         while self._is_up() and self._unheard_s() < VANISHED_S:
             await asyncio.sleep(POLL_S)
+            for took_s in hooks.round_trips_s(self._receiver):
+                self.note_round_trip(round(took_s * 1e9))
             now_ns = time.monotonic_ns()
             self._hand_over(self._reassembler.release(now_ns))
             if now_ns > reported_ns + TOTALS_INTERVAL_NS and self._reassembler.totals != reported:
                 reported_ns, reported = now_ns, self._reassembler.totals
                 self._emit(now_ns, reported)
-                await self._note_round_trip()
         self._hand_over(self._reassembler.release(2**62))
         self._emit(time.monotonic_ns(), self._reassembler.totals)
         if self._connection.connectionState == "failed":
@@ -197,14 +199,6 @@ class RtcLink(Link):
                 f"ICE failed: the system answered, but no path for the media was found within {limit_s:g} s. Check "
                 "that UDP is open; behind NAT, name a server with --set stun=... or --set turn=..."
             )
-
-    async def _note_round_trip(self) -> None:
-        """From the system's RTCP receiver reports. One with a clock that has jumped is left out."""
-        for sender in self._connection.getSenders():
-            for stats in (await sender.getStats()).values():
-                if 0 <= (took_s := getattr(stats, "roundTripTime", None) or -1) < VANISHED_S:
-                    took_ns = round(took_s * 1e9)
-                    self.round_trip_ns = min(took_ns, self.round_trip_ns or took_ns)
 
     def _hear(self) -> None:
         self._heard_ns = time.monotonic_ns()

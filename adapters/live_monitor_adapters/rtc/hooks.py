@@ -47,6 +47,12 @@ def on_datagram(receiver: RTCRtpReceiver, notice: Callable[[], None]) -> None:
         protocol.datagram_received = noticing(protocol.datagram_received)  # type: ignore[method-assign]
 
 
+def round_trips_s(receiver: RTCRtpReceiver) -> list[float]:
+    """How long the latest STUN check took on each path in use. ICE makes one as it connects, then every 5 s."""
+    pairs = receiver.transport.transport._connection._nominated.values()
+    return [took_s for pair in pairs if (took_s := pair.stats.current_round_trip_time)]
+
+
 class PacketTrack(MediaStreamTrack):
     """Opus packets that are encoded already. aiortc sends those at once, without a trip through its threads."""
 
