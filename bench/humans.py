@@ -45,7 +45,7 @@ def scored(script, *settings):
     """Under each of the settings. The source outlasts the speech, so that LAAL counts every word."""
     with tempfile.TemporaryDirectory() as scratch:
         recording = write_recording(Path(scratch) / "item", sentences("ljspeech")[8] + silence(30), script)
-        return [live_monitor.score(recording, **each).items[0] for each in settings]
+        return [live_monitor.score(recording, word_lag=False, **each).items[0] for each in settings]
 
 
 def agreement():

@@ -68,7 +68,7 @@ def score():
     def ours(clip):
         with tempfile.TemporaryDirectory() as scratch:
             recording = write_recording(Path(scratch) / "item", source, streamed(clip), reference=clip.text)
-            result, cpu_s = timed(live_monitor.score, recording)
+            result, cpu_s = timed(lambda: live_monitor.score(recording, word_lag=False))
         return result.items[0].words, cpu_s
 
     model, source = DEFAULTS.asr, held_out()[0]

@@ -25,7 +25,7 @@ SAMPLE = slice(None, None, 7)
 
 
 def ours(case, recording, **settings):
-    [item] = live_monitor.score(recording, lang=case.language, **settings).items
+    [item] = live_monitor.score(recording, lang=case.language, word_lag=False, **settings).items
     return outcome(case, item.words, {name: item.metrics[name] for name in FIGURES})
 
 

@@ -52,16 +52,6 @@ def transcribes_source(settings: Settings, annotations: Annotations, choice: Cho
     )
 
 
-def why_no_links(settings: Settings) -> str | None:
-    """What keeps the word encoder from being used, if word lag is wanted. This downloads it on first use."""
-    try:
-        if settings.word_lag:
-            bert_files.folder_for(settings)
-    except ModelError as error:
-        return str(error)
-    return None
-
-
 class Analyser:
     """Call `prepare`, then `follow` with the recording's events, then `finish`.
 
@@ -86,7 +76,7 @@ class Analyser:
         self._talk = LiveSentences(settings) if workers and self._choice.name else None
         self.transcript: Transcript | None = None
         self._links: LiveLinks | None = None
-        self._link_failure = why_no_links(settings) if workers else None
+        self._link_failure = bert_files.why_missing(settings) if workers and settings.word_lag else None
         required = transcribes_source(settings, annotations, self._choice)
         if workers and (required or (settings.word_lag and not self._link_failure)):
             source_pass = FinalPass(reader.folder, settings, workers, of_source=True, shared=not endless)
@@ -332,20 +322,9 @@ class Analyser:
         return self._settings.source_language or detected
 
     def _source_words(self, end: End) -> SourceWords:
-        transcript, text = self.transcript, self._annotations.source_text
-        if not self._settings.word_lag:
-            return SourceWords()
-        if transcript is None or self._link_failure or transcript.failure:
-            return SourceWords(failure=self._link_failure or (transcript.failure if transcript else None))
-        aligned = transcript.aligned(text) if text else None
-        until_s = self._source.sent_s if end.ended_by in (*result.CUT_SHORT, "user") else inf
-        said = [word for word in aligned or transcript.said if word.start_s < until_s]
-        return SourceWords(
-            said=said,
-            sent_s=[self._source.sent_at_s(word.start_s) for word in said],
-            language=transcript.language,
-            text_differs=bool(text and said and not aligned),
-        )
+        if self._link_failure or not self._settings.word_lag:
+            return SourceWords(failure=self._link_failure)
+        return self._source.words(self._annotations.source_text, cut=end.ended_by in (*result.CUT_SHORT, "user"))
 
     def _provisional_words(self) -> list[result.Word]:
         if self._final is None or self._settings.live_asr == NO_LIVE_ASR:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from math import inf
 
 from live_monitor.analysis.asr_passes import FinalPass
-from live_monitor.analysis.observations import Interval
+from live_monitor.analysis.observations import Interval, SourceWords
 from live_monitor.audio import ASR_RATE, Samples
 from live_monitor.corpora.entries import Annotations, Sentence
 from live_monitor.errors import ModelError
@@ -163,7 +163,21 @@ class Source:
         self._frame_ends_s.append(self.sent_s)
         self._frames_sent_s.append((event.at_ns - zero_ns) / 1e9)
 
-    def sent_at_s(self, at_s: float) -> float | None:
+    def words(self, text: str | None, *, cut: bool) -> SourceWords:
+        """Those of the given `text` if it fits, or else by ASR. In a call that was `cut`, only those played."""
+        transcript = self._transcript
+        if transcript is None or transcript.failure:
+            return SourceWords(failure=transcript.failure if transcript else None)
+        aligned = transcript.aligned(text) if text else None
+        said = [word for word in aligned or transcript.said if word.start_s < self.sent_s or not cut]
+        return SourceWords(
+            said=said,
+            sent_s=[self._sent_at_s(word.start_s) for word in said],
+            language=transcript.language,
+            text_differs=bool(text and said and not aligned),
+        )
+
+    def _sent_at_s(self, at_s: float) -> float | None:
         """When the frame that holds this moment of the source was sent. None if that was not recorded."""
         frame = bisect_right(self._frame_ends_s, at_s)
         return self._frames_sent_s[frame] if frame < len(self._frames_sent_s) else None

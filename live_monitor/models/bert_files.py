@@ -68,6 +68,15 @@ def folder_for(settings: Settings) -> Path:
     raise ModelError(_failures[target])
 
 
+def why_missing(settings: Settings) -> str | None:
+    """What keeps `folder_for` from giving a model, if anything does."""
+    try:
+        folder_for(settings)
+    except ModelError as error:
+        return str(error)
+    return None
+
+
 def _is_converted(name: str) -> bool:
     return (Path(name) / "model.bin").is_file()
 
