@@ -103,7 +103,13 @@ def main():
         meter = Meter(view)
         options = {"asr": "tiny", "budgets": ["lag_p90_s<3"], "prometheus": 0, "keep": 3}
         ended = live_monitor.watch(
-            url, output=Path(name) / "watch", duration_s=60 * minutes, observer=meter, **source, **options
+            url,
+            output=Path(name) / "watch",
+            duration_s=60 * minutes,
+            observer=meter,
+            word_lag=False,
+            **source,
+            **options,
         )
 
     print(
