@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import wave
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ DOCUMENTED_URL = "ws://127.0.0.1:8765"
 # These are only parsed here.
 NEEDS_AN_OUTSIDE_SERVICE = r"openai|gpu-box|acme|tcp://|--webhook"
 NEEDS_A_DEVICE = r"\bmic\b|run device"
-NEEDS_A_LARGE_MODEL = r"comet|pragmatic|medium"
+NEEDS_A_LARGE_MODEL = r"comet|pragmatic|medium" + ("" if find_spec("torch") else "|segale")
 RUN_BY_OTHER_TESTS = r"^(demo|serve|calibrate|watch|doctor)\b|--cluster|--parallel \d+,"
 QUICKER = {"run": ["--asr", "tiny", "--live-asr", "none", "--quiet-s", "1.5"], "replay": []}
 

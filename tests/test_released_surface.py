@@ -58,7 +58,8 @@ def surface():
 
 def commands(command, path):
     yield path
-    hints = get_type_hints(command.callback) if command.callback else {}
+    parameters = inspect.signature(command.callback).parameters if command.callback else {}
+    hints = {name: each.annotation for name, each in parameters.items()}
     for position, each in enumerate(each for each in command.params if each.param_type_name == "argument"):
         yield f"{path} argument {position}{' repeats' * (each.nargs < 0)}"
     for each in (each for each in command.params if each.param_type_name == "option"):

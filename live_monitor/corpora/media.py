@@ -47,7 +47,7 @@ def duration_s(path: Path) -> float:
 
 def sample_rate(path: Path) -> int:
     with _opened(Clip(path), None) as container:
-        return container.streams.audio[0].rate
+        return container.streams.audio[0].codec_context.sample_rate
 
 
 def durations_s(clips: Iterable[Clip]) -> dict[Clip, float | InputError]:
@@ -83,7 +83,7 @@ def describe(clip: Clip) -> str:
 def _decode(clip: Clip, rate: int, channel: int | None) -> bytes:
     data = None if clip.row is None else dict(parquet_audio(clip.path, {clip.row}))[clip.row]
     with _opened(clip, data) as container:
-        if channel is not None and (channels := container.streams.audio[0].layout.nb_channels) != 2:
+        if channel is not None and (channels := container.streams.audio[0].codec_context.layout.nb_channels) != 2:
             raise InputError(
                 f"{clip.path} is not stereo (channels: {channels}). Put the source left and the translation right."
             )

@@ -93,7 +93,7 @@ def _encoded(sides: tuple[Samples, Samples], samples: int) -> bytes:
     with av.open(file, "w", format="webm", options={"fflags": "bitexact"}) as container:
         stream = container.add_stream("libopus", rate=RATE, layout="stereo", options=_OPUS)
         assert isinstance(stream, av.AudioStream)
-        stream.bit_rate = _BIT_RATE
+        stream.codec_context.bit_rate = _BIT_RATE
         for start in range(0, samples, _BLOCK_SAMPLES):
             block = np.zeros((2, min(_BLOCK_SAMPLES, samples - start)), np.float32)
             for channel, side in zip(block, sides, strict=True):

@@ -203,7 +203,8 @@ def test_half_a_finished_translation_of_a_long_talk_covers_half(tmp_path, half):
 @pytest.mark.parametrize("arguments", [["x" * 300], [".", "--junit", "/"]])
 def test_a_path_that_cannot_be_used_is_bad_input(arguments):
     done = command("score", *arguments)
-    assert done.returncode == 2 and done.stderr.startswith("error: cannot")
+    # From Python 3.14, a name that is too long simply does not exist.
+    assert done.returncode == 2 and (done.stderr.startswith("error: cannot") or "x does not exist" in done.stderr)
 
 
 def test_a_run_made_before_a_setting_existed_can_be_resumed(tmp_path, source_file, reply):
