@@ -41,15 +41,17 @@ def commands(counts, scratch):
         for name, at_s in (("early", 1), ("late", 1.2))
     ]
     for recording in recordings:
-        live_monitor.score(recording)
+        live_monitor.score(recording, word_lag=False)
     print(f"| Command | Items | CPU, s | Times that of {counts[0]} | Peak, MB |\n|---|--:|--:|--:|--:|")
     first_s = {}
     for count in counts:
         a, b = (grow(recording, scratch / f"{recording.name}-{count}", count) for recording in recordings)
         for run in (a, b):
-            cost(LIVE_MONITOR, "score", run, "--json")  # fills the cache of scores; the words are already there
+            cost(
+                LIVE_MONITOR, "score", run, "--json", "--no-word-lag"
+            )  # fills the cache of scores; the words are already there
         for command in (["score", a, "--json"], ["compare", a, b], ["report", a, "-o", scratch / f"{count}.html"]):
-            cpu_s, peak_mb = cost(LIVE_MONITOR, *command)
+            cpu_s, peak_mb = cost(LIVE_MONITOR, *command, "--no-word-lag")
             ratio = cpu_s / first_s.setdefault(command[0], cpu_s)
             print(f"| `{command[0]}` | {count:,} | {cpu_s:.1f} | {ratio:.1f} | {peak_mb:.0f} |", flush=True)
 
