@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 
-import distributed
 import pytest
 
 import live_monitor
@@ -13,6 +12,7 @@ from testkit.recordings import write_recording
 from testkit.servers import refusing
 from testkit.speech import burst, sentences
 
+distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
 pytestmark = pytest.mark.slow
 
 
