@@ -46,7 +46,8 @@ class LiveLinks:
         The output is `spoken` once the system has sent audio, and is its text until then.
         """
         if self._running and self._running.done():
-            self._course, self._running = self._running.result(), None
+            self._running.result()  # raises what the step raised
+            self._running = None
         seen = len(source), source_until_s, len(output), output[-1:]
         due = self._running is None and seen != self._seen and now_s >= self._stepped_s + INTERVAL_S
         if due and source_language and (output or self._linker):

@@ -70,8 +70,8 @@ def link_words(
     opening_lag_s = max(0.0, output[-1].start_s - source[-1].start_s)
     linker = Linker(source_language, language, encode, opening_lag_s)
     if not (links := list(chain(*linker.step(source, output)))):
-        spellings = ([spelling_of(word.text) for word in side] for side in (output, source))
-        if source_language != language and copied(next(spellings), next(spellings), UNTRANSLATED_RUN).mean() > 0.5:
+        heard, spoken = ([spelling_of(word.text) for word in side] for side in (output, source))
+        if source_language != language and copied(heard, spoken, UNTRANSLATED_RUN).mean() > 0.5:
             return Found([], "the output repeats the source, and is not in the target language")
         return Found([], "too little of the output matches the source to count as its translation")
 
@@ -125,13 +125,13 @@ class Linker:
         self._progress = _Progress()
 
     def step(
-        self, source: Sequence[TimedWord], output: Sequence[TimedWord], now_s: float = -inf, source_until_s: float = inf
+        self, source: Sequence[TimedWord], output: Sequence[TimedWord], source_until_s: float = inf
     ) -> tuple[list[Link], list[Link]]:
         """Given all so far: the links that are newly settled, and the later ones, which the next step replaces.
 
         The last 40 words of each side may differ from the previous step's, unless they are two minutes older than
-        `now_s`. The source may run ahead by any amount. If it is only known up to `source_until_s`, later output
-        waits for it.
+        the last word of output. The source may run ahead by any amount. If it is only known up to `source_until_s`,
+        later output waits for it.
         """
         settled: list[Link] = []
         provisional: list[Link] = []
@@ -140,7 +140,7 @@ class Linker:
             # The bounds in time keep the window of source short when output is sparse.
             stop = min(known, first + (_BLOCK_WORDS + _OPEN_WORDS) * self._scale)
             stop = bisect_right(output, output[first].start_s + 2 * LONGEST_LAG_S, first + 1, stop, key=_START)
-            following_s = output[stop].start_s if stop < known else max(now_s, output[stop - 1].start_s)
+            following_s = output[min(stop, known - 1)].start_s
             recent = bisect_left(output, following_s - LONGEST_LAG_S, first, stop, key=_START)
             self._settled = max(recent, stop - _OPEN_WORDS * self._scale)
             links = self._link(source, output, first, stop)
