@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install -c requirements.lock
 
-.PHONY: demo test long quick torch check lock lowest fuzz peers bench samples
+.PHONY: demo test quick torch check lock lowest fuzz peers bench samples
 
 demo: $(VENV)/.demo
 	$(BIN)/live-monitor demo
@@ -13,12 +13,8 @@ demo: $(VENV)/.demo
 # times, and where PYTHONDONTWRITEBYTECODE is set each start would compile it again.
 test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q live_monitor adapters replay
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not alone and not long'
-	$(BIN)/pytest -m 'alone and not long'
-
-# The tests that take longest, which CI has no time for. Run them before a release.
-long: $(VENV)/.dev
-	$(BIN)/pytest -m long
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not alone'
+	$(BIN)/pytest -m alone
 
 quick: $(VENV)/.dev
 	$(BIN)/python -m compileall -q live_monitor adapters replay

@@ -88,7 +88,6 @@ def test_every_command_has_only_options_that_exist(page):
 @pytest.mark.parametrize(
     "folder", [page for page in PAGES if runnable(page)], ids=lambda page: page.name, indirect=True
 )
-@pytest.mark.long
 def test_the_commands_that_need_nothing_outside_work(folder, echo):
     page, cwd = folder
     for arguments in runnable(page):
@@ -98,7 +97,6 @@ def test_the_commands_that_need_nothing_outside_work(folder, echo):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_python_example_works(tmp_path, source, echo):
     [script] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/usage.md").read_text(), re.S)
     source.save(tmp_path / "talk.wav")

@@ -101,7 +101,6 @@ def test_a_bad_profile_says_what_is_wrong(tmp_path, saved, message):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_plug_in_in_the_docs_is_listed_and_measures(tmp_path, source_file, reply):
     (tmp_path / "acme_adapter.py").write_text(documented("python", "AcmeWire"))
     entries = tomllib.loads(documented("toml", "entry-points"))["project"]["entry-points"][registry.ENTRY_POINTS]

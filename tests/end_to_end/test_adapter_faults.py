@@ -135,7 +135,6 @@ def test_a_stated_sample_rate_is_obeyed_and_may_not_change(measure, reply):
     assert "from 16000 to 8000 Hz" in item.end_reason
 
 
-@pytest.mark.long
 def test_the_link_stays_up_while_pongs_never_come(measure, tmp_path, reply):
     """A stock client pings after 20 s and hangs up 20 s later. Ours pings only as the call begins and ends."""
     pings = []
@@ -152,7 +151,6 @@ def test_the_link_stays_up_while_pongs_never_come(measure, tmp_path, reply):
     assert item.metrics.round_trip_s is None
 
 
-@pytest.mark.long
 def test_a_slow_agent_falls_behind_and_its_silence_is_not_taken_for_quiet(measure, source, reply):
     async def policy(service):
         await asyncio.sleep(1)
@@ -177,7 +175,6 @@ def test_a_text_agent_is_reset_between_utterances_and_may_never_finish(measure):
     assert (item.ended_by, item.metrics.text_bleu, service.resets, item.complete) == ("quiet", 100, 2, True)
 
 
-@pytest.mark.long
 def test_webrtc_keeps_its_length_and_times_at_five_percent_loss(measure, tmp_path, reply):
     clip = silence(2) + reply + silence(1)
     script = streamed(clip, 0.2, rate=48_000)
@@ -190,7 +187,6 @@ def test_webrtc_keeps_its_length_and_times_at_five_percent_loss(measure, tmp_pat
     assert any("packets were lost" in warning for warning in item.warnings)
 
 
-@pytest.mark.long
 def test_webrtc_pauses_that_the_timestamps_omit_are_still_waited_for(measure, reply):
     script = streamed(reply, 0.3, rate=48_000) + streamed(reply, 4.3, rate=48_000)
     with serving_http(mock := Rtc(script, then_close=True)) as url:
@@ -254,7 +250,6 @@ def test_a_redirect_to_another_origin_keeps_the_post_and_loses_the_key(measure):
     assert seen == [KEY, None]
 
 
-@pytest.mark.long
 def test_a_flush_that_never_finishes_leaves_the_end_offset_unknown(measure, reply):
     class Dawdling(services.OpenAI):
         async def say_finished(self):

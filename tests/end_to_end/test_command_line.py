@@ -184,7 +184,6 @@ def running(request, tmp_path, source, reply):
     [pytest.param(signal.SIGINT, "segale", marks=pytest.mark.torch), (signal.SIGTERM, "none")],
     indirect=["running"],
 )
-@pytest.mark.long
 def test_ctrl_c_keeps_and_scores_the_recording(running, reply, number):
     process, _ = running
     started = children(process.pid)
@@ -198,7 +197,6 @@ def test_ctrl_c_keeps_and_scores_the_recording(running, reply, number):
 
 @linux_only
 @pytest.mark.parametrize("victims", ["command", "probe", "both"])
-@pytest.mark.long
 def test_kill_9_loses_little_and_leaves_no_process(running, tmp_path, victims):
     process, server = running
     [probe] = children(process.pid)
@@ -213,7 +211,6 @@ def test_kill_9_loses_little_and_leaves_no_process(running, tmp_path, victims):
 
 
 @linux_only
-@pytest.mark.long
 def test_a_suspended_probe_is_not_trusted_and_analysis_runs_below_it(running):
     process, _ = running
     [probe] = children(process.pid)
@@ -231,7 +228,6 @@ def test_a_suspended_probe_is_not_trusted_and_analysis_runs_below_it(running):
 
 
 @linux_only
-@pytest.mark.long
 def test_killing_the_demo_stops_its_interpreter(tmp_path):
     with subprocess.Popen([LIVE_MONITOR, "demo", *QUICK], cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
         assert "playing" in process.stdout.readline()
@@ -240,7 +236,6 @@ def test_killing_the_demo_stops_its_interpreter(tmp_path):
     assert len(started) == 2 and gone(started)
 
 
-@pytest.mark.long
 def test_a_reader_that_leaves_does_not_end_the_call(tmp_path, source_file, reply):
     with serving(Scripted(burst(reply, 0.5))) as url:
         command = [LIVE_MONITOR, "run", url, source_file, "-o", tmp_path, "--quiet-s", "1", *QUICK]

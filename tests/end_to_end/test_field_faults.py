@@ -20,8 +20,6 @@ from testkit.servers import Scripted, serving
 from testkit.speech import Clip, Script, burst, hiss, sentences, silence, streamed
 from testkit.truth import start_errors, true_laal
 
-pytestmark = pytest.mark.long
-
 MARGIN_S = 0.5
 LEADS_S = (0, 3, 10, 75)
 LENGTHS = (1, 319, 320, 16_001)

@@ -32,7 +32,6 @@ def states(done):
 
 
 @pytest.mark.parametrize("transport", ["websocket", "webrtc"])
-@pytest.mark.long
 def test_an_echo_is_measured_and_scored_again(tmp_path, reply, transport):
     talk = reply.save(tmp_path / "réunion 会议.wav")
     with served("echo", "--delay-s", 1, "--transport", transport) as url:
@@ -46,7 +45,6 @@ def test_an_echo_is_measured_and_scored_again(tmp_path, reply, transport):
     assert live_monitor("report", tmp_path / "run", "-o", tmp_path / "page.html").returncode == 0
 
 
-@pytest.mark.long
 def test_every_command_that_needs_no_extra(tmp_path, source, source_file):
     def done(*arguments):
         ended = live_monitor(*arguments, cwd=tmp_path)
@@ -77,7 +75,6 @@ def test_every_command_that_needs_no_extra(tmp_path, source, source_file):
     assert [check["name"] for check in checks if check["state"] == "FAILED"] == []
 
 
-@pytest.mark.long
 def test_an_interrupt_ends_the_call_and_it_is_scored(tmp_path, source, reply):
     on_windows = sys.platform == "win32"
     server = Scripted(streamed(reply + silence(40), 0.2))
@@ -114,7 +111,6 @@ def test_text_in_any_script_reaches_a_pipe(tmp_path, source):
     assert "会议" in live_monitor("score", tmp_path, "--lang", "zh").stdout
 
 
-@pytest.mark.long
 def test_after_setup_the_model_cache_alone_is_enough_offline(tmp_path, source, reply):
     done = live_monitor("setup", "models", "--asr", "tiny")
     assert done.returncode == 0 and "Whisper tiny (3 of 3)" in done.stderr
@@ -128,7 +124,7 @@ def test_after_setup_the_model_cache_alone_is_enough_offline(tmp_path, source, r
     assert "|links:MiniLM" in result["signature"]
 
 
-@pytest.mark.parametrize("has_spellings", [True, pytest.param(False, marks=pytest.mark.long)])
+@pytest.mark.parametrize("has_spellings", [True, False])
 def test_with_a_model_folder_nothing_is_fetched(tmp_path, source_file, reply, has_spellings):
     folder = shutil.copytree(model_folder("tiny"), tmp_path / "mine", ignore=lambda *_: ["normalizer.json"])
     if has_spellings:

@@ -45,7 +45,6 @@ def running(source, folder):
     assert gone([probe])
 
 
-@pytest.mark.long
 def test_a_full_disk_ends_the_call_and_what_was_written_is_scored(source, tmp_path):
     """To the writer, a limit on the size of files is a full disk. It needs no privilege."""
     import resource  # Windows has none
@@ -60,7 +59,6 @@ def test_a_full_disk_ends_the_call_and_what_was_written_is_scored(source, tmp_pa
     assert server.received < 50 * 10, "the source played on with nothing recorded"
 
 
-@pytest.mark.long
 def test_a_suspended_command_costs_the_probe_nothing(source, tmp_path):
     with running(source, tmp_path) as (process, _, server):
         process.send_signal(signal.SIGSTOP)

@@ -51,7 +51,6 @@ def test_a_missing_portaudio_is_one_line(arguments, source_file, tmp_path):
 
 
 @needs_sound
-@pytest.mark.long
 def test_a_microphone_is_measured_until_ctrl_c(sound, reply, tmp_path):
     environment, _ = sound
     with served("echo", "--delay-s", 0.8) as url:
@@ -82,7 +81,6 @@ def test_the_device_adapter_reads_a_direct_loopback_as_no_delay(sound, reply, tm
 
 
 @needs_sound
-@pytest.mark.long
 @pytest.mark.parametrize("command", ["run", "replay"])
 def test_listening_has_the_source_left_and_the_translation_right(sound, source, source_file, reply, tmp_path, command):
     environment, script = sound[0], burst(reply, 2)
@@ -108,7 +106,6 @@ def test_listening_has_the_source_left_and_the_translation_right(sound, source, 
 
 
 @needs_sound
-@pytest.mark.long
 def test_a_sound_device_that_blocks_moves_no_figure(sound, source_file, reply, tmp_path):
     environment, server = sound
 

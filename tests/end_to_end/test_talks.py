@@ -30,7 +30,6 @@ class Watcher:
         pass
 
 
-@pytest.mark.long
 def test_growing_lag_and_a_dropped_sentence_are_measured_from_speech(tmp_path):
     source, segments, script, lags_s = falling_behind(8, dropped=3)
     [item] = live_monitor.score(write_recording(tmp_path / "talk", source, script, segments=segments)).items
@@ -44,7 +43,6 @@ def test_growing_lag_and_a_dropped_sentence_are_measured_from_speech(tmp_path):
     assert 60 < item.metrics.asr_bleu < 90  # the dropped sentence counts as empty
 
 
-@pytest.mark.long
 def test_the_live_view_follows_sentences_and_the_final_figures_are_those_of_score(tmp_path):
     source, segments, script, _ = falling_behind(3, dropped=None)
     rows = [f"talk {each['start_s']} {each['end_s']}\n" for each in segments]
@@ -66,7 +64,6 @@ def test_the_live_view_follows_sentences_and_the_final_figures_are_those_of_scor
 
 
 @pytest.mark.torch
-@pytest.mark.long
 def test_with_no_references_the_source_is_transcribed_and_matched_by_meaning(tmp_path):
     """The source is English too, since no other language has a voice here that Whisper understands well."""
     source, script = silence(0), Script()

@@ -45,7 +45,6 @@ def test_a_file_that_is_not_two_voices_is_refused(tmp_path, source, source_file)
             live_monitor.score(path)
 
 
-@pytest.mark.long
 def test_calibrate_finds_no_hidden_buffer_on_either_transport():
     """aiortc's own receiver would add 90 ms. How small the error really is belongs to the benchmarks."""
     readings = json.loads(command("calibrate", "--seconds", 2, "--delay-s", 0.3, "--json").stdout)["readings"]

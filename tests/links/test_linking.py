@@ -136,7 +136,6 @@ def test_output_waits_for_a_microphone_s_words(encode):
 
 
 @pytest.mark.torch
-@pytest.mark.long
 def test_the_converted_encoder_agrees_with_transformers(encode):
     import torch
     from transformers import AutoModel, AutoTokenizer

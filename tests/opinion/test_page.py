@@ -42,7 +42,7 @@ def shown(page, selector):
     return page.evaluate("(selector) => document.querySelector(selector).getClientRects().length > 0", selector)
 
 
-@pytest.mark.parametrize("name", ["chromium", pytest.param("firefox", marks=pytest.mark.long)])
+@pytest.mark.parametrize("name", ["chromium", "firefox"])
 def test_from_the_page_to_the_table(browser, name, runs, made, command, tmp_path):
     whose = owners(made.design, runs)
     with opened(browser(name), command(tmp_path / "test", items=1), viewport=PHONE) as page:

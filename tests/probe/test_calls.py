@@ -162,7 +162,6 @@ def test_cancelling_keeps_the_recording(source_file, tmp_path, reply):
     assert not shared.is_set()
 
 
-@pytest.mark.long
 def test_a_script_needs_no_main_guard_and_score_works_inside_a_running_loop(source_file, tmp_path, reply):
     """A notebook runs every cell inside its own event loop."""
     script = tmp_path / "script.py"

@@ -105,7 +105,7 @@ def heard_until(page, until_s, speakers, action):
 
 @pytest.mark.slow
 @needs_sound
-@pytest.mark.parametrize("name", ["chromium", pytest.param("firefox", marks=pytest.mark.long)])
+@pytest.mark.parametrize("name", ["chromium", "firefox"])
 def test_a_clicked_word_sounds_from_its_time_and_space_pauses_it(browse, speakers, tmp_path, name):
     # Any moment of noise can be found again.
     noises = np.random.default_rng(0).normal(0, 0.2, (2, 30 * RATE))

@@ -141,7 +141,6 @@ def test_systems_take_turns_at_being_first():
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_several_systems_from_a_settings_file_end_in_a_comparison(tmp_path):
     order, options = [], 'send = { word = "${text}", last = "${last}" }\ntext_path = "text"\nfinished.done = true'
     slow, quick = Captioner(1.0, log=order), Captioner(0, log=order)

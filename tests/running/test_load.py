@@ -146,7 +146,6 @@ def test_thinning_joins_chunks_but_never_across_a_gap_or_a_cancel():
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_server_that_slows_and_then_turns_calls_away_is_found_out(source, tmp_path):
     delays_s = iter([0.1, 1.3, 1.3, 0.1, 0.1])
 

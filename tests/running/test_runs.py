@@ -84,7 +84,6 @@ def test_a_failed_item_does_not_end_the_run_and_resuming_plays_it_alone(tmp_path
     assert live_monitor.score(tmp_path / "run").to_json() == second.to_json()
 
 
-@pytest.mark.long
 def test_after_a_kill_only_the_item_that_was_cut_off_is_played_twice(tmp_path):
     with serving(system := Talkative(held=2)) as url:
         arguments = ["run", url, manifest(tmp_path, "abc"), "-o", tmp_path / "run", *FLAGS]

@@ -40,7 +40,6 @@ def worker(address):
             process.kill()
 
 
-@pytest.mark.long
 def test_scores_equal_local_ones_when_a_worker_is_killed(run):
     class Killer:
         def item_closed(self, item):
@@ -56,7 +55,6 @@ def test_scores_equal_local_ones_when_a_worker_is_killed(run):
     assert spread.to_json() == scored_here(run)
 
 
-@pytest.mark.long
 def test_a_local_cluster_needs_no_setting_up(run):
     assert live_monitor.score(run, asr="tiny", cluster="local").to_json() == scored_here(run)
 

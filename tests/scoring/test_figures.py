@@ -130,7 +130,6 @@ def warned(item, words):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_system_that_speaks_first_or_stops_early_is_pointed_out(tmp_path, source, reply):
     item = item_of(tmp_path, silence(2) + source + source + source + source, burst(reply, 0))
     assert warned(item, "before the source began") and warned(item, "stopped early")

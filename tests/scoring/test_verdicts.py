@@ -114,7 +114,6 @@ def test_a_greeting_moves_no_figure(tmp_path, clean, text, at_s):
     assert len(item.announcements) == 1 and any("greeting" in each for each in item.warnings)
 
 
-@pytest.mark.long
 def test_an_echo_with_a_greeting_is_still_an_echo(tmp_path):
     [item] = scored(tmp_path, burst(levelled(espeak("Translation started.")), 1.2) + streamed(SOURCE, 3)).items
     assert (item.verdict.state, item.leak) == ("ok", None)

@@ -45,7 +45,6 @@ def test_an_echo_reads_as_its_delay_whatever_silence_is_in_front(tmp_path, delay
         assert link.lag_s == pytest.approx(word.start_s - source.start_s, abs=1e-5)
 
 
-@pytest.mark.long
 def test_a_steady_echo_of_a_talk_has_no_drift(tmp_path):
     source, _ = talk("john")
     metrics = score(tmp_path / "item", streamed(source, 1), source).metrics
@@ -85,14 +84,12 @@ def test_no_translation_has_no_lag_and_meets_no_budget(tmp_path, script, reason)
     assert result.summary.linked_share == 0 and not result.budgets[0].met and not result.items[0].links
 
 
-@pytest.mark.long
 def test_one_sentence_of_a_whole_talk_is_too_little(tmp_path):
     source, spans = talk("john")
     item = score(tmp_path / "item", streamed(source.cut(0, spans[0][1]), 1), source)
     assert item.metrics.word_lag_s is None and "too few" in item.not_measured["word_lag_s"]
 
 
-@pytest.mark.long
 def test_half_a_talk_has_a_lag_and_a_warning(tmp_path):
     source, spans = talk("john")
     item = score(tmp_path / "item", captions(source.cut(0, spans[len(spans) // 2][0]).words, 1), source)
@@ -142,7 +139,6 @@ def test_the_command_leads_with_it_and_exports_the_links(tmp_path):
     assert len(rows) > 5 and all(float(row["lag_s"]) == pytest.approx(2, abs=0.1) for row in rows)
 
 
-@pytest.mark.long
 def test_offline_a_missing_model_costs_only_word_lag_and_only_until_it_is_there(tmp_path):
     def scored():
         done = command("score", tmp_path / "run", "--asr", "tiny", "--json", env=offline)

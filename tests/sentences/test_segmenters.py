@@ -35,7 +35,7 @@ def by_meaning(said, sentences):
     return segale.match(said, sentences, "en", load_embedder(Settings().embedding_model), copies_count=False)
 
 
-@pytest.fixture(params=["lexical", pytest.param("segale", marks=[pytest.mark.torch, pytest.mark.long])])
+@pytest.fixture(params=["lexical", pytest.param("segale", marks=pytest.mark.torch)])
 def segment(request):
     """lexical is given the references, and segale only the Spanish."""
 
@@ -72,7 +72,6 @@ def test_two_sentences_said_as_one_are_both_translated(segment):
 
 @pytest.mark.slow
 @pytest.mark.torch
-@pytest.mark.long
 def test_a_full_stop_in_the_wrong_place_does_not_give_the_next_sentence_an_early_start():
     said = said_at({12: "The fishermen stayed at home.", 20: "and mended their nets,", 24: ENGLISH[2]})
     sentences = source_sentences(source_texts=SPANISH[:3])

@@ -26,7 +26,6 @@ def aligned(clip, texts):
 
 @pytest.mark.slow
 @pytest.mark.torch
-@pytest.mark.long
 def test_word_starts_in_a_voice_that_nothing_was_fitted_on(tmp_path, source):
     script = streamed(talk("john")[0], 1.5)
     recording = write_recording(tmp_path / "item", source, script, reference=script.text)

@@ -27,7 +27,7 @@ def score(tmp_path):
     return score
 
 
-@pytest.mark.parametrize("delivery", [pytest.param("steady", marks=pytest.mark.long), "bursts at 24 kHz"])
+@pytest.mark.parametrize("delivery", ["steady", "bursts at 24 kHz"])
 def test_a_talk_in_a_voice_that_nothing_was_fitted_on(score, delivery):
     source, (whole, spans) = talk("ljspeech")[0], talk("john")
     if delivery == "steady":
@@ -63,7 +63,6 @@ def test_leading_silence_shifts_times_by_just_that(score, source, reply):
         assert starts.mean() == pytest.approx(first.mean(), abs=0.015)
 
 
-@pytest.mark.long
 def test_a_sentence_said_again_and_again_is_counted_each_time(score, source):
     clip = sum([sentences("john")[4] + silence(0.6)] * 6, silence(1))
     assert len(score(source, streamed(clip)).words) == len(clip.words)
@@ -124,7 +123,7 @@ def test_the_cache_changes_no_figure_and_spares_the_model(tmp_path, source, repl
 
 
 @pytest.mark.parametrize(("first_db", "second_db"), [(0, -26), (-15, 0)])
-@pytest.mark.parametrize("model", ["tiny", pytest.param("small", marks=pytest.mark.long)])
+@pytest.mark.parametrize("model", ["tiny", "small"])
 def test_a_soft_phrase_is_not_dropped_or_repeated_unnoticed(score, source, model, first_db, second_db):
     first, second = (
         Clip(clip.audio * np.float32(10 ** (db / 20)), clip.words)

@@ -29,7 +29,6 @@ def test_a_word_is_said_once_two_translations_agree_and_the_rest_at_the_pause():
     assert prefixes == [[], [], ["We", "saw"]]
 
 
-@pytest.mark.long
 def test_the_demo_translates_and_measures(tmp_path):
     done = live_monitor("demo", "--json", "--quiet-s", 6, cwd=tmp_path, timeout=900)
     assert done.returncode == 0, done.stderr
@@ -39,7 +38,6 @@ def test_the_demo_translates_and_measures(tmp_path):
     assert result["summary"]["asr_chrf"] > 35 and result["summary"]["asr_bleu"] > 5
 
 
-@pytest.mark.long
 def test_the_demo_takes_other_speech_and_says_what_that_says(tmp_path):
     speech = sentences("ljspeech")[0].save(tmp_path / "own.wav")
     done = live_monitor("demo", speech, "--json", "--quiet-s", 6, "--live-asr", "none", cwd=tmp_path, timeout=900)

@@ -122,7 +122,6 @@ def test_word_lag_climbs_while_nothing_is_heard(replayed):
     assert waiting and [each.word_lag_s for each in waiting] == pytest.approx([e.now_s for e in waiting], abs=0.3)
 
 
-@pytest.mark.long
 def test_the_view_shows_an_echo_s_delay_before_its_words_are_final(tmp_path):
     source = sum(sentences("john")[:3], silence(3))
     write_recording(tmp_path / "talk", source, streamed(source, 1.5), ended_s=source.duration_s + 3)
@@ -136,7 +135,6 @@ def test_the_view_shows_an_echo_s_delay_before_its_words_are_final(tmp_path):
     assert "word lag 1." in shown and "LAAL" not in shown and "   2 s" in shown
 
 
-@pytest.mark.long
 def test_a_microphone_has_a_word_lag_without_waiting_for_the_next_sentence(tmp_path, reply):
     source = silence(1) + reply + silence(14)
     header = {"source": {"sample_rate": 16_000, "samples": None}}
