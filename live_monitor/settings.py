@@ -27,6 +27,7 @@ MOST_ITEMS = 1_000_000
 # The probe's loop waits with select(), which takes 1024 files at most, and a stream needs up to six.
 MOST_STREAMS = 128
 WORDS_PER_MIN = 150
+QUIET_S = 8
 WEBHOOK_VARIABLE = "LIVE_MONITOR_WEBHOOK"
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -196,7 +197,9 @@ class PacingSettings(Group):
     """How the source is played, and when a call ends."""
 
     frame_ms: float = _option(_CALL, 20.0, "MS", "Length of a source frame (default: the adapter's).", ge=5, le=5000)
-    quiet_s: float = _option(_CALL, 8.0, "S", "End after this much quiet (default: {:g}).", ge=0, le=86_400)
+    quiet_s: float | None = _option(
+        _CALL, None, "S", f"End after this much quiet (default: {QUIET_S}, once all is answered).", ge=0, le=86_400
+    )
     max_tail_s: float = _option(
         _CALL, 60.0, "S", "End this long after the source at most (default: {:g}, or twice --quiet-s).", ge=0, le=86_400
     )
@@ -206,6 +209,10 @@ class PacingSettings(Group):
     network: str | None = _option(
         _CALL, None, "NAME", "Add a bad network: wifi, 4g, 3g, bad-wifi, satellite, or delay=200ms,jitter=20ms,loss=1%."
     )
+
+    @property
+    def least_quiet_s(self) -> float:
+        return QUIET_S if self.quiet_s is None else self.quiet_s
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ def record(system, source, folder, tail_s=1.0, **arguments):
         while call.running:
             events += reader.events(growing=True)
             if events and events[-1].at_ns - events[0].at_ns > 1e9 * (item.duration_s + tail_s):
-                call.call_quiet()
+                call.report("quiet")
             time.sleep(0.05)
     with Reader(folder) as reader:
         return list(reader.events())

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import inf
 from statistics import fmean
@@ -22,10 +23,11 @@ from live_monitor.analysis.observations import (
     anchored,
     lagging_lengths,
 )
+from live_monitor.analysis.owed import Reached, is_owed, last_link, read_aloud
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Observer, Phase, Snapshot, Talk, unanswered_s
 from live_monitor.analysis.source import Source, Transcript
 from live_monitor.analysis.system_output import HeardSpeech, TextStream, describe_packets
-from live_monitor.audio import ASR_RATE, Span
+from live_monitor.audio import ASR_RATE, Span, from_pcm
 from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import ModelError
 from live_monitor.languages import join_units, units
@@ -35,6 +37,7 @@ from live_monitor.sentences.matching import TimedWord
 from live_monitor.sentences.segmenters import Choice, choose, matcher, needs_transcript
 from live_monitor.settings import NO_LIVE_ASR, Expect, Settings
 from live_monitor.speech.asr import suits_phrases
+from live_monitor.speech.endpointing import loud_spans
 from live_monitor.speech.stream import SpeechStream
 from live_monitor.speech.windows import Window
 from live_monitor_adapters.registry import owes_speech
@@ -76,7 +79,8 @@ class Analyser:
     """Call `prepare`, then `follow` with the recording's events, then `finish`.
 
     `workers` is how many windows of speech are recognised at once. With none, only the VAD runs, which is enough for
-    `is_quiet`. With `skim`, it runs only on what plays near the source's end or after it.
+    `is_quiet`. With `skim`, it runs only on what plays near the source's end or after it, and `source_speech` takes the
+    place of `prepare`.
 
     For a finished recording, `played` gives what is to be heard of each chunk. `has_spoken` says that the system spoke
     in an earlier call, so that the view does not take its text for its speech.
@@ -90,6 +94,7 @@ class Analyser:
         workers: int,
         *,
         skim: bool = False,
+        source_speech: Sequence[Interval] = (),
         played: Callable[[Audio], bytes] | None = None,
         has_spoken: bool = False,
     ) -> None:
@@ -117,7 +122,7 @@ class Analyser:
             self.transcript = Transcript(source_pass, required=required, ending_only=not (required or linking))
             if annotations.source_words and settings.source_language:
                 self.transcript.take(annotations.source_words, settings.source_language)
-        self._source = Source(reader, self.transcript)
+        self._source = Source(reader, self.transcript, source_speech)
         self._known = annotations
 
         self._listen_at(header.output.sample_rate)
@@ -129,6 +134,8 @@ class Analyser:
         self._timing = TimingLog()
         self._skim = skim
         self._skimmed_ns = 0
+        self._skimmed_sounds: list[Interval] = []
+        self._owed: tuple[object, bool] = None, False
         self._start: Start | None = None
         self._now_ns = 0
         self._last_text_s = 0.0
@@ -258,6 +265,35 @@ class Analyser:
         source_sent = not self._source.endless and self._source.sent_s >= self._source.duration_s
         return source_sent and self._now_ns >= quiet_ns and self._stream.judged_until(quiet_ns)
 
+    def is_owed(self) -> bool:
+        """Whether some of the source has had no answer. It is only asked of a call that is quiet."""
+        self._collect()
+        source = self.transcript.said if self.transcript else []
+        known = len(source), len(self._heard.speech()), len(self._heard.said), self._text.text
+        if known != self._owed[0]:
+            self._owed = known, self._lacks_an_answer()
+        return self._owed[1]
+
+    def _lacks_an_answer(self) -> bool:
+        source, said = self._source.speech(), self._heard.said
+        output = self._skimmed_sounds + self._heard.speech()
+        if not (output or self._owes_speech):
+            said = read_aloud(self._text.said, self._settings.language)
+            output = [(word.start_s, word.end_s) for word in said]
+        transcript = self.transcript
+        if not (transcript and transcript.language and transcript.pending_from_s == inf):
+            return is_owed(source, output, None)
+        last_s = transcript.said[-1].end_s  # a cough or applause may follow
+        source = [(start, min(end, last_s)) for start, end in source if start < last_s]
+        if transcript.ending_only:
+            return is_owed(source, output, None)
+        reached: Reached | None = None
+        if self._settings.word_lag and not self._link_failure:
+            with suppress(ModelError):
+                how = transcript.language, self._settings.language, encoder_for(self._settings)
+                reached = last_link(transcript.said, said, *how)
+        return is_owed(source, output, reached, [sentence.start_s for sentence in transcript.sentences])
+
     def _collect(self, *, patient: bool = False) -> None:
         """Take the final words that are ready. If `patient`, wait while many windows are queued."""
         for buffer_span, recognised in self._final.collect(patient=patient) if self._final else []:
@@ -382,7 +418,10 @@ class Analyser:
         if queue.played or end_ns / 1e9 > self._source.duration_s - SKIM_MARGIN_S:
             self._stream.receive(start_ns, self._reader.output_pcm(audio))
         else:
-            self._skimmed_ns = end_ns
+            self._skimmed_ns, start_s = end_ns, start_ns / 1e9
+            if self._header.pacing.waits_for_answers:
+                sounds = loud_spans(from_pcm(self._reader.output_pcm(audio)), queue.rate)
+                self._skimmed_sounds += [(start_s + a / queue.rate, start_s + b / queue.rate) for a, b in sounds]
 
     def _complete(self) -> None:
         if self.transcript and self.transcript.required:
@@ -469,7 +508,9 @@ class Analyser:
             return "connecting"
         if self._source.endless:
             return "listening"
-        return "playing" if self._source.sent_s < self._source.duration_s else "waiting for quiet"
+        if self._source.sent_s < self._source.duration_s:
+            return "playing"
+        return "waiting for an answer" if self._owed[1] and self.is_quiet() else "waiting for quiet"
 
 
 def _recent(speech: Sequence[Interval], now_s: float) -> list[Interval]:

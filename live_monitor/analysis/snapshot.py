@@ -8,7 +8,7 @@ from live_monitor.analysis.observations import Interval
 from live_monitor.result import Instrument, Item, Segment, Word
 from live_monitor_replay import Cause, EndedBy
 
-Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "finishing"]
+Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "waiting for an answer", "finishing"]
 # Less than this may be a cough or a filler, which needs no translation.
 LEAST_UNANSWERED_S = 1
 LONG_SILENCE_S = 5

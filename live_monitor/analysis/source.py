@@ -159,7 +159,8 @@ _BLOCK_S = 10
 class Source:
     """A file is analysed whole before the call. A microphone is analysed as it comes, by its device's clock."""
 
-    def __init__(self, reader: Reader, transcript: Transcript | None) -> None:
+    def __init__(self, reader: Reader, transcript: Transcript | None, speech: Sequence[Interval] = ()) -> None:
+        """`speech` is for a file that will not be prepared."""
         self._reader = reader
         self._transcript = transcript
         self._rate, samples = reader.header.source.sample_rate, reader.header.source.samples
@@ -167,7 +168,7 @@ class Source:
         self.duration_s = (samples or 0) / self._rate
         self.sent_s = 0.0
         self._buffer, self._vad = PlayoutBuffer(self._rate), Vad()
-        self._speech: list[Interval] = [(0, self.duration_s)] if reader.header.source.is_text else []
+        self._speech: list[Interval] = [(0, self.duration_s)] if reader.header.source.is_text else list(speech)
         self._drift_s = 0.0
         self._frame_ends_s, self._frames_sent_s = array("d"), array("d")
 

@@ -102,6 +102,8 @@ class Dispatcher:
         if call := self._calls.get(order.call):
             if order.what == "quiet":
                 call.fall_quiet()
+            elif order.what in ("speaking", "owing"):
+                call.is_owing = order.what == "owing"
             else:
                 call.end("user" if order.what == "user" else "interrupted", cause="user")
 

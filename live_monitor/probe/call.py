@@ -43,6 +43,8 @@ class Call:
         self._sending_since_ns: int | None = None
         self._fell_quiet = False
         self._zero_ns: int | None = None
+        self.is_owing = False
+        """The system is quiet, and the call goes on only since some of the source has had no answer."""
 
     async def run(self, begin_ns: int) -> None:
         """Connect at `begin_ns`. Returns once the end is recorded and the link closed."""
@@ -157,7 +159,10 @@ class Call:
 
     async def _keep_deadline(self, source_end_ns: int) -> None:
         await self._clock.sleep_until(source_end_ns + round(self._header.pacing.max_tail_s * 1e9))
-        self.end("deadline")
+        if self.is_owing:
+            self.fall_quiet()
+        if not self._fell_quiet:
+            self.end("deadline")
 
     async def _say_farewell(self) -> None:
         """Only now, since a flush can release the tail sooner than a listener would get it."""

@@ -38,11 +38,15 @@ class Job(BaseModel):
     """It is one of many at once, so it writes to disk less often."""
 
 
+Activity = Literal["speaking", "owing", "quiet"]
+"""What the system is doing. One that is owing has fallen quiet with some of the source unanswered."""
+
+
 class Order(BaseModel):
-    """Begin a call, say that it has fallen quiet, or end it."""
+    """Begin a call, say what its system is doing, or end it."""
 
     call: int
-    what: Job | Literal["quiet", "user", "interrupted"]
+    what: Job | Activity | Literal["user", "interrupted"]
 
 
 class Finished(BaseModel):
@@ -53,19 +57,23 @@ class Finished(BaseModel):
 
 
 class RunningCall:
-    def __init__(self, tell: Callable[[Job | Literal["quiet", "user", "interrupted"]], None]) -> None:
+    def __init__(self, tell: Callable[[Job | Activity | Literal["user", "interrupted"]], None]) -> None:
         self.failure: str | None = None
         """Why it stopped, if the recording does not say."""
         self.finished = threading.Event()
         self.tell = tell
         self._ending = False
+        self._activity: Activity = "speaking"
 
     @property
     def running(self) -> bool:
         return not self.finished.is_set()
 
-    def call_quiet(self) -> None:
-        self.tell("quiet")
+    def report(self, activity: Activity) -> None:
+        """Quiet is told again and again, since the probe ignores it while its link knows better."""
+        if activity == "quiet" or activity != self._activity:
+            self._activity = activity
+            self.tell(activity)
 
     def end(self, ended_by: Literal["user", "interrupted"]) -> None:
         if not self._ending:

@@ -13,6 +13,7 @@ import live_monitor_replay as recordings
 from live_monitor import quality
 from live_monitor.analysis.analyser import UPDATE_INTERVAL_S, Analyser, transcribes_source
 from live_monitor.analysis.asr_passes import load_aligner, load_recogniser
+from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.errors import ModelError, Stopped
 from live_monitor.importers.inputs import Input, of_recording
@@ -31,6 +32,7 @@ from live_monitor.scoring.verdict import owing_speech
 from live_monitor.sentences.segale import load_embedder
 from live_monitor.sentences.segmenters import choose
 from live_monitor.settings import NO_LIVE_ASR
+from live_monitor.speech.stream import find_speech
 from live_monitor.system import resources
 from live_monitor.system.progress import Notices
 
@@ -82,6 +84,7 @@ class Caller:
     """Asked ten times a second. True ends the call as `stop` does."""
     admission: Admission | None = None
     _has_spoken: threading.Event = field(default_factory=threading.Event)
+    _source_speech: dict[str, list[Interval]] = field(default_factory=dict)
     _turns: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(resources.workers(spare_cores=1)))
 
     def play(
@@ -106,10 +109,16 @@ class Caller:
         with (
             recordings.Reader(folder, settings.output_rate) as reader,
             Analyser(
-                reader, settings, recorded.annotations, workers, skim=skim, has_spoken=self._has_spoken.is_set()
+                reader,
+                settings,
+                recorded.annotations,
+                workers,
+                skim=skim,
+                source_speech=self._speech_in(item, reader) if skim else (),
+                has_spoken=self._has_spoken.is_set(),
             ) as analyser,
         ):
-            if not skim:  # only the quiet is looked for, and the source's speech has no part in that
+            if not skim:
                 resources.in_background(lambda: self._prepare(analyser))
             if self.admission:
                 self.admission.wait_turn(self._stopping)
@@ -141,6 +150,16 @@ class Caller:
     def _stopping(self) -> bool:
         return self.stop.is_set() or self.is_over()
 
+    def _speech_in(self, item: Input, reader: recordings.Reader) -> list[Interval]:
+        """Found once for each source, as the calls of a load test have no time for it."""
+        if not reader.header.pacing.waits_for_answers or reader.header.source.samples is None:
+            return []
+        with self._turns:
+            if item.source_id not in self._source_speech:
+                speech = find_speech(reader.source_pcm(), reader.header.source.sample_rate)
+                self._source_speech[item.source_id] = speech
+        return self._source_speech[item.source_id]
+
     def _prepare(self, analyser: Analyser) -> None:
         """Raises Stopped if the user stops the run while the source is being transcribed."""
         notices = Notices("Transcribing the source before the clock starts")
@@ -166,8 +185,10 @@ class Caller:
             yield reader.events(growing=True)
             if self._stopping():
                 call.end("user" if endless else "interrupted")
-            elif analyser.is_quiet():
-                call.call_quiet()
+            elif not analyser.is_quiet():
+                call.report("speaking")
+            else:
+                call.report("owing" if reader.header.pacing.waits_for_answers and analyser.is_owed() else "quiet")
             time.sleep(_CROWDED_INTERVAL_S if self.plan.is_crowded else UPDATE_INTERVAL_S)
         yield reader.events()
 

@@ -126,7 +126,10 @@ class Plan:
                 adapter=adapter.name,
                 options=adapter.public_options(),
             ),
-            pacing=recordings.Pacing(**as_json(self.pacing)),
+            pacing=recordings.Pacing(
+                **as_json(self.pacing) | {"quiet_s": self.pacing.least_quiet_s},
+                waits_for_answers=self.pacing.quiet_s is None,
+            ),
             settings=as_json(self.settings_of(item)),
         )
         return inputs.annotated(header, item.annotations)
@@ -281,7 +284,7 @@ def _pacing(adapter: Adapter, given: Arguments, *, of_text: bool) -> PacingSetti
             f"the {adapter.name} adapter sends {adapter.packet_ms:g} ms packets. Give --frame-ms a multiple."
         )
     if given.get("max_tail_s") is None:  # a long --quiet-s alone must not run into the default deadline
-        return replace(paced, max_tail_s=max(paced.max_tail_s, 2 * paced.quiet_s))
+        return replace(paced, max_tail_s=max(paced.max_tail_s, 2 * paced.least_quiet_s))
     return paced
 
 

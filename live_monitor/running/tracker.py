@@ -32,7 +32,7 @@ class ProgressTracker:
         self._running: dict[str, tuple[float, float]] = {}
         """When each began, and the length of its source."""
         self._showable: list[str] = []
-        self._extra_s, self._timed = plan.pacing.quiet_s + _USUAL_EXTRA_S, 0
+        self._extra_s, self._timed = plan.pacing.least_quiet_s + _USUAL_EXTRA_S, 0
         self._lock = threading.RLock()
 
     def began(self, item: Input, *, showable: bool) -> None:

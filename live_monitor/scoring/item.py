@@ -160,7 +160,7 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
         "segmenter": segmenter,
         "sentences": "none" if segmenter == "none" else "asr" if observed.sentences_by_asr else "given",
         "frame": f"{pacing.frame_ms:g}ms" if paced else "none",
-        "quiet": f"{pacing.quiet_s:g}s" if paced else "none",
+        "quiet": f"{pacing.quiet_s:g}s{'+owed' * pacing.waits_for_answers}" if paced else "none",
         "tail": f"{pacing.max_tail_s:g}s" if paced else "none",
         "norm": normaliser_name(settings.language, whisper_files.spellings_for(settings), stock=bool(settings.protocol))
         if heard

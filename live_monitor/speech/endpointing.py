@@ -28,6 +28,7 @@ LONG_ENOUGH_TO_DIP = asr_samples(1)
 SHALLOWEST_DIP_DB = 15
 ABOVE_FLOOR_DB = 4
 _DIGITAL_SILENCE_DB = -100
+_FAINT = 10 ** (-55 / 20)
 # A sound that the detector passed over is speech if it is this near in level and time, a syllable long, and pitched.
 MISSED_DB, LONGEST_MISSED_PAUSE = 15, asr_samples(0.5)
 _SYLLABLE = range(asr_samples(0.04), asr_samples(0.6))
@@ -80,6 +81,12 @@ def with_missed_speech(audio: Samples, voiced: Span) -> Span:
         if b > end and a < end + LONGEST_MISSED_PAUSE and _has_pitch(audio[a:b]):
             end = b
     return start, end
+
+
+def loud_spans(audio: Samples, rate: int) -> list[Span]:
+    """Each tenth of a second that is loud enough to be speech. A rough stand-in where there is no time for the VAD."""
+    size = rate // 10
+    return [(at, at + len(part)) for at in range(0, len(audio), size) if (part := audio[at : at + size]).std() > _FAINT]
 
 
 def _has_pitch(audio: Samples) -> bool:

@@ -58,6 +58,8 @@ class Pacing(_Record):
     frame_ms: float = Field(default=20, gt=0)
     quiet_s: float = Field(default=8, ge=0)
     max_tail_s: float = Field(default=60, ge=0)
+    waits_for_answers: bool = False
+    """Quiet did not end the call before `max_tail_s` while some of the source had had no answer."""
     network: str | None = None
     """The delay, jitter and loss that were added to the link."""
 

@@ -1,0 +1,81 @@
+"""Tell a system that has finished from one that is quiet and still owes an answer. Times are seconds from time zero.
+
+What the source said from any moment on must be matched by enough output after it. The last linked word shows how far
+the system has got. Without one, only the lengths and the times of the speech on both sides are evidence.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple
+
+from live_monitor.analysis.observations import Interval
+from live_monitor.analysis.snapshot import unanswered_s
+from live_monitor.languages import units_per_word
+from live_monitor.links.linking import LONGEST_LAG_S, link_words
+from live_monitor.links.subwords import Encode
+from live_monitor.sentences.matching import TimedWord
+
+# A translation takes at least this share of its source's time, and comes no sooner than this share of the lag so far.
+_LEAST_LENGTH, _LEAST_LAG = 0.6, 0.75
+# How much output may be lacking: for whole sentences, and for the rest of one, whose words may have changed places.
+_OF_SENTENCES_S, _OF_THE_REST_S = 0.2, 1.2
+# Brisk speech, so that text which keeps up with its source does not fall behind when it is read.
+_WORD_S = 0.3
+_LATEST_WORDS = 60
+
+
+class Reached(NamedTuple):
+    """By `heard_s`, the source had been translated up to `source_s`."""
+
+    source_s: float
+    heard_s: float
+
+
+def last_link(
+    source: Sequence[TimedWord], output: Sequence[TimedWord], source_language: str, language: str, encode: Encode
+) -> Reached | None:
+    """Only the latest words are linked, so the cost does not grow with the talk."""
+    output = output[-_LATEST_WORDS * units_per_word(language) :]
+    earliest_s = output[0].start_s - LONGEST_LAG_S if output else inf
+    source = source[bisect_left(source, earliest_s, key=lambda word: word.start_s) :]
+    if not (links := link_words(source, output, source_language, language, encode).links):
+        return None
+    return Reached(max(source[link.source].end_s for link in links), output[links[-1].word].end_s)
+
+
+def is_owed(
+    source: Sequence[Interval], output: Sequence[Interval], reached: Reached | None, starts_s: Sequence[float] = ()
+) -> bool:
+    """`source` and `output` are stretches of speech. `starts_s` are those of the source's sentences, if known."""
+    if not (source and output):
+        return bool(source)
+    share = _LEAST_LENGTH
+    if reached and (before_s := _within(source, 0, reached.source_s)):
+        share *= min(1, _within(output, 0, reached.heard_s) / before_s)
+    source_s, heard_s = reached or (source[0][0], output[0][0])
+    lag_s = max(0, heard_s - source_s)
+
+    def lacking_s(from_s: float, answer_s: float) -> float:
+        return share * _within(source, from_s) - sum(end - max(a, answer_s) for a, end in output if end > answer_s)
+
+    starts_s = [start_s for start_s in starts_s or [start for start, _ in source] if start_s >= source_s]
+    ends_s = [*starts_s[1:], source[-1][1]]
+    # A system that waits for a sentence to end answers a short one sooner than its lag so far.
+    return lacking_s(source_s, heard_s) > _OF_THE_REST_S or any(
+        lacking_s(start_s, max(heard_s, min(start_s + _LEAST_LAG * lag_s, end_s))) > _OF_SENTENCES_S
+        for start_s, end_s in list(zip(starts_s, ends_s, strict=False))[-_LATEST_WORDS:]
+    )
+
+
+def read_aloud(words: Sequence[TimedWord], language: str) -> list[TimedWord]:
+    """The words of a text, timed as if each were said once it had arrived."""
+    said: list[TimedWord] = []
+    for word in words:
+        start_s = max(word.end_s, said[-1].end_s if said else 0)
+        said.append(TimedWord(word.text, start_s, start_s + _WORD_S / units_per_word(language)))
+    return said
+
+
+def _within(speech: Sequence[Interval], from_s: float, until_s: float = inf) -> float:
+    return unanswered_s(speech, from_s, until_s)
