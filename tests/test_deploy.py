@@ -62,8 +62,12 @@ def test_compose_accepts_the_file():
     assert check("docker-compose", "-f", DEPLOY / "compose.yaml", "--profile", "echo", "config", "--quiet") == ""
 
 
-def test_actionlint_accepts_the_workflow():
-    assert check("actionlint", DEPLOY / "github-actions.yml") == ""
+def test_actionlint_accepts_the_workflows():
+    assert check("actionlint", DEPLOY / "github-actions.yml", DEPLOY.parent / ".github/workflows/test.yml") == ""
+
+
+def test_shellcheck_accepts_the_ci_script():
+    assert check("shellcheck", "--severity", "warning", DEPLOY.parent / ".ci/run") == ""
 
 
 def test_hadolint_accepts_the_dockerfile():

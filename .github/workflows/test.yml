@@ -13,7 +13,7 @@ permissions:
 jobs:
   suite:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     env:
       TORCH: torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
     steps:
@@ -23,6 +23,7 @@ jobs:
           python-version: |
             3.14
             3.11
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
   wheel:
