@@ -198,4 +198,4 @@ class Azure(WebSocketAdapter):
 
     def wire(self) -> Wire:
         languages = Languages(self.languages.target) if self.options.interpreter else self.languages
-        return AzureWire(merged(context_for(languages, self.options.voice), self.options.session))
+        return AzureWire(merged(context_for(languages, self.options.voice), self.filled_session()))

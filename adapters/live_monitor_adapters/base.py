@@ -5,13 +5,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from string import Template
 from typing import Annotated, ClassVar, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from live_monitor_adapters import tags
+from live_monitor_adapters import placeholders
 from live_monitor_adapters.events import Received
 from live_monitor_adapters.urls import credentials_in, redact, spellings
 
@@ -123,6 +124,8 @@ class Adapter(ABC):
     """Whether silence follows the source. Otherwise the last frame is cut short and nothing follows it."""
     defaults: ClassVar[Mapping[str, JsonValue]] = {}
     """Options that the user's are laid over."""
+    own_placeholders: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """For an option, the names in ${...} that the adapter fills in by itself."""
     longest_call_s: ClassVar[float | None] = None
     """How long the service is known to let a call go on."""
     past_longest_call: ClassVar[str] = "It will probably hang up before the end."
@@ -141,9 +144,9 @@ class Adapter(ABC):
         self.url = url
         self.options = options
         self.languages = languages
+        self._check_placeholders()
         self.configure()
-        self.key = self._read_key()
-        if self._places_key() and not self.key:
+        if not self.key and self._places_key():
             raise AdapterError("${key} has no value. Name its environment variable with --set key_variable=NAME.")
         if urlsplit(url).username and "authorization" in map(str.lower, self.headers()):
             raise AdapterError("the URL has a user in it, and there is a key as well. Give one of them.")
@@ -182,9 +185,7 @@ class Adapter(ABC):
         """`text` with ${key} filled in, and the languages: as they were given, bare, and as locales."""
         if "${" not in text:
             return text
-        values = {"key": self.key}
-        for side, tag in (("", self.languages.target), ("source_", self.languages.source or "")):
-            values |= {f"{side}lang": tag, f"{side}lang_code": tags.bare(tag), f"{side}locale": tags.locale(tag)}
+        values = placeholders.values(self.key, self.languages.target, self.languages.source)
         return Template(text).safe_substitute(values)
 
     def filled(self, value: JsonValue) -> JsonValue:
@@ -194,6 +195,10 @@ class Adapter(ABC):
         if isinstance(value, list):
             return [self.filled(item) for item in value]
         return self.fill(value) if isinstance(value, str) else value
+
+    def filled_session(self) -> dict[str, JsonValue]:
+        """The option `session`, as it is to be sent."""
+        return {name: self.filled(value) for name, value in getattr(self.options, "session", {}).items()}
 
     def secrets(self) -> list[str]:
         """Text that must reach neither a recording nor a message, even if the system repeats it."""
@@ -210,10 +215,20 @@ class Adapter(ABC):
             options["session"] = _without(options["session"], self.secrets())
         return options
 
+    def _check_placeholders(self) -> None:
+        common = list(placeholders.values("", "", None))
+        if problem := placeholders.problem(self.url, common):
+            raise AdapterError(f"the URL {problem}")
+        for name, value in self.options.model_dump(mode="json").items():
+            if problem := placeholders.problem(value, [*self.own_placeholders.get(name, ()), *common]):
+                raise AdapterError(f"option {name} of the {self.name} adapter {problem}")
+
     def _places_key(self) -> bool:
         return "${key}" in self.url + self.options.model_dump_json()
 
-    def _read_key(self) -> str:
+    @cached_property
+    def key(self) -> str:
+        """From the environment. It is empty if the adapter needs none."""
         if not (names := self.key_names()):
             return ""
         for name in names:

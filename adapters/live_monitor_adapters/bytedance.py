@@ -180,7 +180,7 @@ class ByteDance(WebSocketAdapter):
             "request": settings,
         }
         try:
-            self._start = start = json_format.ParseDict(merged(ours, self.options.session), _Request())
+            self._start = start = json_format.ParseDict(merged(ours, self.filled_session()), _Request())
         except json_format.ParseError as error:
             raise AdapterError(f"option session of the bytedance adapter: {' '.join(str(error).split())}") from None
         if not start.request.source_language:

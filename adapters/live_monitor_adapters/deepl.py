@@ -96,7 +96,7 @@ class DeepL(Adapter):
             ours |= {"source_language": _code(self.languages.source), "source_language_mode": "fixed"}
         if self.options.voice:
             ours["target_media_voice"] = self.options.voice
-        self._session = session = merged(ours, self.options.session)
+        self._session = session = merged(ours, self.filled_session())
         sent, received = (_rate_of(session[f"{side}_media_content_type"]) for side in ("source", "target"))
         if not (sent and received and session.get("message_format", "json") == "json"):
             raise AdapterError(f"the deepl adapter takes only JSON and {_PCM}HZ. Check the option session.")

@@ -127,4 +127,4 @@ class Gemini(WebSocketAdapter):
             "sessionResumption": {},
             "contextWindowCompression": {"slidingWindow": {}},  # without it, a session lasts 15 minutes
         }
-        return GeminiWire(merged(setup, self.options.session))
+        return GeminiWire(merged(setup, self.filled_session()))

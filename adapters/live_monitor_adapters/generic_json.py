@@ -132,6 +132,7 @@ class Json(WebSocketAdapter):
 
     options_type = JsonOptions
     options: JsonOptions
+    own_placeholders = {"send": ("audio", "text", "last")}  # noqa: RUF012
 
     def configure(self) -> None:
         self.input_rate, self.output_rate = self.options.rates
@@ -145,6 +146,9 @@ class Json(WebSocketAdapter):
         what, place = ("text", TEXT) if is_text else ("audio", AUDIO)
         if not self._sends(place):
             raise AdapterError(f'option send of the json adapter has no place for {what}. Give one field "{place}".')
+        for other in (AUDIO,) if is_text else (TEXT, LAST):
+            if self.options.send and self._sends(other):
+                raise AdapterError(f"option send of the json adapter has {other}, and the source is {what}. Remove it.")
 
     def _sends(self, place: str) -> bool:
         return self.options.send is None or place in json.dumps(self.options.send)

@@ -96,4 +96,4 @@ class OpenAI(WebSocketAdapter):
         return with_query(super().address(), model=self.options.model)
 
     def wire(self) -> Wire:
-        return OpenAIWire(merged(output_language(self.languages.target), self.options.session))
+        return OpenAIWire(merged(output_language(self.languages.target), self.filled_session()))

@@ -114,4 +114,4 @@ class Palabra(WebSocketAdapter):
         return with_query(super().address().replace("/RANDOM/", f"/{uuid.uuid4().hex}/"), token=self.key)
 
     def wire(self) -> Wire:
-        return PalabraWire(self.options, self.languages)
+        return PalabraWire(self.options.model_copy(update={"session": self.filled_session()}), self.languages)

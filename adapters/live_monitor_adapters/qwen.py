@@ -107,4 +107,4 @@ class Qwen(WebSocketAdapter):
 
     def wire(self) -> Wire:
         model = parse_qs(urlsplit(self.address()).query).get("model", [self.options.model])[0]
-        return QwenWire(merged(session_for(model, self.options.voice, self.languages), self.options.session))
+        return QwenWire(merged(session_for(model, self.options.voice, self.languages), self.filled_session()))

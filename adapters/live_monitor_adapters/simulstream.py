@@ -90,4 +90,4 @@ class Simulstream(WebSocketAdapter):
         metadata: dict[str, Any] = {"sample_rate": self.input_rate, "target_lang": tags.bare(self.languages.target)}
         if self.languages.source:
             metadata["source_lang"] = tags.bare(self.languages.source)
-        return SimulstreamWire(merged(metadata, self.options.session))
+        return SimulstreamWire(merged(metadata, self.filled_session()))

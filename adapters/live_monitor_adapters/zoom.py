@@ -72,7 +72,7 @@ class Zoom(WebSocketAdapter):
             "input": {"language": self.languages.source and _tag(self.languages.source)},
             "output": {"language": target, "voice": self.options.voice or _VOICES.get(target)},
         }
-        self._session = merged({"audio": audio}, self.options.session)
+        self._session = merged({"audio": audio}, self.filled_session())
         if not find(self._session, "audio.input.language"):
             raise AdapterError("the zoom adapter needs the source's language. Give --source-lang.")
         if not find(self._session, "audio.output.voice"):

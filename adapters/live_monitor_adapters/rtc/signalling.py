@@ -155,7 +155,7 @@ class OpenAIRtc(RtcAdapter):
     async def signal(self, client: Client, offer: str) -> str:
         base = self.fill(self.url).replace("/translations/calls", "/translations")
         session = merged(
-            {"model": self.options.model} | openai.output_language(self.languages.target), self.options.session
+            {"model": self.options.model} | openai.output_language(self.languages.target), self.filled_session()
         )
         granted = (await client.request("POST", below(base, "client_secrets"), json={"session": session})).json()
         self._client_secret = text_at(granted, "value")
