@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from live_monitor.corpora import files, media, names, segments
+from live_monitor.corpora import files, media, names, segments, spoken
 from live_monitor.corpora.entries import Annotations, Clip, Sentence, joined
 from live_monitor.corpora.files import Lines
 from live_monitor.errors import InputError
@@ -15,13 +15,15 @@ _Sources = Sequence[tuple[str, float]]
 """The name of each item's audio, and its length in seconds. An unknown length is infinite."""
 
 
-def read(given: References, talks: _Sources) -> list[Annotations]:
-    """One for each talk. What was not given is None or empty."""
+def read(given: References, talks: _Sources, on_lines: Sequence[int] = ()) -> list[Annotations]:
+    """One for each talk. What was not given is None or empty. `on_lines` are the talks' lines, if a file lists them."""
     references, source_texts = texts(given)
     if given.segments is not None:
         found = Segmented.read(given.segments, references, source_texts).of_talks(talks)
     else:
-        found = list(map(Annotations, _per_talk(references, len(talks)), _per_talk(source_texts, len(talks))))
+        found = list(
+            map(Annotations, *(_per_talk(lines, len(talks), on_lines) for lines in (references, source_texts)))
+        )
     if given.ref_audio is not None:
         clips = _reference_audio(given.ref_audio, talks)
         found = [replace(one, reference_audio=clip) for one, clip in zip(found, clips, strict=True)]
@@ -80,7 +82,7 @@ class Segmented:
         segments.check_order(self.path, rows)
         for row in rows:
             segments.check_end(files.at(self.path, row.line), row.end_s, name, duration_s)
-        sentences = tuple(sentence for _, sentence in self.talks[audio])
+        sentences = spoken.sentences(sentence for _, sentence in self.talks[audio])
         return Annotations(
             reference=joined(sentence.reference for sentence in sentences),
             source_text=joined(sentence.source_text for sentence in sentences),
@@ -89,14 +91,14 @@ class Segmented:
         )
 
 
-def _per_talk(lines: Lines | None, talks: int) -> list[str | None]:
+def _per_talk(lines: Lines | None, talks: int, on_lines: Sequence[int]) -> list[str | None]:
     if lines is None:
         return [None] * talks
     if talks == 1:
         return [lines.joined()]
     if lines.origin == "--ref":
         raise InputError(f"--ref is 1 reference for {talks} items. Give --ref-file with a line for each.")
-    return [line or None for line in lines.one_each(talks, "item")]
+    return list(map(spoken.words, lines.beside(on_lines or range(1, talks + 1), "item")))
 
 
 def _reference_audio(path: Path, talks: _Sources) -> list[Clip]:

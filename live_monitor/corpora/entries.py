@@ -51,6 +51,8 @@ class Entry:
     name: str
     audio: Clip
     annotations: Annotations = Annotations()
+    line: int | None = field(default=None, compare=False)
+    """In a list of sources, its line. Texts are paired with the list by line."""
 
 
 def joined(texts: Iterable[str | None]) -> str | None:

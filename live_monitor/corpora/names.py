@@ -16,6 +16,7 @@ MEDIA_SUFFIXES = frozenset(
     .mpeg .mpg .oga .ogg .ogv .opus .sph .w64 .wav .wave .webm .wma .wmv .wv""".split()  # noqa: SIM905
 )
 MAX_NAME_BYTES = 80
+_MEDIA_NAME = re.compile(rf"\S({'|'.join(map(re.escape, MEDIA_SUFFIXES))})\b", re.IGNORECASE)
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 T = TypeVar("T")
@@ -39,6 +40,10 @@ def stem(name: str) -> str:
 
 def is_media(path: Path) -> bool:
     return path.suffix.lower() in MEDIA_SUFFIXES
+
+
+def mentions_media(text: str) -> bool:
+    return _MEDIA_NAME.search(text) is not None
 
 
 def listing(folder: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Files that say when each sentence of a talk is spoken: MuST-C's YAML, Europarl-ST's segments.lst, or a table."""
+"""When each sentence of a talk is spoken: MuST-C's YAML, Europarl-ST's segments.lst, a table or subtitles."""
 
 import itertools
 import re
@@ -8,12 +8,13 @@ from pathlib import Path
 
 import yaml
 
-from live_monitor.corpora import files, tables
+from live_monitor.corpora import columns, files, subtitles, tables
 from live_monitor.errors import InputError
 
 SLACK_S = 0.5
 """How far a sentence may overlap the one before, or overrun the audio. Published sets do both."""
 YAML = (".yaml", ".yml")
+_AUDIO = ("wav", "audio_id", *columns.AUDIO)
 _ROUNDING_S = 1e-6
 _TIME_KEY = re.compile(r"""\b(offset|duration|start|end)["']?\s*:""", re.IGNORECASE)
 _Fields = Iterator[tuple[int, Mapping[str, object]]]
@@ -59,22 +60,34 @@ def check_end(where: str, end_s: float, name: str, duration_s: float) -> None:
 
 def _fields(path: Path) -> _Fields:
     if path.suffix.lower() in (*tables.DELIMITED, ".jsonl"):
-        return iter(tables.read(path, ("offset", "start")))
+        return iter(tables.read(path, "start", _is_start))
     text = files.read_text(path)
-    return _yaml(path, text) if _TIME_KEY.search(text) or path.suffix.lower() in YAML else _list(path, text)
+    if subtitles.are_in(text):
+        return ((cue.line, {"start": cue.start_s, "end": cue.end_s}) for cue in subtitles.cues(text, str(path)))
+    if _TIME_KEY.search(text) or path.suffix.lower() in YAML:
+        return _yaml(path, text)
+    header = tables.header(text.split("\n"), _is_start)
+    # A spreadsheet's .txt is a table. Under a header such as `talk,start,end`, a list still has its audio first.
+    if header and (columns.time_in(header[2][0]) or set(header[2]) & set(_AUDIO)):
+        return iter(tables.read(path, "start", _is_start))
+    return _list(path, text)
+
+
+def _is_start(column: str) -> bool:
+    return columns.time_in(column) in ("start", "offset")
 
 
 def _row(fields: Mapping[str, object], path: Path, line: int) -> Row:
-    where = files.at(path, line)
-    start = "start" if "start" in fields and "offset" not in fields else "offset"
-    start_s = files.time(fields.get(start), start, where)
-    if "end" in fields and "duration" not in fields:
-        end_s = files.time(fields["end"], "end", where)
+    where, fields = files.at(path, line), columns.filled(fields)
+    times = columns.times(fields, where)
+    start_s = files.time(times.get("offset", times.get("start")), "the start or offset", where)
+    if "end" in times and "duration" not in times:
+        end_s = times["end"]
     else:
-        end_s = round(start_s + files.time(fields.get("duration"), "duration", where), 9)
+        end_s = round(start_s + files.time(times.get("duration"), "duration", where), 9)
     if end_s <= start_s:
         raise InputError(f"{where}: this segment runs from {start_s:g} to {end_s:g} s. Make it end after it starts.")
-    audio = next((fields[key] for key in ("wav", "audio", "audio_id") if key in fields), "")
+    audio = next((fields[key] for key in _AUDIO if key in fields), "")
     return Row(files.tidy(str(audio), where), start_s, end_s, line)
 
 

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from live_monitor.corpora import files, names
@@ -13,24 +14,22 @@ from live_monitor.languages import counted
 DELIMITED = (".csv", ".tsv")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 Row = tuple[int, dict[str, object]]
-"""A line number, and the fields that are not empty."""
+"""A line number, and the fields, empty ones too."""
 
 _TITLE_LINES = 20
 _QUOTED = r'"(?:[^"\t]|"")*+"'
 _WELL_QUOTED = re.compile(rf'(?:(?:{_QUOTED}|[^"\t\n]*+)[\t\n])*+')
 
 
-def read(path: Path, keys: Collection[str]) -> list[Row]:
-    """The header is the first line with one of the columns in `keys`."""
+def read(path: Path, key: str, is_key: Callable[[str], bool]) -> list[Row]:
+    """The header has a column that `is_key` accepts. `key` is that column's usual name."""
     if path.suffix.lower() in JSON_LINES:
-        return [
-            (line, {name: value for name, value in fields.items() if value is not None and str(value).strip()})
-            for line, fields in files.json_lines(path)
-        ]
+        return list(files.json_lines(path))
     lines = files.read_lines(path)
-    if (found := header(lines, keys)) is None:
+    if (found := header(lines, is_key)) is None:
+        first = next((line.strip() for line in lines if line.strip(" \t,;")), "")
         raise InputError(
-            f"{path} has no header with the column `{next(iter(keys))}`. Name the columns in its first row."
+            f"{path} has no header with the column `{key}`: it begins {first[:60]!r}. Put the columns' names first."
         )
     start, delimiter, columns = found
     if twice := [name for name in columns if name and columns.count(name) > 1]:
@@ -46,20 +45,32 @@ def read(path: Path, keys: Collection[str]) -> list[Row]:
                 f"{files.at(path, line)}: {len(cells)} cells for {counted(len(columns), 'column')}. "
                 f"Put double quotes around a cell that has {delimiter!r} in it."
             )
-        rows.append((line, {name: cell for name, cell in zip(columns, cells, strict=False) if cell}))
+        rows.append((line, dict(zip(columns, cells + [""] * len(columns), strict=False))))
     return rows
 
 
-def header(lines: list[str], keys: Collection[str]) -> tuple[int, str, list[str]] | None:
-    """The header's index in `lines`, its delimiter and its columns."""
-    for index, line in enumerate(lines[:_TITLE_LINES]):
+def header(lines: list[str], is_key: Callable[[str], bool]) -> tuple[int, str, list[str]] | None:
+    """The header's index in `lines`, its delimiter and its columns.
+
+    A title can have a key among its words, so the header is the last line with one before the rows begin.
+    """
+    found: tuple[int, str, list[str]] | None = None
+    for index, line in islice(((at, line) for at, line in enumerate(lines) if line.strip(" \t,;")), _TITLE_LINES):
+        if found and _is_row(line, found[1], [at for at, name in enumerate(found[2]) if is_key(name)]):
+            break
         for delimiter in "\t;,|":
             columns = [files.column_name(cell.strip(' "')) for cell in line.split(delimiter)]
-            if any(column in keys for column in columns):
+            if any(map(is_key, columns)):
                 while not columns[-1]:
                     columns.pop()
-                return index, delimiter, columns
-    return None
+                found = found if found and found[2] == columns else (index, delimiter, columns)
+                break
+    return found
+
+
+def _is_row(line: str, delimiter: str, keys: list[int]) -> bool:
+    cells = line.split(delimiter)
+    return names.mentions_media(line) or any(files.is_number(cells[at].strip('"')) for at in keys if at < len(cells))
 
 
 def split(path: Path, lines: list[str], delimiter: str, start: int = 0) -> Iterator[tuple[int, list[str]]]:

@@ -36,10 +36,11 @@ def read(source: Path, given: References, lang: str, source_lang: str | None) ->
     except OSError as error:
         raise InputError(f"cannot read {error.filename or source}: {error.strerror}. Check the path.") from error
     if not entries:
-        raise InputError(f"{source} lists no audio. Give a test set with at least one item.")
+        raise InputError(f"{source} is empty or lists no audio. Give a test set with at least one item.")
     if left.segments is not None or (left.ref_audio is not None and left.ref_audio.is_dir()):
         _check_names_differ(entries)
-    extras = annotations.read(left, [(entry.name, math.inf) for entry in entries])
+    on_lines = [entry.line for entry in entries if entry.line]
+    extras = annotations.read(left, [(entry.name, math.inf) for entry in entries], on_lines)
     return [
         replace(entry, id=unique, annotations=layered(entry.annotations, extra))
         for entry, unique, extra in zip(entries, names.unique_ids([entry.id for entry in entries]), extras, strict=True)

@@ -10,7 +10,7 @@ from live_monitor.corpora.layouts import detection
 from live_monitor.corpora.layouts.manifests import references_beside
 from live_monitor.corpora.testsets import layered
 from live_monitor.errors import InputError
-from live_monitor.languages import UNSPACED, written_units
+from live_monitor.languages import KNOWN, UNSPACED, written_units
 from live_monitor.settings import References
 
 
@@ -23,15 +23,21 @@ def is_text(path: Path) -> bool:
     return paths < len(lines) / 2
 
 
+def language_named(path: Path) -> str | None:
+    """The language in a name such as `news.fr`, as corpora of text are named."""
+    return code if (code := path.suffix[1:].lower()) in KNOWN else None
+
+
 def read(path: Path, given: References, language: str, word_s: float) -> list[tuple[str, Annotations]]:
     """The id of each line that has words, and what is known of it. A word takes `word_s` seconds."""
     if names.is_media(path) or path.is_dir():
         raise InputError(f"--words-per-min is for a text file, and {path} is none. Leave it out.")
     if given.segments or given.source_text:
         raise InputError(f"{path} is itself the source's text, a line for each item. Give only its references.")
-    lines = {f"line-{at}": line for at, line in enumerate(files.Lines.read(path).lines, 1) if line}
-    own = [None] * len(lines) if given.ref or given.ref_file else references_beside(path, len(lines), "line")
-    extras, found = annotations.read(given, [(name, inf) for name in lines]), []
+    written = {at: line for at, line in enumerate(files.Lines.read(path).lines, 1) if line}
+    lines, on_lines = {f"line-{at}": line for at, line in written.items()}, list(written)
+    own = [None] * len(lines) if given.ref or given.ref_file else references_beside(path, on_lines, "line")
+    extras, found = annotations.read(given, [(name, inf) for name in lines], on_lines), []
     for (name, line), reference, extra in zip(lines.items(), own, extras, strict=True):
         words = [each.strip() for each in written_units(line, language)] if language in UNSPACED else line.split()
         if not words or len(words) * word_s > 3600 * media.MAX_SOURCE_HOURS:

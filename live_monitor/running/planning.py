@@ -172,9 +172,11 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
     of_text = bool(path and (paced.words_per_min or text_source.is_text(path)))
     if paced.words_per_min and not of_text:
         raise InputError("--words-per-min is for a text file as SOURCE. Leave it out.")
-    if of_text and not settings.source_lang:
-        log.info("The source is text, and is taken to be English. If it is not, give --source-lang.")
-        settings = replace(settings, source_lang="en")
+    if path and of_text and not settings.source_lang:
+        named = text_source.language_named(path)
+        taken = f"in {named}, as its name says" if named else "English"
+        log.info("The source is text, and is taken to be %s. If it is not, give --source-lang.", taken)
+        settings = replace(settings, source_lang=named or "en")
     entries = [samples.entry(references, settings)] if source is None else []
     if path and not of_text:
         entries = testsets.read(path, references, settings.lang, settings.source_lang)

@@ -25,9 +25,12 @@ SEGMENTS = {
     "talk.yaml": b"- {duration: 0.4, offset: 0.1, wav: a.wav}\n- duration: 0.3\n  offset: 0.6\n  wav: a.wav\n",
     "segments.lst": b"a 0.1 0.5\na 0.6 0.9\n",
     "times.csv": b"wav,start,end\na.wav,0.1,0.5\na.wav,0.6,0.9\n",
+    "talk.srt": b"1\n00:00:00,100 --> 00:00:00,500\n<i>One</i>\n\n2\n00:00:00,600 --> 00:00:00,900\n(Applause)\n",
+    "talk.vtt": b"WEBVTT\n\na\n00:00.100 --> 00:00.500\nOne &amp;\n\nNOTE x\n\n00:00.600 --> 00:00.900\n<v B>Two\n",
 }
 TEST_SETS = {
     "set.csv": b'id,audio,reference,source_lang,offset,duration\nx,a.wav,"One, ""two"".",fr,0,0.5\ny,b.wav,3,es,,\n',
+    "set.txt": b"Set, audio\nAudio\tStart (ms)\tEnd (s)\tReference (en)\tlang\na.wav\t100\t0.5\t#N/A\ten\n",
     "set.jsonl": [
         {"audio_filepath": "a.wav", "offset": 0.1, "duration": 0.5, "text": "One", "target_lang": "en"},
         {"id": "y", "audio": "b.wav", "reference": "Two", "source_lang": "pt-BR", "reference_audio": "a.wav"},
@@ -80,6 +83,12 @@ def test_test_sets(folder, name):
 def test_segment_files(folder, name):
     path = folder / name
     fuzz_file(path, SEGMENTS[name], lambda: annotations.read(References(segments=path), [("a.wav", 1)]))
+
+
+@pytest.mark.parametrize("name", ["talk.srt", "talk.vtt"])
+def test_references(folder, name):
+    path = folder / name
+    fuzz_file(path, SEGMENTS[name], lambda: annotations.read(References(ref_file=path), [("a.wav", 1)]))
 
 
 def test_simuleval_logs(folder):

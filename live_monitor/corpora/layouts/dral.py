@@ -16,7 +16,7 @@ _FRAGMENT = re.compile(r"([A-Z]{2})(_\d{3}_#?\d+)")
 
 def read(path: Path, request: Request) -> list[Entry]:
     pairs = []
-    for line, fields in tables.read(path, [KEY]):
+    for line, fields in tables.read(path, KEY, KEY.__eq__):
         where = files.at(path, line)
         one, other = (names.stem(manifests.text(fields, [name], where) or "") for name in ("id", KEY))
         if not language(one) or not language(other):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from live_monitor.corpora import files, names, tables
+from live_monitor.corpora import files, names, spoken, tables
 from live_monitor.corpora.entries import Annotations, Clip, Entry
 from live_monitor.corpora.layouts.request import Locator, Request, above, entry_of, folder_name, language
 from live_monitor.errors import InputError
@@ -63,9 +63,13 @@ def _translations(path: Path, lang: str) -> dict[int, str | None]:
 
 def _rows(path: Path) -> Iterator[tuple[str, int, str, str | None]]:
     lines = files.read_lines(path)
-    start, delimiter = first_row(lines) or (0, "\t")
+    whole, delimiter = first_row(lines) or (0, "\t")
+    # A row that a line break cuts short is no title.
+    start = next(
+        (at for at, line in enumerate(lines[:whole]) if line[:1].isdigit() and names.mentions_media(line)), whole
+    )
     for line, cells in tables.split(path, lines, delimiter, start):
         where = files.at(path, line)
         if len(cells) < 3 or not names.is_media(Path(cells[1])):
             raise InputError(f"{where}: this is not a row of FLEURS. Give id, file name and texts, between tabs.")
-        yield where, int(files.time(cells[0], "the id", where)), cells[1], files.tidy(cells[2], where) or None
+        yield where, int(files.time(cells[0], "the id", where)), cells[1], spoken.words(files.tidy(cells[2], where))

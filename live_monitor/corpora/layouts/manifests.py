@@ -1,74 +1,93 @@
 """Test sets with a row for each item: manifests (ours, NeMo, fairseq, CoVoST 2), SimulEval's lists, and Parquet."""
 
 import functools
+import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 
-from live_monitor.corpora import files, media, names, parquet, tables
+from live_monitor.corpora import columns, files, media, names, parquet, spoken, tables
+from live_monitor.corpora.columns import AUDIO, LANG, REFERENCE, RENDITIONS, SOURCE_LANG, TARGET_LANG, TRANSCRIPT
 from live_monitor.corpora.entries import Annotations, Clip, Entry
 from live_monitor.corpora.files import Lines
 from live_monitor.corpora.layouts.request import Locator, Request, above, direction, entry_of, language
 from live_monitor.errors import InputError
+from live_monitor.languages import KNOWN
 
-AUDIO = ("audio", "audio_filepath", "audio_path", "audio_file", "source_audio", "path", "file_name", "file", "wav")
-REFERENCE = ("reference", "translation", "tgt_text", "target_text", "answer")
-TRANSCRIPT = ("transcript", "source_text", "src_text", "transcription", "sentence")
-SOURCE_LANG = ("source_lang", "source_language", "src_lang")
-TARGET_LANG = ("target_lang", "target_language", "tgt_lang")
-START, END = ("start", "start_s", "start_time"), ("end", "end_s", "end_time")
+log = logging.getLogger(__name__)
+
+_READ = {"id", "text", *AUDIO, *REFERENCE, *TRANSCRIPT, *SOURCE_LANG, *TARGET_LANG, *LANG, *RENDITIONS}
+# As the end of a column's name, these two are seldom Indonesian and Norwegian.
+_LANGUAGES_IN_NAMES = KNOWN - {"id", "no"}
 # A file that was cut already is within this of its row's length.
 _SAME_LENGTH_S = 0.1
 _Fields = Mapping[str, object]
 
 
 def read_manifest(path: Path, request: Request) -> list[Entry]:
-    rows = tables.read(path, AUDIO)
-    columns = {name for _, fields in rows for name in fields}
+    table = tables.read(path, "audio", AUDIO.__contains__)
+    named = list(dict.fromkeys(name for _, fields in table for name in fields if name))
+    by_language = _references_by_language(named)
+    rows = [(line, columns.filled(fields)) for line, fields in table]
+    if by_language:
+        request.check_target(path, by_language)
+        rows = [(line, fields | {"reference": fields.get(by_language.get(request.lang, ""))}) for line, fields in rows]
+    # Only NeMo's `answer` comes and goes from row to row.
+    has_column = bool(by_language or set(named) & set(REFERENCE) - {"answer"})
+    referenced = {line for line, fields in table if has_column or "answer" in fields}
     folders, source_lang = [path.parent], None
-    if {"path", "translation"} <= columns:  # CoVoST 2, whose audio is Common Voice's
+    if {"path", "translation"} <= set(named):  # CoVoST 2, whose audio is Common Voice's
         source_lang, target = direction(path.name)
         request.check_target(path, filter(None, [target]))
         rows = _test_split(path, rows)
         up = above(path, 2)
         places = [path.parent / "clips", path.parent / (source_lang or "") / "clips", up / "clips"]
         folders = [*filter(Path.is_dir, places), path.parent]
-    elif columns & {"audio_filepath", "n_frames"}:  # NeMo and fairseq also look in the working directory
+    elif set(named) & {"audio_filepath", "n_frames"}:  # NeMo and fairseq also look in the working directory
         folders.append(Path())
 
-    offered = {language_in(fields, TARGET_LANG) for _, fields in rows if not _is_transcription(fields)}
-    request.check_target(path, filter(None, offered))
-    if request.lang in offered:
-        rows = [row for row in rows if language_in(row[1], TARGET_LANG) in (None, request.lang)]
+    targets = {
+        line: _target(fields, request, files.at(path, line), has_reference=line in referenced) for line, fields in rows
+    }
+    _check_targets(path, named, set(filter(None, targets.values())), request)
+    if request.lang in targets.values():
+        kept = [(line, fields) for line, fields in rows if _is_for(request.lang, targets[line], fields)]
+        if len(kept) < len(rows):
+            log.info("%s: %d of its %d rows are for --lang %s.", path, len(kept), len(rows), request.lang)
+        rows = kept
 
     locator, rate_of = Locator(folders), functools.cache(media.sample_rate)
     length_of = functools.cache(lambda clip: media.durations_s([clip])[clip])
-    in_parts = {_first(fields, AUDIO, files.at(path, line)) for line, fields in rows if "offset" in fields}
+    timed = {line: set(filter(None, map(columns.time_in, fields))) for line, fields in rows}
+    in_parts = {_first(fields, AUDIO, files.at(path, line)) for line, fields in rows if "offset" in timed[line]}
     entries = []
     for line, fields in rows:
         where = files.at(path, line)
         if not (written := _first(fields, AUDIO, where)):
             raise InputError(f"{where}: this row has no `audio`. Give the path of its audio, or remove the row.")
         clip = _fairseq_part(written, locator, rate_of, where) or Clip(locator.find(written, where))
-        if fields.keys() & {*START, *END}:
-            clip = _timed_part(clip, fields, length_of, where)
-        elif written in in_parts and fields.keys() & {"offset", "duration"}:
-            clip = _nemo_part(clip, fields, where)
-        renditions = [_first(fields, [name], where) for name in ("reference_audio", "second_reference_audio")]
+        if timed[line] & {"start", "end"}:
+            clip = _timed_part(clip, columns.times(fields, where), length_of, where)
+        elif written in in_parts and timed[line]:
+            clip = _nemo_part(clip, columns.times(fields, where))
+        renditions = [_first(fields, [name], where) for name in RENDITIONS]
         first, second = (Clip(locator.find(one, where)) if one else None for one in renditions)
-        found = replace(annotations(fields, request, where), reference_audio=first, second_reference_audio=second)
-        found = replace(found, source_lang=found.source_lang or source_lang)
+        found = annotations(fields, request, where, has_reference=line in referenced)
+        found = replace(
+            found, source_lang=found.source_lang or source_lang, reference_audio=first, second_reference_audio=second
+        )
         entries.append(entry_of(clip, found, text(fields, ["id"], where)))
+    lacks_references = not request.has_references and not any(entry.annotations.reference for entry in entries)
+    _warn_of_unread(path, [name for name in named if name not in by_language.values()], lacks_references)
     return entries
 
 
-def annotations(fields: _Fields, request: Request, where: str) -> Annotations:
-    """A row's texts and language."""
+def annotations(fields: _Fields, request: Request, where: str, *, has_reference: bool) -> Annotations:
+    """A row's texts and language. `has_reference` says that it has a place for one, even if that is empty."""
     reference, transcript = text(fields, REFERENCE, where), text(fields, TRANSCRIPT, where)
     # NeMo's `text` is what a model should write: the translation, unless the row shows it to be the transcript.
-    if reference or language_in(fields, [*TARGET_LANG, "lang"]) not in (None, request.lang):
+    if has_reference or language_in(fields, [*TARGET_LANG, *LANG]) not in (None, request.lang):
         transcript = transcript or text(fields, ["text"], where)
     else:
         reference = text(fields, ["text"], where)
@@ -78,25 +97,79 @@ def annotations(fields: _Fields, request: Request, where: str) -> Annotations:
     source_lang = language(code)
     if code and source_lang and (region := re.fullmatch(r"\w\w[-_](\w\w)", code)):
         source_lang += f"-{region[1].upper()}"
-    return Annotations(reference, transcript, source_lang=source_lang, origin=where)
+    return Annotations(spoken.words(reference), spoken.words(transcript), source_lang=source_lang, origin=where)
 
 
-def text(fields: _Fields, columns: Sequence[str], where: str) -> str | None:
+def text(fields: _Fields, among: Sequence[str], where: str) -> str | None:
     """The first of these columns that the row fills."""
-    return files.tidy(_first(fields, columns, where), where) or None
+    return files.tidy(_first(fields, among, where), where) or None
 
 
-def language_in(fields: _Fields, columns: Sequence[str]) -> str | None:
-    return next((language(fields[name]) for name in columns if name in fields), None)
+def language_in(fields: _Fields, among: Sequence[str]) -> str | None:
+    return next((language(fields[name]) for name in among if name in fields), None)
 
 
-def _first(fields: _Fields, columns: Sequence[str], where: str) -> str:
-    for name in columns:
+def _first(fields: _Fields, among: Sequence[str], where: str) -> str:
+    for name in among:
         if (value := fields.get(name)) is not None:
             if isinstance(value, list | dict | bool):
                 raise InputError(f"{where}: `{name}` is not text. Give one string.")
             return str(value).strip()
     return ""
+
+
+def _references_by_language(named: Sequence[str]) -> dict[str, str]:
+    """Columns such as `reference_de` or `Translation (fr)`, by their language, unless there is a plain one."""
+    parts = [] if set(named) & set(REFERENCE) else [name.rpartition("_") for name in reversed(named)]
+    return {code: f"{kind}_{code}" for kind, _, code in parts if kind in REFERENCE and code in _LANGUAGES_IN_NAMES}
+
+
+def _target(fields: _Fields, request: Request, where: str, *, has_reference: bool) -> str | None:
+    """The language that a row says its reference is in."""
+    if not (code := text(fields, TARGET_LANG, where)):
+        if not has_reference or not (code := text(fields, LANG, where)):
+            return None
+        if language(code) and language(code) == (language_in(fields, SOURCE_LANG) or request.source_lang):
+            return None  # it is that of the speech
+    elif _is_transcription(fields):
+        return None
+    if not language(code) and not re.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", code) and not request.has_references:
+        raise InputError(
+            f"{where}: unknown language {code!r}. Give the reference's language as a code such as en, pt-BR or cmn."
+        )
+    return language(code) or code
+
+
+def _is_for(lang: str, target: str | None, fields: _Fields) -> bool:
+    return (target or language_in(fields, TARGET_LANG)) in (None, lang)
+
+
+def _check_targets(path: Path, named: Sequence[str], offered: set[str], request: Request) -> None:
+    try:
+        request.check_target(path, offered)
+    except InputError as error:
+        if set(named) & set(TARGET_LANG):
+            raise
+        column = next(name for name in LANG if name in named)
+        raise InputError(f"{error} If `{column}` is the language of the speech, rename it `source_lang`.") from error
+
+
+def _warn_of_unread(path: Path, named: Sequence[str], lacks_references: bool) -> None:
+    """Other columns are ignored, but not in silence where one may hold what the manifest otherwise lacks."""
+    unread = [name for name in named if name not in _READ and not columns.time_in(name)]
+    if unread and lacks_references:
+        log.warning(
+            "%s has no references, and these columns are not read: %s. If one holds them, name it `reference`.",
+            *(path, files.some(unread, 10)),
+        )
+    timed = {columns.time_in(name) for name in named}
+    for time, words in (("start", {"start", "begin", "offset", "onset", "from"}), ("end", {"end", "stop", "to"})):
+        alike = [name for name in unread if words & set(name.split("_"))]
+        if alike and not timed & {time, "offset"}:
+            log.warning(
+                "%s: the column %s is not read. If it says what part to play, name it `%s`, and give seconds.",
+                *(path, alike[0], time),
+            )
 
 
 def _test_split(path: Path, rows: list[tables.Row]) -> list[tables.Row]:
@@ -114,19 +187,16 @@ def _is_transcription(fields: _Fields) -> bool:
     return "text" in fields and language_in(fields, SOURCE_LANG) == language_in(fields, TARGET_LANG)
 
 
-def _nemo_part(clip: Clip, fields: _Fields, where: str) -> Clip:
-    start_s = files.time(fields.get("offset", 0), "offset", where)
-    duration_s = files.time(fields.get("duration", 0), "duration", where)  # to NeMo, 0 is the rest of the file
+def _nemo_part(clip: Clip, times: Mapping[str, float]) -> Clip:
+    start_s, duration_s = times.get("offset", 0), times.get("duration")  # to NeMo, 0 is the rest of the file
     return Clip(clip.path, start_s, round(start_s + duration_s, 9) if duration_s else None)
 
 
-def _timed_part(clip: Clip, fields: _Fields, length_of: Callable[[Clip], float | InputError], where: str) -> Clip:
+def _timed_part(
+    clip: Clip, times: Mapping[str, float], length_of: Callable[[Clip], float | InputError], where: str
+) -> Clip:
     """From `start` to `end`, or for a `duration`. The row of a clip may give its times in the talk it was cut from."""
-    start_s, end_s, duration_s = (
-        next((files.time(fields[name], name, where) for name in columns if name in fields), None)
-        for columns in ((*START, "offset"), END, ["duration"])
-    )
-    start_s = start_s or 0
+    start_s, end_s, duration_s = times.get("start", times.get("offset", 0)), times.get("end"), times.get("duration")
     end_s = round(start_s + duration_s, 9) if end_s is None and duration_s else end_s
     if end_s is not None and end_s <= start_s:
         raise InputError(f"{where}: this item ends at {end_s:g} s, and starts at {start_s:g} s. Check the times.")
@@ -151,7 +221,7 @@ def read_list(path: Path, request: Request) -> list[Entry]:
     """SimulEval's input: source.txt with a path a line, and target.txt with a reference a line."""
     # SimulEval's paths start at the working directory, which was often the list's folder or one above it.
     locator = Locator([Path(), *(above(path, levels) for levels in (1, 2, 3))])
-    clips = []
+    clips = {}
     for line, content in enumerate(files.read_lines(path), 1):
         if written := content.strip().strip('"'):
             audio = locator.find(written, files.at(path, line))
@@ -160,17 +230,22 @@ def read_list(path: Path, request: Request) -> list[Entry]:
                     f"{files.at(path, line)}: this is not the path of an audio file. Give one a line, "
                     "or give --words-per-min if the text itself is the source."
                 )
-            clips.append(Clip(audio))
-    references = references_beside(path, len(clips), "path") if clips and not request.has_references else []
-    return [entry_of(clip, Annotations(text)) for clip, text in zip_longest(clips, references)]
+            clips[line] = Clip(audio)
+    own = references_beside(path, list(clips), "path") if clips and not request.has_references else [None] * len(clips)
+    return [
+        replace(entry_of(clip, Annotations(text)), line=line)
+        for (line, clip), text in zip(clips.items(), own, strict=True)
+    ]
 
 
-def references_beside(path: Path, count: int, noun: str) -> list[str | None]:
-    """The lines of the target.txt that goes with a source.txt, if there is one."""
+def references_beside(path: Path, on_lines: Sequence[int], noun: str) -> list[str | None]:
+    """The references in the target.txt that goes with a source.txt, if there is one, for the items on these lines."""
     name = names.folded(path.name)
     wanted = {name.replace("source", "target"), name.replace("src", "tgt")} - {name}
     targets = [file for file in names.listing(path.parent) if names.folded(file.name) in wanted]
-    return [line or None for line in Lines.read(targets[0]).one_each(count, noun, path)] if targets else [None] * count
+    if not targets:
+        return [None] * len(on_lines)
+    return list(map(spoken.words, Lines.read(targets[0]).beside(on_lines, noun, path)))
 
 
 _COLUMNS = ("id", "tts", *REFERENCE, *TRANSCRIPT, *SOURCE_LANG, *TARGET_LANG)
@@ -179,21 +254,21 @@ _COLUMNS = ("id", "tts", *REFERENCE, *TRANSCRIPT, *SOURCE_LANG, *TARGET_LANG)
 def read_parquet(shards: Sequence[Path], request: Request) -> list[Entry]:
     """Parquet files with the audio inside, as Audio-NTREX-4L has them."""
     rows = [
-        (Clip(path, row=number), {name: value for name, value in fields.items() if value is not None})
+        (Clip(path, row=number), columns.filled(fields))
         for path in shards
         for number, fields in enumerate(parquet.rows(path, _COLUMNS))
     ]
-    for columns, wanted, check in (
+    for said_in, wanted, check in (
         (TARGET_LANG, request.lang, request.check_target),
         (SOURCE_LANG, request.source_lang, request.check_source),
     ):
-        check(shards[0], filter(None, (language_in(fields, columns) for _, fields in rows)))
-        rows = [row for row in rows if wanted and language_in(row[1], columns) == wanted] or rows
+        check(shards[0], filter(None, (language_in(fields, said_in) for _, fields in rows)))
+        rows = [row for row in rows if wanted and language_in(row[1], said_in) == wanted] or rows
 
     entries = []
     for clip, fields in rows:
         where = media.describe(clip)
-        known = annotations(fields, request, where)
+        known = annotations(fields, request, where, has_reference=True)
         name = names.base_name(text(fields, ["audio"], where) or "")
         item_id = text(fields, ["id"], where) or names.stem(name) or f"{clip.path.stem}-{clip.row}"
         if voice := text(fields, ["tts"], where):  # the same text is spoken in each language by each voice

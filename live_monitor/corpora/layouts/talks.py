@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from live_monitor.corpora import annotations, files, media, names, segments
+from live_monitor.corpora import annotations, files, media, names, segments, spoken
 from live_monitor.corpora.entries import Annotations, Clip, Entry
 from live_monitor.corpora.files import Lines
 from live_monitor.corpora.layouts.request import (
@@ -56,7 +56,7 @@ def read_acl(split: Path, request: Request) -> list[Entry]:
         lines.one_each(len(audio), "file", gold) if lines else [""] * len(audio) for lines in (references, transcripts)
     ]
     return [
-        entry_of(Clip(file), Annotations(reference or None, transcript or None, source_lang=source_lang))
+        entry_of(Clip(file), Annotations(spoken.words(reference), spoken.words(transcript), source_lang=source_lang))
         for file, reference, transcript in zip(audio, *columns, strict=True)
     ]
 
