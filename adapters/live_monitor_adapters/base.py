@@ -1,9 +1,8 @@
 """What every adapter provides."""
 
 import os
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from string import Template
@@ -13,8 +12,10 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from live_monitor_adapters import placeholders
+from live_monitor_adapters.blanking import Blanker, secrets_among
 from live_monitor_adapters.events import Received
-from live_monitor_adapters.urls import credentials_in, redact, spellings
+from live_monitor_adapters.masking import MASK, Withheld, looks_random, masked_options, withheld
+from live_monitor_adapters.urls import withheld_in
 
 Emit = Callable[[int, Received], None]
 """Takes the arrival time, in nanoseconds on `time.monotonic_ns`, and what arrived."""
@@ -45,7 +46,7 @@ class Languages:
 
 
 class Options(BaseModel):
-    """What `--set` gives to an adapter. A field with `repr=False` may hold a secret, and is never recorded."""
+    """What `--set` gives to an adapter. A field with `repr=False` is never recorded, and the others are masked."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -145,7 +146,11 @@ class Adapter(ABC):
         self.options = options
         self.languages = languages
         self._check_placeholders()
-        self.configure()
+        try:
+            self.configure()
+        except AdapterError as error:  # it may quote an option
+            secrets = secrets_among(self._withheld())
+            raise AdapterError(Blanker(secrets, filter(secrets.get, secrets)).translation(str(error))) from None
         if not self.key and self._places_key():
             raise AdapterError("${key} has no value. Name its environment variable with --set key_variable=NAME.")
         if urlsplit(url).username and "authorization" in map(str.lower, self.headers()):
@@ -202,18 +207,24 @@ class Adapter(ABC):
 
     def secrets(self) -> list[str]:
         """Text that must reach neither a recording nor a message, even if the system repeats it."""
-        values = [*self.headers().values(), *_named_like_secrets(self.options.model_dump(mode="json"))]
-        tokens = [value.rpartition(" ")[2] for value in values]  # "Bearer KEY" may come back as "KEY"
-        plain = [self.key, *values, *tokens, *credentials_in(self.url)]
-        return [spelled for secret in plain for spelled in spellings(secret)]
+        return list(self._secrets)
+
+    def blanker(self) -> Blanker:
+        """For the secrets that are known by now."""
+        return Blanker(self.secrets(), filter(self._secrets.get, self._secrets))
 
     def public_options(self) -> dict[str, JsonValue]:
         """The options as a recording keeps them."""
         public = {name for name, field in type(self.options).model_fields.items() if field.repr}
-        options = self.options.model_dump(mode="json", include=public)
-        if options.get("session"):  # it is recorded, since it can move a score, but it may hold anything
-            options["session"] = _without(options["session"], self.secrets())
-        return options
+        return masked_options(self.options.model_dump(mode="json", include=public))
+
+    @cached_property
+    def _secrets(self) -> dict[str, bool]:
+        return secrets_among([(self.key, "credential"), *withheld(dict(self.headers()), ()), *self._withheld()])
+
+    def _withheld(self) -> list[Withheld]:
+        options = self.options.model_dump(mode="json", exclude={"key_variable"})
+        return [*withheld_in(self.url), *(each for name in options for each in withheld(options[name], [name]))]
 
     def _check_placeholders(self) -> None:
         common = list(placeholders.values("", "", None))
@@ -236,21 +247,6 @@ class Adapter(ABC):
                 if not (key.isascii() and key.isprintable()):
                     raise AdapterError(f"{name} has characters that no key has. Set it again, to the key alone.")
                 return key
+        if any(looks_random(name) or not name.isidentifier() for name in names):
+            raise AdapterError(f"key_variable={MASK} is not set. Give the name of a variable there, and not the key.")
         raise AdapterError(f"the {self.name} adapter needs a key. Set {' or '.join(names)} in the environment.")
-
-
-def _named_like_secrets(value: JsonValue, name: str = "") -> Iterator[str]:
-    """Strings anywhere in the options, such as a token in a greeting."""
-    if isinstance(value, dict | list):
-        for inner, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _named_like_secrets(item, f"{name}.{inner}")
-    elif isinstance(value, str) and re.search(r"key(?!_variable)|token|secret|auth|passw|credential", name, re.I):
-        yield value
-
-
-def _without(value: JsonValue, secrets: list[str]) -> JsonValue:
-    if isinstance(value, dict):
-        return {name: _without(item, secrets) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_without(item, secrets) for item in value]
-    return redact(value, secrets) if isinstance(value, str) else value

@@ -105,5 +105,9 @@ class Devices(Adapter):
         self.recorder = sound.find_device(self.options.record, "input")
         self.input_rate, self.output_rate = self.player.rate, self.recorder.rate
 
+    def secrets(self) -> list[str]:
+        """Its options are sent to nobody, and a message must be able to name a device."""
+        return []
+
     def link(self) -> Link:
         return DeviceLink(self)

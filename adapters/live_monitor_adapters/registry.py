@@ -1,5 +1,6 @@
 """Choose and configure an adapter from what the user typed. Each is imported only when it is wanted."""
 
+import os
 import re
 from collections.abc import Mapping
 from importlib.metadata import EntryPoint, entry_points
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from live_monitor_adapters.base import Adapter, AdapterError, Languages, Options
+from live_monitor_adapters.masking import looks_random
 from live_monitor_adapters.profiles import Profile, read_profile
 from live_monitor_adapters.urls import public_url
 from live_monitor_adapters.wire import merged
@@ -111,11 +113,9 @@ def _profile(system: str, adapter: str | None) -> Profile:
 
 def _quoted(malformed: str) -> str:
     """Where a password ends cannot be told in a malformed URL, so such a one is not repeated."""
-    return (
-        "the system (are @, / and # in its password percent-encoded?)"
-        if "@" in malformed
-        else repr(public_url(malformed))
-    )
+    if "@" in malformed:
+        return "the system (are @, / and # in its password percent-encoded?)"
+    return repr(malformed if os.path.exists(malformed) else public_url(malformed))  # noqa: PTH110 - it never raises
 
 
 def _url(name: str, kind: type[Adapter], url: str | None) -> str:
@@ -147,7 +147,8 @@ def _parse_options(name: str, kind: type[Adapter], options: Mapping[str, Any]) -
         problem = error.errors()[0]
         key = str(problem["loc"][0]) if problem["loc"] else ""
         if problem["type"] == "extra_forbidden":
-            shown = repr(key) if re.fullmatch(r"[\w-]{1,30}", key) else "of that name"  # it may be a mistyped header
+            is_name = re.fullmatch(r"[\w-]{1,30}", key) and not looks_random(key)  # it may be a mistyped header
+            shown = repr(key) if is_name else "of that name"
             known = ", ".join(sorted(kind.options_type.model_fields))
             message = f"the {name} adapter has no option {shown}. Its options are: {known}."
         else:

@@ -27,6 +27,7 @@ from live_monitor.analysis.owed import Reached, is_owed, last_link, read_aloud
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Observer, Phase, Snapshot, Talk, unanswered_s
 from live_monitor.analysis.source import Source, Transcript
 from live_monitor.analysis.system_output import HeardSpeech, TextStream, describe_packets
+from live_monitor.analysis.unmasked import Echoes, with_masks
 from live_monitor.audio import ASR_RATE, Span, from_pcm
 from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import ModelError
@@ -100,7 +101,8 @@ class Analyser:
     ) -> None:
         self._reader = reader
         self._played = played
-        self._header = header = reader.header
+        self._header = header = with_masks(reader.header)
+        self._echoes = Echoes(reader.header.system)
         self._settings = settings
         self._annotations = annotations
         kinds = {adapter: kind for kind, adapter in IMPORTED.items()}
@@ -188,7 +190,7 @@ class Analyser:
         """
         for batch in batches:
             for event in batch:
-                self._feed(event)
+                self._feed(self._echoes.event(event))
                 self._collect(patient=patient)
             if observer and shown():
                 observer.update(self.snapshot())

@@ -6,7 +6,6 @@ import live_monitor_adapters as adapters
 from live_monitor_adapters import AdapterError
 from live_monitor_adapters.captions import change
 from live_monitor_adapters.refusals import refusal
-from live_monitor_adapters.urls import redact, redact_starts
 from live_monitor_replay import Cancel, Format, Network, Note, Revision, Text, Writer
 
 
@@ -53,8 +52,6 @@ class RateLimiter:
 LONGEST_NOTE = 2000
 # However its characters are escaped, a fragment this long fits on a line of the recording.
 LONGEST_FRAGMENT = 50_000
-# A shorter header or query value may be a word, such as a language. To blank it in a translation would move the score.
-SHORTEST_SECRET_IN_TEXT = 16
 RATES = range(8000, 192_001)
 _Output = adapters.Audio | adapters.Cancel | adapters.Text | adapters.Revision
 
@@ -69,8 +66,7 @@ class Receiver:
         self._rate: int | None = None
         self._half_sample = b""
         self._sent_text = self._kept_text = ""
-        self._secrets: set[str] = set()
-        self._learn_secrets()
+        self._blanker = adapter.blanker()
         limits = MESSAGE_LIMIT, AUDIO_LIMIT, TEXT_LIMIT, NOTE_LIMIT
         self._messages, self._audio, self._text, self._notes = map(RateLimiter, limits)
 
@@ -78,7 +74,7 @@ class Receiver:
         """Time zero has been recorded. What came before it keeps its own, earlier, times."""
         for each in (self._messages, self._audio, self._text, self._notes):
             each.open(zero_ns)
-        self._learn_secrets()
+        self._blanker = self._adapter.blanker()
         early, self._early = self._early or [], None
         for arrived_ns, event in early:
             self._keep(arrived_ns, event)
@@ -121,14 +117,9 @@ class Receiver:
 
     def clean(self, text: str) -> str:
         if self._early is not None:  # signalling may grant another
-            self._learn_secrets()
+            self._blanker = self._adapter.blanker()
         # Only the start of a huge message is searched: so much that a key which begins in what is kept is whole.
-        searched = text[: LONGEST_NOTE + max(map(len, self._secrets), default=0)]
-        return _encodable(redact_starts(redact(searched, self._secrets), self._secrets)[:LONGEST_NOTE])
-
-    def _learn_secrets(self) -> None:
-        self._secrets.update(self._adapter.secrets())
-        self._secrets_in_text = [self._adapter.key, *(s for s in self._secrets if len(s) >= SHORTEST_SECRET_IN_TEXT)]
+        return _encodable(self._blanker.message(text[: LONGEST_NOTE + self._blanker.longest])[:LONGEST_NOTE])
 
     def _note(self, arrived_ns: int, kind: str, detail: str) -> None:
         detail = self.clean(detail)
@@ -165,10 +156,10 @@ class Receiver:
 
     def _keep_text(self, arrived_ns: int, erased: int, sent: str) -> None:
         erased = max(0, min(erased, len(self._sent_text)))
-        text, blanked = _encodable(redact(sent, self._secrets_in_text)), len(self._sent_text) != len(self._kept_text)
+        text, blanked = _encodable(self._blanker.translation(sent)), len(self._sent_text) != len(self._kept_text)
         self._sent_text = self._sent_text[: len(self._sent_text) - erased] + sent
         if erased and blanked:  # a secret was blanked, so the system's count of characters is not ours
-            ours = change(self._kept_text, _encodable(redact(self._sent_text, self._secrets_in_text)))
+            ours = change(self._kept_text, _encodable(self._blanker.translation(self._sent_text)))
             erased, text = ours.erased if isinstance(ours, adapters.Revision) else 0, ours.text
         self._kept_text = self._kept_text[: len(self._kept_text) - erased] + text
         for at in range(0, len(text) or 1, LONGEST_FRAGMENT):

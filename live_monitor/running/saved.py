@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from live_monitor.analysis.unmasked import result_with_masks
 from live_monitor.errors import InputError
 from live_monitor.importers import simuleval_log, simulstream_log
 from live_monitor.metrics.aggregation import summarise
@@ -55,6 +56,7 @@ def read_result(path: Path, name: str | None = None) -> Result:
     saved = _validated(path, _parsed(path))
     try:
         json.dumps(saved.model_dump(), allow_nan=False)  # raises for a figure that is no finite number
+        saved = result_with_masks(saved)
         signature = dict(field.split(":", 1) for field in saved.signature.split("|"))
         result = summarise(_scored(saved.items, signature), path.parent)
     except (ArithmeticError, LookupError, OSError, TypeError, ValueError) as error:

@@ -52,6 +52,8 @@ class System(_Record):
     url: str | None = None
     adapter: str | None = None
     options: dict[str, JsonValue] = {}
+    masked: bool = False
+    """Only values known to be harmless were written here, and the others were blanked in the events."""
 
 
 class Pacing(_Record):
