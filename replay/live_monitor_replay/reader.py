@@ -16,6 +16,7 @@ from live_monitor_replay.events import (
     End,
     Event,
     Format,
+    Network,
     Revision,
     Sent,
     Start,
@@ -29,12 +30,21 @@ from live_monitor_replay.header import (
     OUTPUT_FILE,
     SAMPLE_BYTES,
     SOURCE_FILE,
+    Header,
     Output,
     read_header,
 )
 
 _IN_ORDER = (Sent.type, Audio.type, Text.type, Revision.type, Tick.type)
 _AFTER_START = (Sent.type, Audio.type, Cancel.type, Text.type, Revision.type)
+# How far from the first event another may lie. A probe writes ten lines a second, so no call of its own is too long.
+MAX_HOURS = 24
+_MORE_S_PER_LINE = 0.2
+_TIMES: dict[type, tuple[str, ...]] = {
+    Start: ("at_ns", "connecting_ns", "connected_ns", "ready_ns"),
+    Sent: ("at_ns", "due_ns", "began_ns"),
+}
+_RESTORE = "Restore a copy, or delete the lines from there on to score what came before."
 
 
 def is_recording(path: Path) -> bool:
@@ -63,6 +73,7 @@ class Reader:
     def __init__(self, folder: Path, output_rate: int | None = None) -> None:
         self.folder = folder
         self.header = read_header(folder)
+        _check_times_of(self.header, folder)
         self._output_rate = output_rate
         if output_rate:
             self.header = self.header.model_copy(update={"output": Output(sample_rate=output_rate, assumed=False)})
@@ -81,6 +92,8 @@ class Reader:
         self._line_number = 0
         self._unfinished_line = b""
         self._latest_ns: dict[str, int] = {}
+        self._first: tuple[int, int] | None = None
+        """The first event's time and line."""
         self._samples = 0
         self._known_bytes = {OUTPUT_FILE: 0, SOURCE_FILE: 0}
 
@@ -153,6 +166,7 @@ class Reader:
     def _check(self, event: Event) -> None:
         if End.type in self._latest_ns:
             raise self._damaged("an event follows the end")
+        self._check_times(event)
         if event.type in _IN_ORDER and event.at_ns < self._latest_ns.get(event.type, event.at_ns):
             raise self._damaged(f"at_ns is earlier than that of the {event.type} event before")
         if isinstance(event, Start):
@@ -171,14 +185,53 @@ class Reader:
             self._check_within(self._samples, self._output, OUTPUT_FILE)
         self._latest_ns[event.type] = event.at_ns
 
+    def _check_times(self, event: Event) -> None:
+        """Audio is laid out by these times, so one from another clock would take all memory."""
+        first_ns, first_line = self._first = self._first or (event.at_ns, self._line_number)
+        most_s = MAX_HOURS * 3600 + _MORE_S_PER_LINE * self._line_number
+        most_ns = most_s * 1e9
+        for name in _TIMES.get(type(event), ("at_ns",)):
+            # An end that was written on a full disk may have no time.
+            if (at_ns := getattr(event, name)) is None or (isinstance(event, End) and not at_ns):
+                continue
+            if abs(at_ns - first_ns) > most_ns:
+                raise self._damaged(
+                    f"{name} is {abs(at_ns - first_ns) / 3600e9:,.0f} hours from the time on line {first_line}, "
+                    f"and the limit is {MAX_HOURS}",
+                    "Give every time in nanoseconds on one clock: Unix times must not be mixed with others.",
+                )
+        match event:
+            case Sent() if event.offset_samples + event.samples > most_s * self.header.source.sample_rate:
+                name = "offset_samples" if event.offset_samples > event.samples else "samples"
+            case Tick() if max(event.lags_ns, default=0) > most_ns:
+                name = "lags_ns"
+            case Network() if abs(event.jitter_ns) > most_ns:
+                name = "jitter_ns"
+            case End() if (event.round_trip_ns or 0) > most_ns:
+                name = "round_trip_ns"
+            case _:
+                return
+        raise self._damaged(f"{name} stands for over {MAX_HOURS} hours")
+
     def _check_within(self, samples: int, file: BinaryIO, name: str) -> None:
         if samples * SAMPLE_BYTES > self._known_bytes[name]:  # the files only grow
             self._known_bytes[name] = file.seek(0, 2)
             if samples * SAMPLE_BYTES > self._known_bytes[name]:
                 raise self._damaged(f"it points past the end of {name}")
 
-    def _damaged(self, problem: str) -> RecordingError:
-        return RecordingError(
-            f"{self.folder / EVENTS_FILE}, line {self._line_number}: {problem}. "
-            "Restore a copy, or delete the lines from there on to score what came before."
-        )
+    def _damaged(self, problem: str, remedy: str = _RESTORE) -> RecordingError:
+        return RecordingError(f"{self.folder / EVENTS_FILE}, line {self._line_number}: {problem}. {remedy}")
+
+
+def _check_times_of(header: Header, folder: Path) -> None:
+    spans_s = {
+        "segments": [(segment.start_s, segment.end_s) for segment in header.segments],
+        "source_words": [word[1:] for word in header.source_words],
+    }
+    for name, spans in spans_s.items():
+        for index, span in enumerate(spans):
+            if max(map(abs, span)) > MAX_HOURS * 3600:
+                raise RecordingError(
+                    f"{folder / HEADER_FILE}: {name}.{index} has a time of over {MAX_HOURS} hours. "
+                    "Give seconds from the start of the source."
+                )
