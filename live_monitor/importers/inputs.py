@@ -90,14 +90,6 @@ def make_recording(
     return of_recording(folder)
 
 
-def make_failed(folder: Path, header: recordings.Header, reason: str) -> None:
-    """The recording of an item that could not be played, so that it counts as failed. Its source is one sample."""
-    recordings.create(folder, header, bytes(2))
-    writer = recordings.Writer(folder)
-    writer.add(recordings.End(0, "error", reason, cause="monitor"))
-    writer.close()
-
-
 def in_real_time(pcm: bytes) -> list[tuple[float, bytes]]:
     """As chunks of a second, each arriving when it is due to play."""
     size = 2 * ASR_RATE

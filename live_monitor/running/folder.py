@@ -10,11 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
 import live_monitor_replay as recordings
+from live_monitor.audio import ASR_RATE
+from live_monitor.corpora import media
+from live_monitor.corpora.entries import Clip
 from live_monitor.errors import InputError
 from live_monitor.importers import simuleval_log
-from live_monitor.importers.inputs import Input
+from live_monitor.importers.inputs import Input, annotations_of
 from live_monitor.result import CUT_SHORT
 from live_monitor.running.planning import Plan
 from live_monitor.scoring.results import FAILED_ATTEMPTS, PLAN_FILE
@@ -83,7 +87,9 @@ def _new_folder(name: str) -> Path:
     return RUNS / (name + suffix)
 
 
-_SAME_LENGTH_S = 0.15  # what a container says of its length is rough
+# Another build of FFmpeg may round the same file's samples otherwise, or leave a codec's padding on.
+_SAME_LEVEL, _SAME_LENGTH_S = 8, 0.03
+_BLOCK_SAMPLES = 2**20
 _INCIDENTAL: Any = {"format": True, "created": True, "index": True, "output": {"assumed"}}
 
 
@@ -125,7 +131,13 @@ def still_to_play(plan: Plan, run: Path) -> list[Input]:
     for item in plan.items:
         if recordings.is_recording(run / item.folder_name):
             _check_same(plan, item, run)
-    return [item for item in plan.items if not _ended_well(run / item.folder_name)]
+    todo = []
+    for item in plan.items:
+        if not _ended_well(run / item.folder_name):
+            todo.append(item)
+        elif recordings.is_recording(run / item.folder_name):
+            _check_same_audio(item, run)
+    return todo
 
 
 def set_aside(recording: Path) -> None:
@@ -142,21 +154,46 @@ def set_aside(recording: Path) -> None:
 
 def _check_same(plan: Plan, item: Input, run: Path) -> None:
     was = recordings.read_header(run / item.folder_name)
-    length_s = (was.source.samples or 0) / was.source.sample_rate
-    same_length = was.source.samples == 1 or abs(length_s - item.duration_s) <= _SAME_LENGTH_S + 0.002 * length_s
-    # A source of one sample is that of an item which could not be decoded.
-    now = plan.header(item, was.source.samples if same_length else None)
+    now = plan.header(item, was.source.samples)
     before, after = (_flat(each.model_dump(exclude=_INCIDENTAL)) for each in (was, now))
     # A recording lacks the settings and options that were added after it was made.
     names = [name for name in before | after if name in before or not _may_be_newer(name, after[name])]
-    if differing := [name for name in names if before.get(name) != after.get(name)]:
+    unstated = {f"pacing.{name}" for name in recordings.Pacing.model_fields.keys() - was.pacing.model_fields_set}
+    if differing := [name for name in names if name not in unstated and before.get(name) != after.get(name)]:
         name = differing[0]
         detail = f"its {name} was {before.get(name)!r:.80}, and is now {after.get(name)!r:.80}"
-        if name == "source.samples":
-            detail = f"its source was {length_s:.2f} s long, and is now {item.duration_s:.2f} s"
         raise InputError(
             f"cannot resume {run}: the settings of {item.id} differ ({detail}). Give the same as before, or a new -o."
         )
+
+
+def _check_same_audio(item: Input, run: Path) -> None:
+    """By the samples themselves, since a file keeps its name, and often its length, when it is replaced."""
+    recording, wanted = run / item.folder_name, item.annotations
+    with recordings.Reader(recording) as reader:
+        rate, kept = reader.header.source.sample_rate, annotations_of(recording, reader.header)
+        source = media.decode_clip(item.audio, rate) if isinstance(item.audio, Clip) else item.audio
+        same = {"source": source is None or _sounds_same(reader.source_pcm(), source, rate)}
+    for what, clips in [
+        ("reference audio", (kept.reference_audio, wanted.reference_audio)),
+        ("second reference audio", (kept.second_reference_audio, wanted.second_reference_audio)),
+    ]:
+        before, after = (media.decode_clip(clip, ASR_RATE) if clip else b"" for clip in clips)
+        same[what] = _sounds_same(before, after, ASR_RATE)
+    if changed := [what for what in same if not same[what]]:
+        raise InputError(
+            f"cannot resume {run}: the {changed[0]} of {item.id} is not the audio that its recording holds. "
+            f"Restore the file and its start and end, or delete {recording} to play it again, or give a new -o."
+        )
+
+
+def _sounds_same(before: bytes, after: bytes, rate: int) -> bool:
+    old, new = np.frombuffer(before, "<i2"), np.frombuffer(after, "<i2")
+    if abs(len(old) - len(new)) > _SAME_LENGTH_S * rate:
+        return False
+    common = min(len(old), len(new)) - (len(old) != len(new)) * rate // 100  # the resampler treats an end apart
+    blocks = (slice(at, min(common, at + _BLOCK_SAMPLES)) for at in range(0, common, _BLOCK_SAMPLES))
+    return all(np.abs(old[block].astype(np.int32) - new[block]).max() <= _SAME_LEVEL for block in blocks)
 
 
 def _may_be_newer(name: str, value: object) -> bool:

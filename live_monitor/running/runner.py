@@ -14,7 +14,7 @@ import live_monitor_replay as recordings
 from live_monitor.analysis.snapshot import Observer, Snapshot
 from live_monitor.corpora import names
 from live_monitor.errors import InputError, Stopped
-from live_monitor.importers.inputs import Input, make_failed, of_recording
+from live_monitor.importers.inputs import Input, of_recording
 from live_monitor.languages import counted
 from live_monitor.probe.process import StartBarrier, processes_for
 from live_monitor.result import Item, Result, Scored
@@ -41,6 +41,7 @@ class _Run:
     """Among several systems, it goes before each id that the observer is shown."""
     played: dict[str, Scored | None] = field(default_factory=dict)
     """By id, each item that was played, with its score unless that must wait until timing has ended."""
+    unreadable: list[InputError] = field(default_factory=list)
 
 
 def check_folders(plans: Sequence[Plan]) -> None:
@@ -90,7 +91,7 @@ def run_plans(plans: Sequence[Plan], observer: Observer | None, stop: threading.
             _play_all(runs, observer, stop)
         found = {name: each for name, run in zip(systems, runs, strict=True) if (each := _score_run(run, observer))}
     if not found:
-        raise Stopped
+        raise next((error for run in runs for error in run.unreadable), Stopped())
     never = len(first.items) * (len(runs) - len(found))  # a system whose turn never came must not pass for measured
     return {name: each.model_copy(update={"unplayed": each.unplayed + never}) for name, each in found.items()}
 
@@ -157,8 +158,10 @@ def _play_all(runs: Sequence[_Run], observer: Observer | None, stop: threading.E
         except InputError as error:
             if recording.exists():
                 raise
-            scored = None  # its audio was damaged further in than the check had looked
-            make_failed(recording, run.plan.header(item, 1), str(error))
+            # Its audio was lost or changed after the check, which says nothing of the system.
+            log.error("%s was not played: %s Then use --resume.", shown.id, error)
+            run.unreadable.append(error)
+            return
         finally:
             barrier.arrive()  # the others must not wait for a call that was never made
             tracker.ended(shown)

@@ -114,7 +114,13 @@ def _silence(observed: Observations) -> Iterator[Verdict]:
     never_played = not (observed.imported or observed.source_sent_s) or observed.cause == "monitor"
     if observed.output or (never_played and observed.ended_by in CUT_SHORT):
         return
-    if observed.announcements and not observed.text_words:
+    if observed.source_kind == "file" and not (observed.source_speech or observed.text_words or observed.cut_short):
+        yield _failed(
+            "no_speech",
+            "No speech was heard, and none was found in the source either, so this says nothing of the system. "
+            "Listen to the source file.",
+        )
+    elif observed.announcements and not observed.text_words:
         said = _quoted(" ".join(each.text for each in observed.announcements))
         yield _failed("no_translation", f"The system translated nothing. It said only {said}. Check its log.")
     elif observed.expect == "text":
