@@ -10,6 +10,7 @@ from typing import cast
 
 from live_monitor.errors import InputError
 from live_monitor.languages import UNSPACED, simplified
+from live_monitor.metrics.amounts import written_as
 from live_monitor.numerals import spelt_as
 
 
@@ -38,7 +39,7 @@ def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> float | None:
 
 
 # Raise this with any change to our normaliser, or to how words are counted. It is part of the signature.
-REVISION = 2
+REVISION = 3
 _PLAIN_SIGNS = str.maketrans("’‘ʼ`´()[]<>", "'''''      ")
 # Marks that a writer may put in or leave out: Arabic and Hebrew vowels, the tatweel, and stress in Cyrillic.
 _OPTIONAL_MARKS = re.compile("[\u064b-\u0652\u0670\u0640\u0591-\u05bd\u05bf-\u05c2\u05c7]|(?<=[а-я])\u0301")
@@ -74,6 +75,7 @@ def normalised_pair(
     """Both as BLEU and chrF are given them. The reference never depends on the transcript."""
     if not stock:
         transcript, reference = _plain(_SOUNDS.sub(" ", transcript), language), _plain(reference, language)
+        transcript = written_as(transcript, reference, language, _plain)
         if language != "en":  # its normaliser writes all numbers in digits
             transcript = spelt_as(transcript, reference, language)
     normalise = normaliser(language, spellings, stock=stock)
