@@ -31,7 +31,7 @@ NEEDS_A_LARGE_MODEL = r"comet|pragmatic|medium" + ("" if find_spec("torch") else
 RUN_BY_OTHER_TESTS = (
     r"^run \S+$|^(demo|serve|calibrate|watch|doctor)\b|runs/watch|--cluster|--ratings|--fail-on-worse|--parallel \d+,"
 )
-QUICKER = {"run": ["--asr", "tiny", "--live-asr", "none", "--quiet-s", "1.5"], "replay": []}
+QUICKER = {"run": {"--asr": "tiny", "--live-asr": "none", "--quiet-s": "1.5"}, "replay": {}}
 
 
 def commands(page):
@@ -91,8 +91,11 @@ def test_every_command_has_only_options_that_exist(page):
 def test_the_commands_that_need_nothing_outside_work(folder, echo):
     page, cwd = folder
     for arguments in runnable(page):
-        quicker = QUICKER.get(arguments[0], ["--asr", "tiny"])
-        done = live_monitor(*[word.replace(DOCUMENTED_URL, echo) for word in arguments], *quicker, cwd=cwd)
+        words = [word.replace(DOCUMENTED_URL, echo) for word in arguments]
+        for flag, value in QUICKER.get(arguments[0], {"--asr": "tiny"}).items():
+            at = words.index(flag) if flag in words else len(words)
+            words[at : at + 2] = flag, value
+        done = live_monitor(*words, cwd=cwd)
         assert done.returncode == 0, (arguments, done.stderr)
 
 

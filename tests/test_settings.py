@@ -6,6 +6,7 @@ import threading
 
 import pytest
 import typer
+from typer.testing import CliRunner
 
 import live_monitor
 from live_monitor import settings
@@ -83,3 +84,50 @@ def test_a_wrong_settings_file_says_why(tmp_path, text, words):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(InputError, match=words):
         settings_file.read(tmp_path / "a.toml", MEASURING)
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("score x --lang en --lang de", "--lang is given more than once"),
+        ("run x -o a --output=b", "-o/--output is given more than once"),
+        ("score x --word-lag --no-word-lag", "--word-lag/--no-word-lag is given"),
+        ("listening-test x -o a --seed 1 --seed 2", "--seed is given"),
+        ("serve echo --delay-s nan --port 0 --port 1", "--port is given"),
+        ("run x --set rate=8000 --set rate=16000", "--set gives rate more than once"),
+        ("run x --set headers.A=1 --set headers.A=2", "--set gives headers.A more than once"),
+        ("run x --set session.a=1 --set session={}", "--set gives session.a, and also the whole"),
+    ],
+)
+def test_two_values_for_one_option_are_refused(typed, words):
+    with pytest.raises(InputError, match=words):
+        CliRunner().invoke(app, typed.split(), catch_exceptions=False)
+
+
+def test_one_value_may_be_given_twice_and_an_option_that_repeats_takes_several():
+    typed = "--lang de --lang de --quiet-s 2 --quiet-s=2 -v -v --budget a --budget b".split()  # noqa: SIM905
+    given = typer.main.get_command(app).commands["run"].make_context("run", typed).params
+    assert (given["lang"], given["quiet_s"], list(given["budgets"])) == ("de", 2, ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("as_typed", "in_toml"),
+    [
+        ('parallel = "1,2"', "parallel = [1, 2]"),
+        ('parallel = "64,"', "parallel = [64]"),
+        ('parallel = "4"', "parallel = 4"),
+        ('set = ["rate=8000", "headers.A=b"]', '[set]\nrate = "8000"\nheaders.A = "b"'),
+        ('set = "rate=8000"', 'set.rate = "8000"'),
+        ('[set]\n"headers.A" = "b"', '[set]\nheaders.A = "b"'),
+        ("no-word-lag = true", "word_lag = false"),
+        ('--lang = "de"', 'lang = "de"'),
+        ('listen = "false"\njson = "true"', "listen = false\njson = true"),
+        ("output = 2024", 'output = "2024"'),
+    ],
+)
+def test_a_settings_file_takes_values_as_the_command_line_does(tmp_path, as_typed, in_toml):
+    def read(text):
+        (tmp_path / "a.toml").write_text(text)
+        return settings_file.read(tmp_path / "a.toml", MEASURING)
+
+    assert read(as_typed) == read(in_toml)

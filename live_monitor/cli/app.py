@@ -4,12 +4,12 @@ from collections import defaultdict
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from live_monitor.cli import compare, listening_test, live, machine, offline, report, serve
+from live_monitor.cli.options import Command
 
 
-class _Grouped(TyperCommand):
+class _Grouped(Command):
     """Plain help, with a section for each group of options. Drawing it in Rich's panels takes twice as long."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:

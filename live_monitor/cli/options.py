@@ -2,13 +2,16 @@
 
 import inspect
 import math
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Iterable
+from copy import copy
 from dataclasses import Field, dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from live_monitor.errors import InputError
 from live_monitor.settings import OPENING, OUTPUT, Groups, options_of
@@ -27,7 +30,7 @@ Quiet = Annotated[bool, typer.Option("-q", "--quiet", help="Print only the resul
 Ratings = Annotated[
     list[Path] | None,
     typer.Option(
-        metavar="FILE...", help="Add a listening test's scores: raters' files, or their folder.", rich_help_panel=OUTPUT
+        metavar="FILE...", help="Add a listening test's scores: raters' files, folder or ZIP.", rich_help_panel=OUTPUT
     ),
 ]
 _ListenDevice = Annotated[
@@ -43,18 +46,43 @@ class Printing:
     quiet: bool = False
 
 
+class Command(TyperCommand):
+    """Refuses two values for an option that takes one. Left to itself, Typer keeps the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        parser = self.make_parser(ctx)
+        single = [copy(each) for each in self.params if isinstance(each, TyperOption) and not each.multiple]
+        for option in single:
+            option.multiple = True
+            option.add_to_parser(parser, ctx)
+        typed, _, _ = parser.parse_args(list(args))
+        for option in single:
+            if len(set(typed.get(option.name or "", []))) > 1:
+                # The values are not repeated, as a webhook's address is its key.
+                flags = "/".join([*option.opts, *option.secondary_opts])
+                raise InputError(f"{flags} is given more than once, with different values. Keep one.")
+        return super().parse_args(ctx, args)
+
+
 def adapter_options(assignments: list[str]) -> dict[str, Any]:
-    """`KEY=VALUE` pairs as a dictionary. `headers.NAME=VALUE` goes into a dictionary under `headers`."""
+    """`KEY=VALUE` pairs as a dictionary."""
+    parts = [assignment.partition("=") for assignment in assignments]
+    if not all(equals for _, equals, _ in parts):  # the text is not repeated, as it may be a key
+        raise InputError("--set takes KEY=VALUE, such as --set rate=24000.")
+    return grouped((key.strip(), value) for key, _, value in parts)
+
+
+def grouped(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """`headers.NAME` goes into a dictionary under `headers`."""
     options: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals:  # the text is not repeated, as it may be a key
-            raise InputError("--set takes KEY=VALUE, such as --set rate=24000.")
-        group, dot, name = key.strip().partition(".")
-        if dot and isinstance(options.setdefault(group, {}), dict):
-            options[group][name] = value
-        else:
-            options[group] = value
+    for key, value in sorted(pairs, key=lambda pair: "." in pair[0]):
+        group, dot, name = key.partition(".")
+        shown = key if re.fullmatch(r"[\w.-]{1,40}", key) else "one name"  # it may be a mistyped header
+        table = options.setdefault(group, {}) if dot else options
+        if not isinstance(table, dict):
+            raise InputError(f"--set gives {shown}, and also the whole that it is part of. Keep one way.")
+        if table.setdefault(name if dot else group, value) != value:
+            raise InputError(f"--set gives {shown} more than once, with different values. Keep one.")
     return options
 
 
@@ -122,9 +150,9 @@ def runs_and_ratings(paths: list[Path], ratings: list[Path] | None) -> tuple[lis
     """An option takes one value, so the rest of `--ratings FILE...` arrives among the runs."""
     if not ratings:
         return paths, []
-    from live_monitor.opinion.ratings import is_sheet, rating_files
+    from live_monitor.opinion.returns import holds_ratings, rating_files
 
-    more = [path for path in paths if is_sheet(path)]
+    more = [path for path in paths if holds_ratings(path)]
     return [path for path in paths if path not in more], rating_files([*ratings, *more])
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from live_monitor.cli.options import check_finite
+from live_monitor.cli.options import Command, check_finite
 from live_monitor.system.children import exit_with_parent
 
 app = typer.Typer(help="Run a system to measure.")
@@ -17,7 +17,7 @@ Port = Annotated[int, typer.Option("--port", min=0, max=65535, metavar="PORT", h
 UntilStdinCloses = Annotated[bool, typer.Option(hidden=True)]
 
 
-@app.command()
+@app.command(cls=Command)
 def echo(
     delay_s: Annotated[float, typer.Option(min=0, metavar="S", help="How long each message is held.")] = 1,
     transport: Annotated[Literal["websocket", "webrtc"], typer.Option(help="How clients connect.")] = "websocket",
@@ -39,7 +39,7 @@ def echo(
         _serve(server.serve_forever(partial(echo.echo, delay_s=delay_s), host, port, _announce))
 
 
-@app.command()
+@app.command(cls=Command)
 def interpreter(
     model: Annotated[str, typer.Option("--model", metavar="MODEL", help="The Whisper model that translates.")] = "base",
     source_lang: Annotated[str | None, typer.Option(metavar="CODE", help="Detected if not given.")] = None,

@@ -1,12 +1,14 @@
 """A TOML file that holds the options of a run or a watch."""
 
 import os
+from dataclasses import Field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
+from live_monitor.cli.options import adapter_options, grouped, streams
 from live_monitor.errors import InputError
-from live_monitor.settings import Groups, options_of
+from live_monitor.settings import Groups, flag_of, options_of
 from live_monitor_adapters import AdapterError
 from live_monitor_adapters.profiles import read_toml
 
@@ -30,20 +32,22 @@ def read(path: Path, groups: Groups) -> dict[str, Any]:
         raise InputError(str(error)) from None
     options, found = options_of(groups), dict[str, Any]()
     flags = {flag.lstrip("-").partition("/")[0]: name for name in options for flag in options[name].metadata["flags"]}
-    for key, value in table.items():
-        name = flags.get(key, key.replace("-", "_"))
+    opposites = {flag_of(each).partition("/--")[2].replace("-", "_"): name for name, each in options.items()}
+    for key, written in table.items():
+        name = flags.get(key.lstrip("-"), key.lstrip("-").replace("-", "_"))
+        value = written
+        if name and name in opposites:
+            name, value = opposites[name], not _of_type(path, key, written, bool)
         if name in found:
             raise InputError(f"{path} gives {name} twice. Keep one.")
         if name in _OF_THE_COMMAND:
-            _check_type(path, name, value)
-        elif name not in options:
+            value = _of_type(path, name, value, _OF_THE_COMMAND[name])
+        elif name in options:
+            value = _as_argument(path, options[name], value)
+        else:
             close = get_close_matches(name, [*options, *_OF_THE_COMMAND], 1)
             hint = f"Did you mean {close[0]}?" if close else "Keys are named as the options in --help."
             raise InputError(f"{path} has an unknown key, {key!r}. {hint}")
-        elif get_origin(options[name].type) is tuple and not isinstance(value, list):
-            value = [str(value)]
-        elif name == "options" and not isinstance(value, dict):
-            raise InputError(f"{path}: give the adapter's options as a table, under a line that says [set].")
         is_path = name == "junit" or (name in options and options[name].type == Path | None)
         found[name] = _beside(path, value) if is_path and isinstance(value, str) else value
 
@@ -63,8 +67,33 @@ def _beside(path: Path, name: str) -> Path:
     return path.parent / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
 
 
-def _check_type(path: Path, name: str, value: Any) -> None:
-    kind = _OF_THE_COMMAND[name]
+def _as_argument(path: Path, option: Field[Any], value: Any) -> Any:
+    """A value may be in TOML's own types, or written as it would be on the command line."""
+    kinds = get_args(option.type) or (option.type,)
+    try:
+        if option.name == "options":
+            if isinstance(value, dict):
+                return grouped(value.items())
+            return adapter_options([str(each) for each in (value if isinstance(value, list) else [value])])
+        if option.name == "parallel" and isinstance(value, str):
+            return streams(value)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if get_origin(option.type) is tuple:
+        return value if isinstance(value, list) else [str(value)]
+    if bool in kinds:
+        value = _switch(value)
+    is_number = type(value) in (int, float)
+    return str(value) if is_number and (str in kinds or Path in kinds) and int not in kinds else value
+
+
+def _switch(value: Any) -> Any:
+    return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
+
+
+def _of_type(path: Path, name: str, value: Any, kind: Any) -> Any:
+    value = _switch(value) if kind is bool else value
     parts = value if isinstance(value, list) else []
     if not isinstance(value, kind) or not all(isinstance(each, str) for each in parts):
         raise InputError(f"{path}: give {name} as {'true or false' if kind is bool else 'text in quotes'}.")
+    return value

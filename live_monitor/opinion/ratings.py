@@ -7,14 +7,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from live_monitor.corpora.files import read_text
-from live_monitor.corpora.names import listing
 from live_monitor.errors import InputError
 from live_monitor.opinion.design import HIGHEST, LOWEST, SCALES, Design, Id
+from live_monitor.opinion.returns import MARK, MAX_FILE_BYTES, contents, rating_files
 from live_monitor_adapters.limits import parse_json
 
-RATINGS_FORMAT = "live-monitor ratings 1"
-MAX_FILE_BYTES = 8 * 2**20
+RATINGS_FORMAT = f"{MARK}1"
 _AGAIN = "Ask the rater to open the test and save the file again."
 
 
@@ -34,37 +32,18 @@ class Sheet(BaseModel):
     design: Design
 
 
-def rating_files(paths: Iterable[Path]) -> list[Path]:
-    """A folder stands for the JSON files in it. Raises an InputError if a path has nothing to read."""
-    found = []
-    for path in map(Path, paths):
-        if not path.exists():
-            raise InputError(f"there is no {path}. Give --ratings the files that raters saved, or a folder of them.")
-        inside = [each for each in listing(path) if ".json" in each.name.lower()] if path.is_dir() else [path]
-        if not inside:
-            raise InputError(f"{path} holds no .json file. Give --ratings the folder with the files that raters saved.")
-        found += inside
-    if not found:
-        raise InputError("no ratings were given. Give the files that raters saved, or a folder of them.")
-    return found
-
-
-def is_sheet(path: Path) -> bool:
-    """By its mark alone, so that a damaged one is still reported as such."""
-    small = path.is_file() and path.stat().st_size <= MAX_FILE_BYTES
-    return small and RATINGS_FORMAT.rstrip("0123456789").encode() in path.read_bytes()[:1000].replace(b"\0", b"")
-
-
-def read_sheet(path: Path) -> Sheet:
-    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+def _sheet(path: Path, data: bytes) -> Sheet:
+    if len(data) > MAX_FILE_BYTES:
         raise _not_ratings(path)
     try:
-        value = parse_json(read_text(path))
+        value = parse_json(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except ValueError as error:
         raise InputError(f"{path} is damaged or is no file of ratings: it is not whole JSON. {_AGAIN}") from error
     form = value.get("format") if isinstance(value, dict) else None
     if form != RATINGS_FORMAT:
-        if isinstance(form, str) and form.startswith(RATINGS_FORMAT.rstrip("0123456789")):
+        if isinstance(form, str) and form.startswith(MARK):
             raise InputError(f"{path} is from a test that a later live-monitor made. Upgrade to read it.")
         raise _not_ratings(path)
     try:
@@ -82,7 +61,7 @@ def read_sheet(path: Path) -> Sheet:
 
 def read_sheets(paths: Iterable[Path]) -> list[Sheet]:
     """Of one test, in the order of the raters' names. Of the files that one sitting saved, the last counts."""
-    read = [(path, read_sheet(path)) for path in rating_files(paths)]
+    read = [(path, _sheet(path, data)) for file in rating_files(paths) for path, data in contents(file)]
     kept: dict[str, tuple[Path, Sheet]] = {}
     for path, sheet in read:
         if sheet.test != read[0][1].test:

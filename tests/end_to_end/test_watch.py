@@ -34,7 +34,6 @@ from testkit.watching import Hook
 pytestmark = linux_only
 
 QUICK = {"asr": "tiny", "live_asr": "none", "quiet_s": 2}
-QUICK_OPTIONS = ["--asr", "tiny", "--live-asr", "none", "--json"]
 PATIENCE_S = 180
 QUERY_KEY, HOOK_KEY = "query-key-0123456789", "hook-key-0123456789"
 
@@ -109,7 +108,8 @@ def command(folder, *arguments, env):
                 return events
         raise AssertionError(f"{events}\n{(folder / 'stderr').read_text()}")
 
-    words = [LIVE_MONITOR, "watch", *QUICK_OPTIONS, *arguments, "-o", folder / "watch", "--duration-s", PATIENCE_S]
+    quick = ["--asr", "tiny", "--json", *([] if "--live-asr" in arguments else ["--live-asr", "none"])]
+    words = [LIVE_MONITOR, "watch", *quick, *arguments, "-o", folder / "watch", "--duration-s", PATIENCE_S]
     with (
         (folder / "stderr").open("w") as errors,
         subprocess.Popen(list(map(str, words)), env=env, stdout=subprocess.PIPE, stderr=errors, text=True) as process,

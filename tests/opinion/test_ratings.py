@@ -204,7 +204,7 @@ def test_a_damaged_file_is_refused(runs, rated, change, message):
 
 
 def test_what_is_no_whole_file_of_ratings_is_refused(tmp_path, runs, rated):
-    with pytest.raises(InputError, match=r"holds no \.json file"):
+    with pytest.raises(InputError, match=r"holds no file of ratings"):
         scores(runs, tmp_path)
     with pytest.raises(InputError, match="there is no"):
         scores(runs, tmp_path / "r1.json")
