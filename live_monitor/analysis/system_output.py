@@ -1,9 +1,11 @@
 """What came back from the system, in seconds from time zero: its speech and words, its text, and its packets."""
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from os.path import commonprefix
 
 from live_monitor.analysis.observations import Interval, Packets
 from live_monitor.audio import Span
@@ -105,6 +107,8 @@ class TextStream:
 
     def __init__(self, language: str) -> None:
         self.text = ""
+        """With its accents composed (NFC), as references are."""
+        self._as_sent = ""
         self.words: list[Word] = []
         self.said: list[TimedWord] = []
         self._language = language
@@ -126,14 +130,12 @@ class TextStream:
         return self._repeating >= max(_FEWEST_REPEATING, self._fragments / 3)
 
     def add(self, arrived_s: float, fragment: str, erased: int = 0) -> None:
-        """The fragment takes the place of the last `erased` characters."""
-        kept = max(0, len(self.text) - erased)
-        self._erased += self._count(self.text[kept:])
+        """The fragment takes the place of the last `erased` characters, counted as they were sent."""
         if not erased and (new := fragment.strip()):
             self._fragments += 1
             self._repeating += len(self._last_fragment) > 2 and new.startswith(self._last_fragment) and " " in new
             self._last_fragment = new
-        self.text = self.text[:kept] + fragment
+        kept = self._write(fragment, erased)
         # The last word that is kept is read again too, since a fragment can carry it on.
         first = max(0, bisect_left(self._origins, kept) - 1)
         origin, before = self._origins[first] if self._origins else 0, self.words[first:]
@@ -155,11 +157,25 @@ class TextStream:
             self._origins.append(origin)
             origin = until
 
+    def _write(self, fragment: str, erased: int) -> int:
+        """Returns how much of `text` is as it was. An accent may come, or go, without its letter."""
+        cut = max(0, len(self._as_sent) - erased)
+        before, gone = self._as_sent[max(0, cut - _LONGEST_LETTER) : cut], self._as_sent[cut:]
+        self._as_sent = self._as_sent[:cut] + fragment
+        self._erased += self._count(unicodedata.normalize("NFC", gone))
+        _, old, new = ends = [unicodedata.normalize("NFC", before + end) for end in ("", gone, fragment)]
+        same = len(commonprefix(ends))  # noqa: RUF071 - by character is meant
+        kept = max(0, len(self.text) - len(old) + same)
+        self.text = self.text[:kept] + new[same:]
+        return kept
+
     def _count(self, text: str) -> int:
         return len("".join(text.split()) if self._language in UNSPACED else text.split())
 
 
 _FEWEST_REPEATING = 3
+# In code points, with its marks: the limit of Unicode's Stream-Safe Text Format.
+_LONGEST_LETTER = 32
 
 # A synthesiser leaves some silence around each phrase. More than this is a stream of it.
 LONGEST_LEAD_OR_TAIL_S = 1.0

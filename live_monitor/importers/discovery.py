@@ -42,6 +42,8 @@ def inputs_at(
             yield _annotated(list(import_log(path, scratch, elapsed=elapsed, language=settings.language)), given)
         elif not path.is_file():
             yield _annotated(sorted(map(of_recording, find_recordings(path)), key=lambda item: item.index), given)
+        elif not path.stat().st_size:
+            raise InputError(f"{path} is empty. Check that it was written to the end.")
         elif path.suffix in (".json", ".jsonl", ".pcm"):
             raise InputError(f"{path} is neither a recording, a log nor a stereo file. Give the folder of a run.")
         else:

@@ -4,7 +4,8 @@ import codecs
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -15,6 +16,7 @@ from live_monitor.audio import ASR_RATE, asr_samples
 from live_monitor.corpora import files, media, names
 from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import InputError
+from live_monitor.importers import time_units
 from live_monitor.importers.inputs import Input, TextOutput, make_recording
 from live_monitor.languages import UNSPACED, counted
 
@@ -58,19 +60,22 @@ class SpeechInstance(_Instance):
 
 
 def is_log(path: Path) -> bool:
-    """A log, or the output folder that holds one."""
+    """A log, or the output folder that holds one. One that was saved wrongly counts, so that its reader says how."""
     try:
         if path.is_dir():
             return (path / LOG_NAME).is_file()
         with path.open("rb") as file:
-            start = file.read(1 << 16).removeprefix(codecs.BOM_UTF8).lstrip().lower()
+            start = file.read(1 << 16).removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").lstrip().lower()
     except OSError:
         return False
-    return path.suffix == ".log" or (start.startswith(b"{") and (b'"prediction"' in start or b'"delays"' in start))
+    keys = [key in start for key in (b'"prediction"', b'"delays"')]
+    return path.suffix == ".log" or all(keys) or (start.startswith(b"{") and any(keys))
 
 
 def read_log(path: Path, language: str = "en") -> list[TextInstance | SpeechInstance]:
+    """In the order of their `index`, which is that of the test set's lines."""
     log = path / LOG_NAME if path.is_dir() else path
+    indices: list[object] = []
     instances: list[TextInstance | SpeechInstance] = []
     lines: dict[tuple[str, str], int] = {}
     for line, fields in files.json_lines(log):
@@ -80,6 +85,7 @@ def read_log(path: Path, language: str = "en") -> list[TextInstance | SpeechInst
         common = _common(fields, log, line, len(instances))
         if "index" in fields and (first := lines.setdefault((str(fields["index"]), common.name), line)) != line:
             raise InputError(f"{where}: index {fields['index']} is also on line {first}. Keep one of the two.")
+        indices.append(fields.get("index"))
         speech = "durations" in fields or "intervals" in fields
         if speech and _source_text(fields):
             raise InputError(f"{where}: the source is text and the output speech, so the log mixes words with time.")
@@ -90,9 +96,47 @@ def read_log(path: Path, language: str = "en") -> list[TextInstance | SpeechInst
     if any(of_text) and not all(of_text):
         where = files.at(log, instances[of_text.index(False)].line)
         raise InputError(f"{where}: source_length does not count the source's words, as it does on other lines.")
-    found = _with_wavs(instances, log)
+    if not any(of_text):
+        _check_units(instances, log)
+    found = _with_wavs([instances[at] for at in _order(indices)], log)
     ids = names.unique_ids([instance.id for instance in found])
     return [replace(instance, id=unique) for instance, unique in zip(found, ids, strict=True)]
+
+
+def _order(indices: list[object]) -> list[int]:
+    """Where an index repeats, logs were joined that each count from 0, and only the order of their lines tells."""
+    numbers = [float(str(each)) for each in indices if re.fullmatch(r"\d{1,15}(\.0)?", str(each))]
+    places = range(len(indices))
+    return sorted(places, key=numbers.__getitem__) if len(set(numbers)) == len(indices) else list(places)
+
+
+def _check_units(instances: Sequence[_Instance], log: Path) -> None:
+    def check(among: Sequence[_Instance], is_wrong: Callable[[_Instance], bool], problem: str) -> None:
+        if time_units.mostly(signs := [is_wrong(each) for each in among]):
+            first = among[signs.index(True)]
+            last, length = (f"{1000 * each:.10g}" for each in (max(first.delays_s, default=0), first.source_duration_s))
+            raise InputError(f"{files.at(log, first.line)}: {problem.format(last=last, length=length)}")
+
+    check(
+        instances,
+        lambda each: time_units.source_is_too_short(
+            each.source_duration_s, max(len(each.delays_s), len((each.reference or "").split()))
+        ),
+        "a source_length of {length} is too short to be milliseconds. If the log's times are in seconds, multiply "
+        "them by 1000. If they count the words of a text, give those words as `source`.",
+    )
+    answered = [each for each in instances if each.delays_s]
+    check(
+        answered,
+        lambda each: time_units.times_are_too_early(each.delays_s, each.source_duration_s),
+        "the delays end at {last} in a source of {length} ms, so they seem to be in seconds. Give milliseconds.",
+    )
+    check(
+        answered,
+        lambda each: time_units.times_are_too_late(each.delays_s, each.source_duration_s),
+        "the delays end at {last} in a source of {length} ms, so they seem to be in samples or microseconds. "
+        "Give milliseconds.",
+    )
 
 
 def _source_text(fields: dict[str, Any]) -> str | None:
@@ -156,19 +200,23 @@ def _text(common: _Instance, fields: dict[str, Any], language: str, where: str) 
         ended = prediction.rstrip().endswith(_END_OF_SENTENCE)
         prediction = prediction.rstrip().removesuffix(_END_OF_SENTENCE).rstrip() if ended else prediction
         # The mark has one delay, or none, or in character mode one for each of its own.
-        pieces = _pieces(prediction, [count - 1, count, count - len(_END_OF_SENTENCE)] if ended else [count], where)
+        prediction, pieces = _pieces(
+            prediction, [count - 1, count, count - len(_END_OF_SENTENCE)] if ended else [count], where
+        )
         kept = list(range(len(pieces)))
     elapsed_s = common.elapsed_s and [common.elapsed_s[at] for at in kept]
     timed = replace(common, delays_s=[common.delays_s[at] for at in kept], elapsed_s=elapsed_s)
     return TextInstance(**vars(timed), prediction=prediction, pieces=pieces, source_text=_source_text(fields))
 
 
-def _pieces(prediction: str, counts: Sequence[int], where: str) -> list[str]:
+def _pieces(prediction: str, counts: Sequence[int], where: str) -> tuple[str, list[str]]:
+    """The text and its pieces. Its accents may have been decomposed since the delays were counted."""
+    for text in (prediction, unicodedata.normalize("NFC", prediction)):
+        # SimulEval's character mode drops only the ASCII space. Other tools give that a delay too.
+        for pieces in (text.split(), list("".join(text.split())), list(text.replace(" ", "")), list(text)):
+            if len(pieces) in counts:
+                return text, pieces
     words = prediction.split()
-    # SimulEval's character mode drops only the ASCII space. Other tools give that a delay too.
-    for pieces in (words, list("".join(words)), list(prediction.replace(" ", "")), list(prediction)):
-        if len(pieces) in counts:
-            return pieces
     raise InputError(
         f"{where}: {counted(max(counts), 'delay')} for {counted(len(words), 'word')} "
         f"({counted(len(''.join(words)), 'character')}). Give a delay for each word, or for each character."
@@ -255,6 +303,11 @@ def import_log(path: Path, scratch: Path, *, elapsed: bool, language: str = "en"
         times_s = (instance.elapsed_s if elapsed else instance.delays_s) or []
         if instance.delays_s and not times_s:
             raise InputError(f"{files.at(path, instance.line)}: there are no `elapsed` times. Leave out --elapsed.")
+        if elapsed and times_s and max(times_s) < max(instance.delays_s) / 100:
+            raise InputError(
+                f"{files.at(path, instance.line)}: the `elapsed` times are far below the delays, so they seem to be "
+                "in seconds. Give milliseconds."
+            )
         if instance.source_duration_s > 3600 * media.MAX_SOURCE_HOURS:
             raise InputError(
                 f"{files.at(path, instance.line)}: the source is over {media.MAX_SOURCE_HOURS} hours long."
@@ -270,11 +323,23 @@ def import_log(path: Path, scratch: Path, *, elapsed: bool, language: str = "en"
 
 def _of_text_source(instance: TextInstance) -> Input:
     length, *delays = (round(1000 * each, 6) for each in (instance.source_duration_s, *instance.delays_s))
-    read = WordsRead(delays, length, by_character=instance.pieces != instance.prediction.split())
+    by_character = instance.pieces != instance.prediction.split()
+    read = WordsRead(_of_whole_letters(instance.pieces, delays) if by_character else delays, length, by_character)
     text = TextOutput("untimed", [(0, instance.prediction)], words_read=read)
     return Input(
         instance.id, instance.id, instance.name, 0, Annotations(instance.reference, instance.source_text), text
     )
+
+
+def _of_whole_letters(characters: list[str], delays: list[float]) -> list[float]:
+    """A letter and its accent count once, from when both are there."""
+    letter, kept = "", list[float]()
+    for character, delay in zip(characters, delays, strict=True):
+        if len(letter := unicodedata.normalize("NFC", letter + character)) == 1:
+            del kept[-1:]
+        letter = letter[-1]
+        kept.append(delay)
+    return kept
 
 
 def _fragments(instance: TextInstance) -> list[str]:

@@ -1,5 +1,6 @@
 """Import the metrics log of a simulstream server: the tokens that it generated and deleted for each audio file."""
 
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,10 +10,13 @@ from tokenizers import decoders, pre_tokenizers
 
 from live_monitor.corpora import files, media, names
 from live_monitor.errors import InputError
+from live_monitor.importers import time_units
 from live_monitor.importers.inputs import Input, TextOutput
+from live_monitor.languages import counted
 
 # A character's bytes may lie in several tokens, and so many before a new one can belong to it.
 _UNFINISHED_TOKENS = 3
+_MOST_COMPUTING = 100
 
 
 @dataclass
@@ -26,7 +30,7 @@ class _Audio:
 def is_log(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return b'"total_audio_processed"' in file.read(1 << 16)
+            return b'"total_audio_processed"' in file.read(1 << 16).replace(b"\0", b"")
     except OSError:
         return False
 
@@ -52,6 +56,7 @@ def import_log(path: Path, *, elapsed: bool) -> Iterator[Input]:
             by_client[client].duration_s = heard_s
     if not (audios := [audio for audio in audios if audio.steps]):
         raise InputError(f"{path} holds no generated_tokens. Give the metrics log of a simulstream server.")
+    _check_units(audios, elapsed)
     join = _joiner([token for audio in audios for step in audio.steps for token in _tokens(*step, "generated_tokens")])
     for audio, unique in zip(audios, names.unique_ids([names.stem(audio.name) for audio in audios]), strict=True):
         where, duration_s = audio.steps[-1][0], audio.duration_s
@@ -60,6 +65,28 @@ def import_log(path: Path, *, elapsed: bool) -> Iterator[Input]:
                 f"{where}: the source must last more than 0 s, and {media.MAX_SOURCE_HOURS} hours at most."
             )
         yield Input(unique, unique, audio.name, duration_s, output=_output(audio, join, elapsed))
+
+
+def _check_units(audios: list[_Audio], elapsed: bool) -> None:
+    counts = [sum(len(_tokens(*step, "generated_tokens")) for step in audio.steps) for audio in audios]
+    answered = [(audio, count) for audio, count in zip(audios, counts, strict=True) if count]
+    signs = [time_units.source_is_too_long(audio.duration_s, len(audio.steps), count) for audio, count in answered]
+    if time_units.mostly(signs):
+        audio, count = answered[signs.index(True)]
+        raise InputError(
+            f"{audio.steps[-1][0]}: total_audio_processed is {audio.duration_s:.10g} after {counted(count, 'token')}, "
+            "so it seems to be in milliseconds. Give seconds, as simulstream does."
+        )
+    if elapsed and time_units.mostly(signs := [_computes_too_long(audio) for audio in audios]):
+        raise InputError(
+            f"{audios[signs.index(True)].steps[-1][0]}: computing took over {_MOST_COMPUTING} times as long as the "
+            "audio, so computation_time seems to be in milliseconds. Give seconds, as simulstream does."
+        )
+
+
+def _computes_too_long(audio: _Audio) -> bool:
+    took_s = sum(files.time(fields.get("computation_time"), "computation_time", at) for at, fields in audio.steps)
+    return took_s > _MOST_COMPUTING * audio.duration_s > 0
 
 
 def _output(audio: _Audio, join: Callable[[list[str]], str], elapsed: bool) -> TextOutput:
@@ -92,7 +119,8 @@ def _joiner(every: list[str]) -> Callable[[list[str]], str]:
     """The log does not name its tokeniser. Subwords mark where words begin, and words or characters do not."""
     if _are_bytes(every):
         return lambda tokens: _from_bytes(tokens).replace("\ufffd", "")
-    if any(token.startswith(("▁", " ")) for token in every) or all(len(token) == 1 for token in every):
+    are_letters = all(len(unicodedata.normalize("NFC", token)) == 1 for token in every)
+    if are_letters or any(token.startswith(("▁", " ")) for token in every):
         return lambda tokens: "".join(tokens).replace("▁", " ")
     return lambda tokens: "".join(f" {token}" for token in tokens)
 

@@ -1,6 +1,7 @@
 """SimulEval's logs."""
 
 import json
+import unicodedata
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_a_text_log_is_read_in_seconds(tmp_path):
 )
 def test_delays_belong_to_characters_when_their_count_says_so(tmp_path, prediction, pieces):
     (one,) = simuleval_log.read_log(
-        save(tmp_path, TEXT | {"prediction": prediction, "delays": [9] * len(pieces), "elapsed": []})
+        save(tmp_path, TEXT | {"prediction": prediction, "delays": [900] * len(pieces), "elapsed": []})
     )
     assert (one.pieces, one.elapsed_s) == (pieces, None)
 
@@ -184,3 +185,73 @@ def test_a_text_source_is_counted_in_words_and_never_in_seconds(tmp_path):
     figures = [result.summary[f"{name}_words"] for name in ("al", "laal", "dal", "ap")]
     assert (figures, result.summary.text_bleu, result.exit_status) == ([2, 2, 2, 13 / 16], 100, 0)
     assert result.summary.laal_s is None and "counts its words" in result.summary.not_measured["laal_s"]
+
+
+@pytest.mark.parametrize(
+    ("lang", "text", "delays"),
+    [
+        ("fr", "L'été a été très agréable à Orléans", 7),
+        ("ko", "나는 오늘 학교에 갑니다", 4),
+        ("ja", "がんばってください", 9),
+        ("ja", "がんばってください", 12),
+    ],
+    ids=["words", "hangul", "a delay for each letter", "a delay for each code point"],
+)
+@pytest.mark.parametrize("source", [{}, {"source": "a b", "source_length": 2}], ids=["speech", "text"])
+def test_decomposed_accents_score_as_composed_ones(tmp_path, lang, text, delays, source):
+    def figures(prediction, count):
+        log = PERFECT | {"prediction": prediction, "reference": text, "delays": [1 if source else 900] * count}
+        summary = scored(tmp_path, log | source, lang=lang).summary
+        return summary.text_bleu, summary.text_chrf, summary.laal_s, summary.laal_words
+
+    found = figures(unicodedata.normalize("NFD", text), delays)
+    assert found == figures(text, min(delays, len(text))) and found[:2] == (100, 100)
+
+
+@pytest.mark.parametrize("indices", [[2, 0, 10], ["2", "0", "10"], [2.0, 0.0, 10.0]])
+def test_references_are_paired_by_index_whatever_the_order_of_the_lines(tmp_path, indices):
+    texts = ["Wir gehen heute schwimmen", "Das ist ein Haus", "Der Zug kommt später"]
+    (tmp_path / "de.txt").write_text("\n".join([texts[1], texts[0], texts[2]]))
+    lines = [PERFECT | {"index": index, "prediction": text} for index, text in zip(indices, texts, strict=True)]
+    assert scored(tmp_path, *lines, ref_file=tmp_path / "de.txt").summary.text_bleu == 100
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"delays": [0.5, 0.9, 1.5, 2]}, "the delays end at 2 in a source of 2000 ms, so they seem to be in seconds"),
+        ({"delays": [700] * 4, "source_length": 700_000}, "seem to be in seconds"),
+        ({"delays": [0.5, 0.9, 1.5, 2], "source_length": 2}, "source_length of 2 is too short to be milliseconds"),
+        ({"source_length": 2.5}, "source_length of 2.5 is too short"),
+        ({"prediction": "ja " * 1400, "delays": [at / 2 for at in range(1400)], "source_length": 700}, "too short"),
+        ({"delays": [8000, 16_000, 24_000, 32_000]}, "in samples or microseconds"),
+        ({"elapsed": [0.6, 1, 1.7, 2.2]}, "`elapsed` times are far below the delays"),
+        (SPEECH | {"delays": [1, 1.2, 3], "source_length": 3}, "too short"),
+    ],
+)
+def test_times_in_another_unit_are_refused(tmp_path, change, message):
+    with pytest.raises(InputError, match=f"line 1: .*{message}"):
+        scored(tmp_path, PERFECT | change, elapsed=bool(change.get("elapsed")))
+
+
+def test_a_system_that_gives_up_early_is_not_taken_for_one_in_seconds(tmp_path):
+    gave_up = PERFECT | {"source_length": 700_000}
+    at_once = PERFECT | {"index": 1, "delays": [10] * 4}
+    assert len(simuleval_log.read_log(save(tmp_path, gave_up))) == 1
+    assert len(simuleval_log.read_log(save(tmp_path, PERFECT, at_once, PERFECT | {"index": 2}))) == 3
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        (json.dumps([PERFECT]).encode(), "line 1: this is not a JSON object"),
+        (f"# dev set\n{json.dumps(PERFECT)}".encode(), "line 1: this is not valid JSON"),
+        (json.dumps(PERFECT).encode("utf-16"), "Save it as UTF-8"),
+        (b"", "is empty"),
+    ],
+    ids=["an array", "a comment", "UTF-16", "empty"],
+)
+def test_a_log_that_was_saved_wrongly_says_how(tmp_path, saved, message):
+    (tmp_path / "system.jsonl").write_bytes(saved)
+    with pytest.raises(InputError, match=message):
+        live_monitor.score(tmp_path / "system.jsonl")

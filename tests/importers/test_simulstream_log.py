@@ -86,3 +86,16 @@ def test_clients_are_told_apart_when_they_overlap_and_when_an_id_is_used_again(t
 def test_a_damaged_log_names_its_line(tmp_path, row, message):
     with pytest.raises(InputError, match=message):
         texts(save(tmp_path, step(1, "one"), row))
+
+
+def test_an_accent_may_come_and_go_without_its_letter(tmp_path):
+    log = save(tmp_path, step(1, "▁un ▁cafe \u0300"), step(2, "\u0301 ▁tre \u0300s ▁fort", "\u0300"))
+    [item] = live_monitor.score(log, ref="un café très fort", lang="fr").items
+    assert (item.system_text, item.metrics.text_bleu) == ("un café très fort", 100)
+
+
+def test_times_in_milliseconds_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"line 3: total_audio_processed is 2000 after 4 tokens, .* in milliseconds"):
+        live_monitor.score(save(tmp_path, step(1000, "we will"), step(2000, "meet here")))
+    with pytest.raises(InputError, match="computation_time seems to be in milliseconds"):
+        live_monitor.score(save(tmp_path, step(1, "we will") | {"computation_time": 250}), elapsed=True)
