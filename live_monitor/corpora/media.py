@@ -8,6 +8,7 @@ import logging
 import math
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -219,7 +220,7 @@ def _survey(clip: Clip, file: IO[bytes]) -> _Survey:
     name, duration_s, magnitudes, to_floats = describe(clip), 0.0, Magnitudes(), _Floats()
     phases: dict[tuple[int, int], Phases] = {}
     lost_s: list[float] = []
-    channels = set()
+    channels, samples_at = set(), Counter[int]()
     with contextlib.closing(_blocks(clip, file, lost_s)) as blocks:
         for gap_s, frame, part, is_raw_float in blocks:
             if gap_s > _MAX_GAP_S:
@@ -229,6 +230,7 @@ def _survey(clip: Clip, file: IO[bytes]) -> _Survey:
                 )
             if (duration_s := duration_s + gap_s + frame.samples / frame.rate) > _MAX_SOURCE_S + 0.001:
                 raise _too_long(clip)
+            samples_at[frame.rate] += round(gap_s * frame.rate) + frame.samples
             channels.add(count := frame.layout.nb_channels)
             if count == 1 and not is_raw_float:
                 continue
@@ -239,6 +241,7 @@ def _survey(clip: Clip, file: IO[bytes]) -> _Survey:
                 magnitudes.add(samples := np.where(finite, samples, 0))
             if count > 1:
                 (phases.get((part, count)) or phases.setdefault((part, count), Phases(count))).add(samples)
+    duration_s = sum(count / rate for rate, count in samples_at.items())  # without the running sum's rounding
     _check_damage(name, duration_s, sum(lost_s))
     if (full_scale := magnitudes.full_scale()) is None:
         raise InputError(f"{name} holds floats beyond ±2^32, which are no sound. Save it again as 16-bit PCM.")
