@@ -8,7 +8,7 @@ from pathlib import Path
 import live_monitor_replay as recordings
 from live_monitor.analysis.observations import IMPORTED, SourceKind, WordsRead
 from live_monitor.audio import ASR_RATE, wav_bytes
-from live_monitor.corpora import media
+from live_monitor.corpora import media, spoken
 from live_monitor.corpora.entries import Annotations, Clip, Sentence, joined
 from live_monitor.errors import InputError
 
@@ -113,10 +113,18 @@ def annotated(header: recordings.Header, annotations: Annotations) -> recordings
 
 def annotations_of(folder: Path, header: recordings.Header) -> Annotations:
     first, second = (Clip(folder / name) if (folder / name).is_file() else None for name in recordings.RENDITION_FILES)
+    recorded = tuple(Sentence(**segment.model_dump()) for segment in header.segments)
+    sentences = spoken.sentences(recorded)
+
+    def whole(name: str) -> str | None:
+        """The header's text, unless its segments have notes such as "(Applause)", which that would repeat."""
+        every, said = (joined(getattr(each, name) for each in among) for among in (recorded, sentences))
+        return said if said != every else getattr(header, name) or said
+
     return Annotations(
-        reference=header.reference or joined(segment.reference for segment in header.segments),
-        source_text=header.source_text or joined(segment.source_text for segment in header.segments),
-        sentences=tuple(Sentence(**segment.model_dump()) for segment in header.segments),
+        reference=spoken.words(whole("reference")),
+        source_text=whole("source_text"),
+        sentences=sentences,
         source_words=tuple(header.source_words),
         reference_audio=first,
         second_reference_audio=second,

@@ -6,11 +6,13 @@ from hypothesis import strategies as st
 
 from live_monitor import InputError, score
 from live_monitor.corpora import annotations, testsets, text_source
-from live_monitor.corpora.entries import Sentence
+from live_monitor.corpora.entries import Annotations, Sentence
 from live_monitor.corpora.files import Lines
+from live_monitor.importers import inputs
 from live_monitor.running.planning import plan
 from live_monitor.settings import References
 from testkit.talks import ENGLISH, EVERY_S, LONG_S, late, said_at, write_log
+from tests.replay.test_recording_format import HEADER
 
 SRT = """\
 1
@@ -264,6 +266,12 @@ def test_a_segment_that_only_notes_a_sound_is_no_speech(saved, note):
 )
 def test_words_in_brackets_or_sung_are_speech(saved, text):
     assert sentences_of(saved, text, text).sentences[1] == Sentence(1, 2, text, text)
+
+
+def test_applause_that_a_recording_holds_is_no_speech(tmp_path):
+    sentences = (Sentence(0, 1, "One.", "Un."), Sentence(1, 2, "(Applause)", "(Applaudissements)"))
+    header = inputs.annotated(HEADER, Annotations("One. (Applause)", "Un. (Applaudissements)", sentences))
+    assert inputs.annotations_of(tmp_path, header) == Annotations("One.", "Un.", sentences[:1])
 
 
 def test_a_system_is_not_blamed_for_leaving_out_applause(tmp_path):
