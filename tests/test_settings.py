@@ -77,11 +77,16 @@ def test_a_settings_file_takes_flags_or_names_and_paths_from_its_own_folder(tmp_
         ("langs = 'de'", "Did you mean lang"),
         ("system = 3", "text in quotes"),
         ("quiet-s = 1\nquiet_s = 2", "twice"),
-        ("lang = de", "not valid TOML"),
+        ("lang = de", "not valid TOML.*Put the value in quotes"),
+        ("lang = 'de'\nparallel = 1,2", "line 2.*Put the value in quotes"),
+        ("lang =\u00a0'de'", "no-break space"),
+        ("lang = “de”", "curly quotes"),
+        ('source = "C:\\data\\set.csv"', "backslashes in single quotes"),
+        ("parallel = '1;2'", "a.toml: --parallel cannot be '1;2'"),
     ],
 )
 def test_a_wrong_settings_file_says_why(tmp_path, text, words):
-    (tmp_path / "a.toml").write_text(text)
+    (tmp_path / "a.toml").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=words):
         settings_file.read(tmp_path / "a.toml", MEASURING)
 

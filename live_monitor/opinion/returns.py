@@ -86,7 +86,7 @@ class _Unpacker:
         self, path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo, depth: int
     ) -> list[tuple[Path, bytes]]:
         inner = path / member.filename.replace("\\", "/").lstrip("/")
-        if member.is_dir() or inner.name.startswith("."):  # such as the ._NAME that macOS adds for each file
+        if member.filename.endswith("/") or inner.name.startswith("."):  # macOS adds a ._NAME for each file
             return []
         with archive.open(member) as file:
             data = file.read(_START_BYTES)
