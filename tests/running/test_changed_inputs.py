@@ -1,4 +1,4 @@
-"""Audio that changes between the check and the call, or between a run and its resuming."""
+"""Faults of the source: it is silent, or changes after the check, or between a run and its resuming."""
 
 import json
 import threading
@@ -6,13 +6,14 @@ import threading
 import pytest
 
 import live_monitor_replay as recordings
-from live_monitor import InputError
+from live_monitor import InputError, score
 from live_monitor.audio import to_pcm, wav_bytes
 from live_monitor.running import folder, runner
 from live_monitor.running.caller import load_models
 from live_monitor.running.planning import plan
+from testkit.recordings import write_recording
 from testkit.servers import Scripted, serving
-from testkit.speech import burst
+from testkit.speech import Script, burst, silence
 from tests.corpora.test_media import noise
 
 ROW = {"id": "a", "audio": "a.wav", "start": 0, "end": 0.5, "reference": "One", "reference_audio": "ref.wav"}
@@ -105,3 +106,9 @@ def test_a_run_none_of_whose_sources_is_left_ends_with_the_cause(top):
         (top / name).unlink()
     with pytest.raises(InputError, match=r"cannot read .*a\.wav"):
         runner.run_plans([checked], None, threading.Event())
+
+
+@pytest.mark.slow
+def test_silence_in_answer_to_silence_is_put_down_to_the_source(tmp_path):
+    [item] = score(write_recording(tmp_path / "a", silence(1), Script()), asr="tiny").items
+    assert "none was found in the source either" in item.verdict.reason
