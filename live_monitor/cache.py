@@ -58,7 +58,7 @@ def key_of(*parts: object, data: bytes = b"") -> str:
 
 
 def model_identity(name: str) -> str:
-    """For a key. A hub id stands for itself, but a model on disk can be replaced under the same name."""
+    """For a key, since a model on disk can be replaced under the same name."""
     path = Path(name)
     files = [path] if path.is_file() else sorted([*path.glob("*"), *path.glob("*/*")])
     return f"{name} {contents}" if (contents := fingerprint(files)) else name

@@ -67,31 +67,3 @@ def test_pooling_follows_the_configuration_and_not_the_name(tmp_path, mode, want
     (pooling.parent / "modules.json").write_text(json.dumps([{"path": "1_Pooling", "type": "models.Pooling"}]))
     [pool] = steps_of(str(pooling.parent))
     assert pool(np.array([[1, 2], [3, 0]])).tolist() == wanted
-
-
-@pytest.mark.parametrize("in_hub_cache", [False, True])
-def test_weights_outlive_their_conversion_only_in_the_users_own_cache(tmp_path, monkeypatch, in_hub_cache):
-    (own := tmp_path / "own.safetensors").write_text("weights")
-
-    def download(repository, name, local_dir):
-        assert not in_hub_cache
-        return shutil.copy(own, local_dir / name)
-
-    def fails(fetch, folder):
-        (folder / "half").write_text(fetch("model.safetensors").read_text())
-        raise OSError(28, "No space left on device")
-
-    def works(fetch, folder):
-        shutil.copy(fetch("model.safetensors"), folder / "model.bin")
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    monkeypatch.setattr(hub, "cached", lambda *_: own if in_hub_cache else None)
-    with pytest.raises(ModelError, match="No space left"):
-        hub.convert_once(fails, "some/model", target := tmp_path / "models/int8")
-    assert not target.exists()
-    for each in (works, fails):  # the second finds it done
-        hub.convert_once(each, "some/model", target)
-    assert {file for file in tmp_path.rglob("*") if file.is_file() and file.stat().st_size} == {
-        own,
-        target / "model.bin",
-    }

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from live_monitor.analysis.background_job import BackgroundJob
 from live_monitor.audio import Span
-from live_monitor.cache import Cache, key_of, model_identity, versions
+from live_monitor.cache import Cache, key_of, versions
 from live_monitor.models import hub, pytorch, whisper_files
 from live_monitor.settings import Settings
 from live_monitor.speech import ctc
@@ -57,7 +57,7 @@ def _identity(model: str) -> str:
 
 def load_aligner(settings: Settings) -> ctc.Aligner:
     with _loading:
-        return _aligner(model := ctc.model_name(settings.align_model, settings.language), model_identity(model))
+        return _aligner(model := ctc.model_name(settings.align_model, settings.language), hub.identity(model))
 
 
 class FinalPass:
@@ -141,7 +141,7 @@ class FinalPass:
             return recognised
         aligner = (
             ctc.REVISION,
-            model_identity(ctc.model_name(settings.align_model, settings.language)),
+            hub.identity(ctc.model_name(settings.align_model, settings.language)),
             pytorch.libraries(),
         )
         return self._cache.through(

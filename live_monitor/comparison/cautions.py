@@ -27,8 +27,10 @@ def _signatures(runs: Sequence[Run], paired: Sequence[Sequence[Scored]]) -> Iter
     differing = []
     for field in dict.fromkeys(field for scored in paired for each in scored for field in each.signature):
         values = [",".join(sorted({each.signature.get(field, "unset") for each in scored})) for scored in paired]
+        # The field that names a model shows if it was used. Its commit can differ only between runs that state one.
+        stated = [value for value in values if value != "unset"] if field.endswith("-rev") else values
         # A saved result holds only the joined values, in the order of its items and with "none" for "unset".
-        if len({frozenset(value.replace("unset", "none").split(",")) for value in values}) > 1:
+        if len({frozenset(value.replace("unset", "none").split(",")) for value in stated}) > 1:
             places = ", ".join(f"{value} in {run.name}" for run, value in zip(runs, values, strict=True))
             differing.append(f"{field} ({places})")
     if differing:

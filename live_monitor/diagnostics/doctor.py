@@ -16,7 +16,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from live_monitor.models import hub
+from live_monitor.errors import ModelError
+from live_monitor.models import converted, hub, pins
 from live_monitor.settings import MINILM, Settings
 
 log = logging.getLogger(__name__)
@@ -130,9 +131,9 @@ def _models() -> _Finding:
     from live_monitor.testbed import interpreter
 
     folder, names = hub.cache_folder().absolute(), _default_recognisers()
-    missing = [
-        f"Whisper {name}" for name in names if not (whisper_files.converted_folder(name) / "model.bin").is_file()
-    ]
+    if damaged := _damaged_models():
+        return damaged
+    missing = [f"Whisper {name}" for name in names if not whisper_files.converted_folder(name).is_dir()]
     if not (missing or whisper_files.has_spellings(names[0])):
         missing.append(whisper_files.SPELLINGS)
     if not missing:
@@ -152,6 +153,24 @@ def _models() -> _Finding:
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)) or shutil.disk_usage(nearest).free < _ROOM_GB * 1e9:
         return "FAILED", found, f"Set LIVE_MONITOR_CACHE to a folder that you can write to, with {_ROOM_GB} GB free."
     return "warning", found, "The first run downloads them. To do it now, run: live-monitor setup models"
+
+
+def _damaged_models() -> _Finding | None:
+    """Of all that are on disk, whether they are defaults or not."""
+    from live_monitor.models import bert_files, whisper_files
+
+    known = {whisper_files.converted_folder(name): name for name in pins.COMMITS}
+    known |= {bert_files.converted_folder(name): name for name in pins.COMMITS}
+    folders = sorted(hub.cache_folder().glob("[!.]*-int8"))
+    if faults := [found for folder in folders if (found := converted.fault(known.get(folder, folder), folder))]:
+        remedy = "Each is made again when it is next used. For the defaults, run: live-monitor setup models"
+        return "FAILED", "; ".join(faults), remedy
+    try:
+        for repository in sorted({*pins.COMMITS, *hub.held_repositories()}):
+            hub.check_files(repository, "**/*")
+    except ModelError as error:
+        return "FAILED", str(error), "Then run: live-monitor setup models"
+    return None
 
 
 def _clock() -> _Finding:

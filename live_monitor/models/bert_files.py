@@ -1,14 +1,12 @@
 """Find the word encoder by name: a folder or a hub id. A checkpoint is converted once."""
 
-import logging
+from collections.abc import Callable
 from pathlib import Path
 
 from live_monitor.cache import key_of, model_identity
 from live_monitor.errors import ModelError
-from live_monitor.models import hub, whisper_files
+from live_monitor.models import converted, hub, whisper_files
 from live_monitor.settings import Settings
-
-log = logging.getLogger(__name__)
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 # Asking a hub that cannot be reached takes many seconds, so a process asks once for each place.
@@ -36,27 +34,28 @@ def converted_folder(name: str) -> Path:
 def model_folder(name: str) -> Path:
     """A folder that CTranslate2 can load, downloading and converting on first use."""
     check_name(name)
-    if (target := converted_folder(name)).is_dir():
-        return target
-    from live_monitor.models.bert_convert import convert
-
-    log.info("Preparing %s in %s (first use only)", name, target)
+    if _is_converted(name):
+        return Path(name)
     try:
-        hub.convert_once(convert, Path(name) if Path(name).is_dir() else name, target)
+        return converted.ensure(_convert, _source(name), converted_folder(name))
     except ModelError:
         raise
     except Exception as error:  # each file's reader has exceptions of its own
         raise ModelError(f"could not convert {name} ({hub.cause_of(error)}). Give a multilingual BERT.") from error
-    return target
+
+
+def revision(name: str) -> str | None:
+    return None if Path(name).is_dir() else converted.revision(name, converted_folder(name))
 
 
 def folder_for(settings: Settings) -> Path:
     """As `model_folder`. With a Whisper folder of the user's own, nothing is downloaded."""
     name = settings.link_model
-    if (target := converted_folder(name)).is_dir():
-        return target
+    if _is_converted(name) or converted.is_sound(_source(name), target := converted_folder(name)):
+        return model_folder(name)
     if whisper_files.is_folder(settings.asr) and not Path(name).is_dir() and not _is_downloaded(name):
-        raise ModelError(f"{name} has not been downloaded. Run: live-monitor setup models")
+        why = converted.fault(name, target) if target.is_dir() else f"{name} has not been downloaded"
+        raise ModelError(f"{why}. Run: live-monitor setup models")
     if target not in _failures:
         try:
             return model_folder(name)
@@ -72,6 +71,16 @@ def why_missing(settings: Settings) -> str | None:
     except ModelError as error:
         return str(error)
     return None
+
+
+def _convert(fetch: Callable[[str], Path], target: Path) -> None:
+    from live_monitor.models.bert_convert import convert
+
+    convert(fetch, target)
+
+
+def _source(name: str) -> str | Path:
+    return Path(name) if Path(name).is_dir() else name
 
 
 def _is_converted(name: str) -> bool:

@@ -1,5 +1,7 @@
 """PyTorch models from the hub or a folder, for the features of the `models` extra."""
 
+import contextlib
+import os
 import threading
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +13,7 @@ from live_monitor.models import hub
 
 INSTALL = "Install the models extra: in a clone, pip install '.[models]'."
 _LIBRARIES = ("torch", "transformers")
+_FILES_READ = ("*.json", "*.txt", "*.safetensors", "pytorch_model.bin")
 
 importing = threading.Lock()
 """transformers swaps its own module as it loads, which two threads can trip over."""
@@ -38,7 +41,7 @@ def check_name(name: str, option: str) -> None:
 
 
 def pretrained(kind: str, name: str, **options: Any) -> Any:
-    """`transformers.<kind>.from_pretrained(name)`. What is already on disk is used without asking the hub."""
+    """`transformers.<kind>.from_pretrained(name)`, at its commit. What is on disk is used without asking the hub."""
     with importing:
         import torch
         import transformers
@@ -48,12 +51,19 @@ def pretrained(kind: str, name: str, **options: Any) -> Any:
         transformers.utils.logging.set_verbosity_error()
         transformers.utils.logging.disable_progress_bar()
         loader = getattr(transformers, kind)
+        # Or transformers asks the hub to convert a checkpoint, and fetches the result from another revision.
+        os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+        if not (is_folder := Path(name).is_dir()):
+            hub.check_files(name, *_FILES_READ)
         try:
-            return _whole(loader.from_pretrained(name, local_files_only=True, **options))
-        except Exception:  # a missing file shows as any of several errors
+            if is_folder:
+                return _whole(loader.from_pretrained(name, local_files_only=True, **options))
+            commit = hub.held_revision(name)
+            if folder := hub.snapshot(name):
+                with contextlib.suppress(Exception):  # a missing file shows as any of several errors
+                    return _whole(loader.from_pretrained(folder, local_files_only=True, **options))
             transformers.utils.logging.enable_progress_bar()
-        try:
-            return _whole(loader.from_pretrained(name, **options))
+            return _whole(loader.from_pretrained(name, revision=commit, **options))
         except Exception as error:
             raise ModelError(
                 f"could not load the model {name!r} ({hub.cause_of(error)}). Check the name and the network."

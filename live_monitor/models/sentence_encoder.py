@@ -34,9 +34,9 @@ class Embedder:
     def __init__(self, name: str) -> None:
         self._tokenizer = pytorch.pretrained("AutoTokenizer", name)
         self._model = pytorch.pretrained("AutoModel", name)
-        self._steps = steps_of(name)
-        # Offline, the default may be on disk without its modules.json. Its pooler does what that file says.
-        self._by_pooler = self._steps is None and name == LABSE
+        # The default's pooler does what its modules.json says, so that file and those it names need not be fetched.
+        self._by_pooler = name == LABSE
+        self._steps = None if self._by_pooler else steps_of(name)
         self._vector = lru_cache(maxsize=4096)(self._embed)
         self._busy = threading.Lock()
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from live_monitor.cache import fingerprint
 from live_monitor.errors import ModelError
-from live_monitor.models import hub
+from live_monitor.models import converted, hub
 from live_monitor.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -44,9 +44,18 @@ def size_of(name: str) -> str | None:
 
 
 def identity(name: str) -> str:
-    """For a cache key: what the model's files hold, or only its name if they have not been fetched."""
+    """For a cache key: what the model's files hold, or else its name and commit."""
     folder = Path(name) if is_folder(name) else converted_folder(name)
-    return fingerprint(folder / file for file in _MODEL_FILES) or name
+    return fingerprint(folder / file for file in _MODEL_FILES) or hub.identity(_repository(name))
+
+
+def revision(name: str) -> str | None:
+    return None if is_folder(name) else converted.revision(_repository(name), converted_folder(name))
+
+
+def fault(name: str) -> str | None:
+    """What is wrong with the converted model, if there is one."""
+    return converted.fault(_repository(name), folder) if (folder := converted_folder(name)).is_dir() else None
 
 
 def is_folder(name: str) -> bool:
@@ -62,8 +71,9 @@ def converted_folder(name: str) -> Path:
 def provisional_model(settings: Settings) -> str:
     """The model for provisional words. A folder for the final words serves in place of a size that is not on disk."""
     wanted = settings.live_asr
-    missing = size_of(wanted) is not None and not converted_folder(wanted).is_dir()
-    return settings.asr if missing and is_folder(settings.asr) else wanted
+    may_serve = is_folder(settings.asr) and size_of(wanted) is not None
+    missing = may_serve and not converted.is_sound(_repository(wanted), converted_folder(wanted))
+    return settings.asr if missing else wanted
 
 
 def spellings_file(name: str) -> Path | None:
@@ -100,17 +110,20 @@ def model_folder(name: str) -> Path:
     """A folder that CTranslate2 can load, downloading and converting on first use."""
     if is_folder(name):
         return Path(name)
-    repository, converted = _repository(name), converted_folder(name)
-    if converted.is_dir():
-        return converted
-    fetch = partial(hub.download, repository)
-    if json.loads(fetch("config.json").read_bytes()).get("model_type") != "whisper":
-        return _fetch_converted(fetch)
-    log.info("Downloading %s, and converting it into %s (first use only)", repository, converted)
+    repository, target = _repository(name), converted_folder(name)
+    if not target.is_dir():
+        fetch = partial(hub.download, repository)
+        if json.loads(fetch("config.json").read_bytes()).get("model_type") != "whisper":
+            return _fetch_converted(repository)
+    return converted.ensure(_convert, repository, target)
+
+
+def _convert(fetch: Callable[[str], Path], target: Path) -> None:
     from live_monitor.models.whisper_convert import convert
 
-    hub.convert_once(convert, repository, converted)
-    return converted
+    convert(fetch, target)
+    with contextlib.suppress(ModelError):  # only English needs it, and `spellings_file` then says what is wrong
+        shutil.copyfile(hub.download(_SPELLINGS_REPOSITORY, SPELLINGS), target / SPELLINGS)
 
 
 def check_alignment_heads(folder: Path) -> None:
@@ -129,12 +142,14 @@ def check_alignment_heads(folder: Path) -> None:
         )
 
 
-def _fetch_converted(fetch: Callable[[str], Path]) -> Path:
+def _fetch_converted(repository: str) -> Path:
     """Download a model that is in CTranslate2's format already. Which small files it has varies."""
-    fetch("tokenizer.json")
-    for optional in ("vocabulary.json", "vocabulary.txt", "preprocessor_config.json"):
-        try:
-            fetch(optional)
-        except ModelError:
-            log.debug("The model has no %s", optional)
-    return fetch("model.bin").parent
+    hub.download(repository, "tokenizer.json")
+    if not hub.cached(repository, "model.bin"):  # which comes last
+        for optional in ("vocabulary.json", "vocabulary.txt", "preprocessor_config.json"):
+            try:
+                hub.download(repository, optional)
+            except ModelError:
+                log.debug("The model has no %s", optional)
+    hub.check_files(repository, "*.json", "*.txt")
+    return hub.download(repository, "model.bin").parent

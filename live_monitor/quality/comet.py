@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from live_monitor.cache import Cache, key_of, model_identity
+from live_monitor.cache import Cache, key_of
 from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import ModelError
 from live_monitor.languages import join_units
@@ -77,7 +77,7 @@ class Comet(Metric):
         self._ask([])
 
     def measure(self, samples: Sequence[Sample]) -> dict[str, list[Outcome]]:
-        model = (self.name, comet_environment.VERSION, model_identity(self._model), self._device)
+        model = (self.name, comet_environment.VERSION, hub.identity(self._model), self._device)
         answers: dict[Group, dict[str, Any]] = {}
         wanted: list[tuple[Cache[Any], Group]] = []
         for sample in samples:
@@ -96,7 +96,7 @@ class Comet(Metric):
         return {self.name: attempt(lambda sample: _score(groups_of(sample), answers), samples)}
 
     def signature(self) -> dict[str, str]:
-        return {"comet": f"{self._model} {comet_environment.VERSION}"}
+        return {"comet": f"{self._model} {comet_environment.VERSION}"} | hub.signed("comet", self._model)
 
     def _ask(self, rows: list[dict[str, str]]) -> list[dict[str, Any]]:
         comet_environment.require()

@@ -1,5 +1,6 @@
 """COMET's own Python environment. It pins NumPy 1 and transformers 4, which cannot be installed beside ours."""
 
+import contextlib
 import json
 import logging
 import subprocess
@@ -8,6 +9,8 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from live_monitor.errors import ModelError
 from live_monitor.models import hub, pytorch
@@ -21,6 +24,7 @@ SETUP = "live-monitor setup comet"
 _REQUIREMENTS = (f"unbabel-comet=={VERSION}", "setuptools<81")
 _WORKER = Path(__file__).with_name("comet_worker.py")
 _READY = "ready"
+_ENCODER_FILES = ("config.json", "tokenizer.json")
 
 
 def folder() -> Path:
@@ -64,7 +68,8 @@ def ask(checkpoint: Path, device: str, rows: list[dict[str, str]]) -> list[dict[
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as said:
         request, answer = Path(scratch) / "request.json", Path(scratch) / "answer.json"
         request.write_text(json.dumps({"checkpoint": str(checkpoint), "device": device, "rows": rows}))
-        with child([str(require()), "-I", str(_WORKER), str(request), str(answer)], said) as worker:
+        command = [str(require()), "-I", str(_WORKER), str(request), str(answer)]
+        with child(command, said, hub_variables(checkpoint)) as worker:
             status = worker.wait()
         if status < 0:
             raise ModelError(f"COMET was killed by signal {-status}. If memory ran out, give a smaller --comet-model.")
@@ -74,6 +79,19 @@ def ask(checkpoint: Path, device: str, rows: list[dict[str, str]]) -> list[dict[
             raise ModelError(f"COMET failed on {checkpoint} ({cause}). Check --comet-model, or run: {SETUP}")
         answers: list[dict[str, Any]] = json.loads(answer.read_bytes())
         return answers
+
+
+def hub_variables(checkpoint: Path) -> dict[str, str]:
+    """COMET fetches its encoder's tokenizer itself, by branch. It may read the user's cache, but not write to it."""
+    from huggingface_hub import constants, try_to_load_from_cache
+
+    own = hub.cache_folder().absolute() / "comet-encoders"
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError, yaml.YAMLError):  # COMET says what is wrong
+        encoder = yaml.safe_load((checkpoint.parent.parent / "hparams.yaml").read_bytes())["pretrained_model"]
+        for cache in (own, constants.HF_HUB_CACHE):
+            if all(isinstance(try_to_load_from_cache(encoder, name, cache), str) for name in _ENCODER_FILES):
+                return {"HF_HUB_CACHE": str(cache), "HF_HUB_OFFLINE": "1"}
+    return {"HF_HUB_CACHE": str(own)}
 
 
 def _python() -> Path:

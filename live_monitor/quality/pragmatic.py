@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, silence
-from live_monitor.cache import model_identity
 from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import ModelError
-from live_monitor.models import pytorch
+from live_monitor.models import hub, pytorch
 from live_monitor.quality.encoders import WINDOW_S, Encoder, Renditions, Vector, check_renditions, cosine, over_windows
 from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, Speech, described
 from live_monitor.settings import Settings
@@ -69,7 +68,7 @@ class Pragmatic(Metric):
         kept = SEGURA_DIMENSIONS[self._language] if self._published else slice(None)
         encoder, model = (
             self._encoder(),
-            (self.name, REVISION, model_identity(self._model), self._device, pytorch.libraries()),
+            (self.name, REVISION, hub.identity(self._model), self._device, pytorch.libraries()),
         )
 
         def embed(speech: Speech) -> Vector:
@@ -82,7 +81,8 @@ class Pragmatic(Metric):
         return Renditions(samples, model, embed).compare(self.name, similarity)
 
     def signature(self) -> dict[str, str]:
-        return {"pragmatic": f"{self._model} {f'segura-{self._language}' if self._published else 'not-published'}"}
+        kind = f"segura-{self._language}" if self._published else "not-published"
+        return {"pragmatic": f"{self._model} {kind}"} | hub.signed("pragmatic", self._model)
 
     def _encoder(self) -> Encoder:
         return Encoder("AutoModel", self._model, self._device, "pragmatic")

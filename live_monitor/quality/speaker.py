@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, silence
-from live_monitor.cache import model_identity
 from live_monitor.corpora.entries import Annotations
-from live_monitor.models import pytorch
+from live_monitor.models import hub, pytorch
 from live_monitor.quality.encoders import Encoder, Vector, cached, cosine, over_windows
 from live_monitor.quality.sample import Metric, Outcome, Sample, Score, Speech, attempt
 from live_monitor.settings import Settings
@@ -30,7 +29,7 @@ class Speaker(Metric):
     def measure(self, samples: Sequence[Sample]) -> dict[str, list[Outcome]]:
         encoder, model = (
             self._encoder(),
-            (self.name, REVISION, model_identity(self._model), self._device, pytorch.libraries()),
+            (self.name, REVISION, hub.identity(self._model), self._device, pytorch.libraries()),
         )
 
         def embed(speech: Speech) -> Vector:
@@ -43,7 +42,7 @@ class Speaker(Metric):
         return {self.name: attempt(similarity, samples)}
 
     def signature(self) -> dict[str, str]:
-        return {"speaker": self._model}
+        return {"speaker": self._model} | hub.signed("speaker", self._model)
 
     def _encoder(self) -> Encoder:
         return Encoder("AutoModelForAudioXVector", self._model, self._device, "speaker")

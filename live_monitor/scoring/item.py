@@ -12,7 +12,7 @@ from live_monitor.links import linking
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.catalogue import IN_WORDS, kind_of
 from live_monitor.metrics.text_quality import normalised_pair, normaliser_name, tokeniser_name
-from live_monitor.models import whisper_files
+from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Metrics, Scored, Verdict
 from live_monitor.scoring import by_sentence, by_word, verdict
 from live_monitor.scoring.counting import as_spoken, reference_length
@@ -129,11 +129,17 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
     settings, pacing, paced = observed.settings, observed.pacing, not observed.imported
     heard = observed.folder is not None
     align = f"whisper-{asr.REVISION}"
+    commits = hub.signed("asr", settings.asr, whisper_files.revision(settings.asr)) if heard else {}
     if settings.align == "ctc" and heard:
-        align += f"+ctc-{ctc.REVISION}-{ctc.model_name(settings.align_model, settings.language)}"
+        aligner = ctc.model_name(settings.align_model, settings.language)
+        align += f"+ctc-{ctc.REVISION}-{aligner}"
+        commits |= hub.signed("align", aligner)
     segmenter: str = observed.segmenter.name or "none"
     if segmenter == "segale":
         segmenter += f"-{settings.embedding_model}"
+        commits |= hub.signed("segmenter", settings.embedding_model)
+    if linked:
+        commits |= hub.signed("links", settings.link_model, bert_files.revision(settings.link_model))
     reads_source = observed.segmenter.name == "segale" or "comet" in settings.metrics or linked
     source_lang = settings.source_lang if reads_source else None
     links = f"{Path(settings.link_model).name.removeprefix('paraphrase-multilingual-')}-{linking.REVISION}"
@@ -167,7 +173,7 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
         else "none",
         "tok": tokeniser_name(settings.language),
         "sacrebleu": _version("sacrebleu"),
-    } | {name: value for name, value in optional.items() if value}
+    } | {name: value for name, value in (optional | commits).items() if value}
 
 
 def item_metrics(observed: Observations, pairs: Pairs, of_parts: Figures) -> tuple[Metrics, dict[str, str]]:

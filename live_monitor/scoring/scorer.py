@@ -18,15 +18,16 @@ from live_monitor.analysis.observations import Observations, Packets
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.analysis.sound import FAINT_DB, Inspection
 from live_monitor.analysis.system_output import TextStream
-from live_monitor.cache import Cache, key_of, model_identity, versions
+from live_monitor.cache import Cache, key_of, versions
 from live_monitor.importers.inputs import Input, TextOutput
 from live_monitor.listen.launch import listening
-from live_monitor.models import pytorch, whisper_files
+from live_monitor.models import hub, pytorch, whisper_files
 from live_monitor.result import Item, Scored
 from live_monitor.scoring.by_word import total_s
 from live_monitor.scoring.item import score_item
 from live_monitor.sentences.segmenters import choose
 from live_monitor.settings import Settings
+from live_monitor.speech import ctc
 from live_monitor.speech.leak import Copy
 from live_monitor.system import resources
 from live_monitor.system.progress import Notices
@@ -176,25 +177,23 @@ class ScoreCache:
         header = recordings.read_header(folder).model_dump(include={"source", "output", "system", "pacing"})
         self._source_name = header["source"].pop("name")
         self._asr = settings.asr
+        aligner = settings.align_model or ctc.MODELS.get(settings.language)
+        used = [settings.embedding_model, settings.link_model, aligner if settings.align == "ctc" else None]
+        self._models = [name for name in used if name]
         self._inputs = key_of(
             instrument_identity(),
             pytorch.libraries(),
             header,
             [_checksum(folder / name) for name in (EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE)],
             settings,
-            [
-                model_identity(name)
-                for name in (settings.align_model, settings.embedding_model, settings.link_model)
-                if name
-            ],
             whisper_files.is_folder(settings.asr) and bool(whisper_files.spellings_for(settings)),
             replace(item.annotations, reference_audio=None, second_reference_audio=None),
         )
 
     @property
     def _key(self) -> str:
-        """Worked out each time, since the model may be fetched between `get` and `put`."""
-        return key_of(self._inputs, whisper_files.identity(self._asr))
+        """Worked out each time, since a model may be fetched between `get` and `put`."""
+        return key_of(self._inputs, whisper_files.identity(self._asr), [*map(hub.identity, self._models)])
 
     def get(self) -> Scored | None:
         if not (scored := self._cache.get(self._key)):

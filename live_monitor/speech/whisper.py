@@ -62,7 +62,7 @@ class Whisper:
                 self._model = WhisperModel(
                     str(folder), device, compute_type="int8", cpu_threads=1, num_workers=workers, files=files
                 )
-        except (RuntimeError, ValueError, OSError) as error:
+        except Exception as error:  # the tokeniser raises plain exceptions
             raise ModelError(
                 f"cannot load the model in {folder} ({error}). It must be a whole CTranslate2 Whisper model."
             ) from error

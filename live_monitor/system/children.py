@@ -5,13 +5,17 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, BinaryIO
 
 
 def start(
-    command: Sequence[str], stderr: int | IO[bytes] | None = None, *, timing: bool = False
+    command: Sequence[str],
+    stderr: int | IO[bytes] | None = None,
+    *,
+    timing: bool = False,
+    variables: Mapping[str, str] | None = None,
 ) -> "subprocess.Popen[bytes]":
     """Start a process with its stdin and stdout piped to us. Ctrl-C and Ctrl-Z do not reach it, and it writes UTF-8.
 
@@ -26,7 +30,7 @@ def start(
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=stderr,
-        env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+        env=os.environ | {"PYTHONIOENCODING": "utf-8", **(variables or {})},
         creationflags=flags,
         start_new_session=timing and not flags,
         process_group=None if timing or flags else 0,
@@ -39,9 +43,11 @@ def module_command(module: str, *arguments: str) -> list[str]:
 
 
 @contextmanager
-def child(command: Sequence[str], stderr: int | IO[bytes] | None = None) -> Iterator["subprocess.Popen[bytes]"]:
-    """A process that is killed when the block ends."""
-    with start(command, stderr) as process:
+def child(
+    command: Sequence[str], stderr: int | IO[bytes] | None = None, variables: Mapping[str, str] | None = None
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """A process that is killed when the block ends. `variables` are added to its environment."""
+    with start(command, stderr, variables=variables) as process:
         try:
             yield process
         finally:
