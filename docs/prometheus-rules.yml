@@ -44,6 +44,13 @@ groups:
         annotations:
           summary: "{{ $labels.system }} ({{ $labels.language }}): The monitor cannot keep time or cannot record. Check its machine."
 
+      - alert: WatchDiskFull
+        expr: live_monitor_alert_firing{alert="disk"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.system }} ({{ $labels.language }}): The monitor's disk is full, so its calls are not kept."
+
       - alert: WatchWebhookFailing
         expr: increase(live_monitor_errors_total{kind="webhook"}[15m]) > 0
         labels: {severity: warning}

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import shutil
+from collections import deque
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,7 @@ OWN_FOLDER = ".own"
 _ATTEMPT, _CALL, _ALERT = "attempt", "call", "alert"
 _OF_AN_EMPTY_FOLDER = {runs.LOCK_FILE, "lost+found"}
 _LAST_ALERTS_BYTES = 2**16
+_MOST_UNWRITTEN_LINES = 5000
 
 
 def check(folder: Path | None) -> None:
@@ -47,7 +49,7 @@ class Archive:
         self._number = max([0, *map(_number_of, [*self._own, *(path.name for path in folder.iterdir())])])
         for name in [name for name in self._own if not (folder / name).exists()]:
             self._disown(name)
-        self._unwritable: set[str] = set()
+        self._unwritten = {name: deque[str](maxlen=_MOST_UNWRITTEN_LINES) for name in (EVENTS_FILE, ALERTS_FILE)}
 
     def numbered(self, item: Input) -> Input:
         """The next call, with an id and a folder of its own. That is noted first, in case the watch is killed."""
@@ -115,17 +117,30 @@ class Archive:
         return max(ids)
 
     def write(self, event: Event) -> None:
-        """A file is opened for each line, so it can be rotated. A full disk stops no alert."""
-        for name in (EVENTS_FILE, ALERTS_FILE) if isinstance(event, Alert) else (EVENTS_FILE,):
+        """A file is opened each time, so it can be rotated. The latest lines that found no room wait for some."""
+        for name, lines in self._unwritten.items():
+            had_failed = bool(lines)
+            if name == EVENTS_FILE or isinstance(event, Alert):
+                lines.append(event.to_json() + "\n")
             try:
-                with (self.folder / name).open("a", encoding="ascii", newline="\n") as file:
-                    # After a failure, the last line may be torn.
-                    file.write("\n" * (name in self._unwritable) + event.to_json() + "\n")
-                self._unwritable.discard(name)
+                while lines:
+                    _append(self.folder / name, lines[0].encode("ascii"))
+                    lines.popleft()
             except OSError as error:
-                if name not in self._unwritable:
+                if not had_failed:
                     log.warning("Could not write %s: %s", self.folder / name, error.strerror)
-                self._unwritable.add(name)
+
+
+def _append(path: Path, line: bytes) -> None:
+    """All of the line or none of it."""
+    with path.open("ab", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        try:
+            while line:
+                line = line[file.write(line) :]
+        except OSError:
+            file.truncate(size)
+            raise
 
 
 def _number_of(name: str) -> int:

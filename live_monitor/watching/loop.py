@@ -1,5 +1,6 @@
 """Make call after call until told to stop, and tell what happens."""
 
+import errno
 import itertools
 import shutil
 import threading
@@ -30,14 +31,21 @@ from live_monitor.system import resources
 from live_monitor.watching import archive, watch_events
 from live_monitor.watching.alerts import AlertRules
 from live_monitor.watching.prometheus import Exporter
+from live_monitor.watching.spare_room import SpareRoom, has_room
 from live_monitor.watching.webhook import Webhook
 from live_monitor_adapters.urls import public_url
+from live_monitor_replay.writer import WRITE_FAILED
 
 FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 1, 60
 # A microphone's call is renewed in a pause of both sides, or this share of its length later if there is none.
 PAUSE_S, PAUSE_PATIENCE = 1, 0.05
 RELEASE_INTERVAL_S = 60
 LOADING_PATIENCE_S = 10
+# Room is reckoned in seconds of a call: the least that must stay free, and the least for a microphone to begin with.
+RESERVE_S, MICROPHONE_ROOM_S = 15, 60
+# The spare room may be memory, so a microphone's call there is kept short.
+SPARE_CALL_S = 300
+_EVENT_BYTES_PER_S = 16_000
 _FAILURES = {"error": "connection", "interrupted": "instrument"}
 
 
@@ -95,12 +103,15 @@ class _Watch:
         self._exporter, self._post, self._observer, self._stop = exporter, post, observer, stop
         self._system, self._health = _name_of(plan), exporter.health
         self._archive = archive.Archive(folder, settings.keep)
+        self._spare = SpareRoom(folder)
+        self._bytes_per_s = 2 * (plan.adapter.input_rate + plan.adapter.output_rate) + _EVENT_BYTES_PER_S
+        self._place, self._disk_is_full = folder, False
         self._rules = AlertRules(
             settings, plan.budgets, self._system, self._tell, len(plan.items), self._archive.last_alert_id()
         )
         self._caller = Caller(plan, Probe(), stop, watching=True, is_over=self._call_is_over)
         self._began_s = time.monotonic()
-        self._released_s = self._asked_wait_s = 0.0
+        self._released_s = self._asked_wait_s = self._room_check_s = 0.0
         self._call: Snapshot | None = None
         self._recording = ""
         self._connected = self._heard = self._monitor_failed = False
@@ -119,7 +130,11 @@ class _Watch:
             if self._failures_in_a_row:
                 self._exporter.reconnections.inc()
             began_s = self._now_s()
-            if self._make_call(self._archive.numbered(item)):
+            try:
+                held = self._make_call(self._archive.numbered(item))
+            finally:
+                self._spare.clear()
+            if held:
                 self._failures_in_a_row, due_s = 0, began_s + self._settings.every
             elif not self._stopping():
                 due_s = self._now_s() + self._back_off(lasted_s=self._now_s() - began_s)
@@ -131,8 +146,9 @@ class _Watch:
         if not self._connected and snapshot.instrument.measured:
             self._connected, again = True, bool(self._failures_in_a_row)
             self._archive.connected(self._recording)
-            self._rules.alerts.recording = self._archive.folder / self._recording
-            message = f"{'reconnected' if again else 'connected'}, recording {self._recording}"
+            self._rules.alerts.recording = None if self._in_spare_room else self._place / self._recording
+            doing = "measuring" if self._in_spare_room else "recording"
+            message = f"{'reconnected' if again else 'connected'}, {doing} {self._recording}"
             self._tell(watch_events.Connected(message=message, recording=self._recording, reconnected=again))
         self._call = snapshot
         self._health.follow(snapshot)
@@ -147,8 +163,12 @@ class _Watch:
 
     def _make_call(self, item: Input) -> bool:
         """Whether the connection held."""
-        recording = self._archive.folder / item.folder_name
+        length_s = item.duration_s if self._plan.microphone is None else MICROPHONE_ROOM_S
+        needed_bytes = (length_s + RESERVE_S) * self._bytes_per_s
+        self._choose_place(needed_bytes)
+        recording = self._place / item.folder_name
         self._recording, self._connected, self._asked_wait_s = item.folder_name, False, 0
+        self._room_check_s = RESERVE_S / 3
         self._health.calling(item.duration_s)
         try:
             scored = self._caller.play(item, recording, self)
@@ -166,8 +186,13 @@ class _Watch:
             self._fail("instrument", why := f"call {item.id} could not be measured: {error}")
             self._rules.abandon(why)
             self._exporter.abandon()
+            self._disk_is_full |= _is_lack_of_room(error)
             held = False
         else:
+            if self._in_spare_room:
+                scored = scored.model_copy(update={"recording": self._bring_home(recording, needed_bytes)})
+            elif scored.cause == "monitor" and WRITE_FAILED in (scored.item.end_reason or ""):
+                self._disk_is_full = True
             self._close(scored)
             self._asked_wait_s = (refusal.retry_after_s or 0) if (refusal := refusal_in(recording)) else 0
             held = scored.item.ended_by not in ("error", "interrupted")
@@ -179,6 +204,37 @@ class _Watch:
         self._show()
         resources.release_memory(collect=True)
         return held
+
+    @property
+    def _in_spare_room(self) -> bool:
+        return self._place != self._archive.folder
+
+    def _choose_place(self, needed_bytes: float) -> None:
+        """Once the disk has been full, calls stay in the spare room until one of them has been copied back."""
+        home, alerts = self._archive.folder, self._rules.alerts
+        fits = has_room(home, needed_bytes)
+        spare = self._spare.take(needed_bytes) if self._disk_is_full or not fits else None
+        self._place, self._disk_is_full = spare or home, bool(spare) or not fits
+        if self._disk_is_full:
+            outcome = (
+                "Calls are still measured, but are not kept"
+                if spare
+                else "Nor is there room elsewhere, so calls may fail"
+            )
+            alerts.fire("disk", f"{home} has no room for another call. {outcome}. Free some space, or use --keep")
+        else:
+            self._has_room_again()
+
+    def _bring_home(self, recording: Path, needed_bytes: float) -> Path | None:
+        if kept := self._spare.bring_home(recording, needed_bytes):
+            self._disk_is_full, self._rules.alerts.recording = False, kept if self._connected else None
+            if self._connected:
+                self._archive.connected(kept.name)
+            self._has_room_again()
+        return kept
+
+    def _has_room_again(self) -> None:
+        self._rules.alerts.clear("disk", f"{self._archive.folder} has room again", now_s=self._now_s())
 
     def _close(self, scored: Scored) -> None:
         item, endless = scored.item, self._plan.microphone is not None
@@ -247,7 +303,11 @@ class _Watch:
         return self._stop.is_set() or self._now_s() >= (self._settings.duration_s or inf)
 
     def _call_is_over(self) -> bool:
-        call, limit_s = self._call, self._settings.max_call_s
+        call, limit_s = self._call, min(self._settings.max_call_s, SPARE_CALL_S if self._in_spare_room else inf)
+        if self._plan.microphone is not None and call is not None and call.now_s >= self._room_check_s:
+            self._room_check_s = call.now_s + RESERVE_S / 3
+            if not has_room(self._place, RESERVE_S * self._bytes_per_s):
+                return True
         if self._plan.microphone is None or call is None or call.now_s < limit_s:
             return self._stopping()
         spoke_s = max((end_s for _, end_s in [*call.source_speech[-1:], *call.heard_speech[-1:]]), default=0)
@@ -302,6 +362,11 @@ class _Watch:
             signature=rules.window.signature,
             folder=self._archive.folder,
         )
+
+
+def _is_lack_of_room(error: BaseException) -> bool:
+    cause = error.__cause__ or error
+    return isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _described(item: Item, figures: watch_events.Figures, unfair: bool) -> str:

@@ -13,7 +13,7 @@ from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.result import Budget, Instrument, Verdict
 from live_monitor_replay import EndedBy
 
-AlertKind = Literal["budget", "drift", "silence", "connection", "instrument", "output"]
+AlertKind = Literal["budget", "drift", "silence", "connection", "instrument", "output", "disk"]
 Figures = dict[str, float | None]
 
 

@@ -114,5 +114,6 @@ def test_a_log_that_cannot_be_written_is_one_warning_and_is_taken_up_again(tmp_p
     archive.write(alert(2))
     blocked.rmdir()
     archive.write(alert(3))
-    assert len(caplog.records) == 1 and json.loads(blocked.read_text())["id"] == 3
+    assert len(caplog.records) == 1
+    assert [json.loads(line)["id"] for line in blocked.read_text().splitlines()] == [1, 2, 3]
     assert len((tmp_path / "watch.jsonl").read_text().splitlines()) == 3

@@ -127,6 +127,7 @@ CASES = [
     ("TranslationLagDrifting", flag('live_monitor_alert_firing{alert="drift"}')),
     ("TranslationBudgetBroken", [('live_monitor_budget_met{budget="laal_s<3"}', "NaN " * 71, "0+0x70")]),
     ("WatchUntrusted", flag('live_monitor_alert_firing{alert="instrument"}')),
+    ("WatchDiskFull", flag('live_monitor_alert_firing{alert="disk"}')),
     ("WatchWebhookFailing", [('live_monitor_errors_total{kind="webhook"}', "4+0x70", "4+0x60 9+0x9")]),
     ("TranslationSentenceLagHigh", histogram("live_monitor_sentence_lag_seconds", 5.0, 6.0, 0, 2)),
     ("TranslationLaalHigh", histogram("live_monitor_laal_seconds", 4.0, 5.0, 4, 6)),
