@@ -3,22 +3,24 @@
 import base64
 import io
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import av
 import numpy as np
 
-from live_monitor.audio import Samples
+from live_monitor.audio import Samples, silence
 from live_monitor.report.selection import Place, gravity, lag_metric, quality_metric, worst_first
 from live_monitor.result import Result, Scored
-from live_monitor.speech.tracks import tracks
+from live_monitor.speech.tracks import track_blocks
+from live_monitor_replay import Reader
 
 RATE = 16_000
 PEAKS_PER_S = 40
 _BIT_RATE = 32_000
 _AFTER_SPEECH_S = 1
-_BLOCK_SAMPLES = 30 * RATE
+_BLOCK_SAMPLES = 2 * RATE
 # A clip's size is known only once it is encoded, so a limit that nothing fits must not cost a pass over every item.
 _OVERSIZED_TRIES = 5
 # The sides are unrelated, so they are coded apart. At this bit rate the default cutoff would muffle them at 4 kHz.
@@ -50,11 +52,11 @@ def clips_within(results: Sequence[Result], limit_bytes: int) -> dict[Place, Cli
         scored = results[run].scored[index]
         if scored.recording is None:
             continue
-        clip = _clip(scored)
-        if clip.size <= room:
+        clip = _clip(scored, limit_bytes)
+        if clip and clip.size <= room:
             clips[run, index] = clip
             room -= clip.size
-        elif clip.size <= limit_bytes or (oversized := oversized + 1) == _OVERSIZED_TRIES:
+        elif (clip and clip.size <= limit_bytes) or (oversized := oversized + 1) == _OVERSIZED_TRIES:
             break
     return clips
 
@@ -76,47 +78,68 @@ def _shares_as_bad(values: list[float | None], worse: int) -> list[float]:
     return [1 if value is None else 1 - bisect_left(known, worse * value) / len(known) for value in values]
 
 
-def _clip(scored: Scored) -> Clip:
+def _clip(scored: Scored, limit_bytes: int) -> Clip | None:
+    """None as soon as it is sure to pass the limit. Only a block of the sound is in memory at a time.
+
+    It is one stream, so that no browser can let the sides drift apart. MP4 lists every packet, so a seek is exact.
+    """
     assert scored.recording is not None
-    source, heard = tracks(scored.recording, RATE, scored.playout, scored.item.output_rate)
     item = scored.item
     ends_s = [end_s for _, end_s in item.heard_speech] + [word.end_s for word in (*item.words, *item.text_words)]
     # Some systems stream silence for as long as the call lasts.
-    samples = max(len(source), round((max([0, *ends_s]) + _AFTER_SPEECH_S) * RATE))
-    sides = source, heard[:samples]
-    mp4 = base64.b64encode(_encoded(sides, samples)).decode()
-    return Clip(mp4, samples / RATE, (_peaks(sides[0]), _peaks(sides[1])))
-
-
-def _encoded(sides: tuple[Samples, Samples], samples: int) -> bytes:
-    """One stream, so that no browser can let the sides drift apart. MP4 lists every packet, so a seek is exact."""
-    file = io.BytesIO()
-    with av.open(file, "w", format="mp4", options={"fflags": "bitexact"}) as container:
+    least_samples = round((max([0, *ends_s]) + _AFTER_SPEECH_S) * RATE)
+    file, samples = io.BytesIO(), 0
+    peaks: tuple[list[Samples], list[Samples]] = [], []
+    with (
+        Reader(scored.recording, item.output_rate) as reader,
+        av.open(file, "w", format="mp4", options={"fflags": "bitexact"}) as container,
+    ):
         stream = container.add_stream("aac", rate=RATE, layout="stereo", options=_AAC)
         assert isinstance(stream, av.AudioStream)
         stream.codec_context.bit_rate = _BIT_RATE
-        for start, block in _blocks(sides, samples):
-            frame = av.AudioFrame.from_ndarray(block, format="fltp", layout="stereo")
-            frame.sample_rate, frame.pts = RATE, start
-            container.mux(stream.encode(frame))
+        container.mux(stream.encode(_frame((silence(0), silence(0)), -_PRIMING_SAMPLES, _PRIMING_SAMPLES)))
+        sides = map(_even_blocks, track_blocks(reader, RATE, scored.playout))
+        for source, heard in zip(*sides, strict=True):
+            if not (length := min(_BLOCK_SAMPLES, max(len(source), least_samples - samples))):
+                break
+            both = source, heard[:length]
+            container.mux(stream.encode(_frame(both, samples, length)))
+            samples += length
+            for found, side in zip(peaks, both, strict=True):
+                found.append(_peaks(side))
+            if file.tell() * 4 / 3 > limit_bytes:
+                return None
         container.mux(stream.encode(None))
-    return file.getvalue()
+    return Clip(base64.b64encode(file.getvalue()).decode(), samples / RATE, (_outline(peaks[0]), _outline(peaks[1])))
 
 
-def _blocks(sides: tuple[Samples, Samples], samples: int) -> Iterator[tuple[int, Samples]]:
-    yield -_PRIMING_SAMPLES, np.zeros((2, _PRIMING_SAMPLES), np.float32)
-    for start in range(0, samples, _BLOCK_SAMPLES):
-        block = np.zeros((2, min(_BLOCK_SAMPLES, samples - start)), np.float32)
-        for channel, side in zip(block, sides, strict=True):
-            part = side[start : start + len(channel)]
-            channel[: len(part)] = part
-        yield start, block
+def _even_blocks(parts: Iterable[Samples]) -> Iterator[Samples]:
+    """Of `_BLOCK_SAMPLES` each, then what is left, then empty ones without end."""
+    waiting = silence(0)
+    for part in parts:
+        waiting = np.concatenate([waiting, part])
+        while len(waiting) >= _BLOCK_SAMPLES:
+            yield waiting[:_BLOCK_SAMPLES]
+            waiting = waiting[_BLOCK_SAMPLES:]
+    yield waiting
+    yield from repeat(silence(0))
 
 
-def _peaks(samples: Samples) -> str:
+def _frame(sides: tuple[Samples, Samples], start: int, samples: int) -> av.AudioFrame:
+    block = np.stack([np.pad(side, (0, samples - len(side))) for side in sides])
+    frame = av.AudioFrame.from_ndarray(block, format="fltp", layout="stereo")
+    frame.sample_rate, frame.pts = RATE, start
+    return frame
+
+
+def _peaks(samples: Samples) -> Samples:
     step = RATE // PEAKS_PER_S
-    frames = samples[: len(samples) // step * step].reshape(-1, step)
-    peaks = np.maximum(frames.max(axis=1), -frames.min(axis=1))
+    peaks: Samples = np.abs(samples[: len(samples) // step * step]).reshape(-1, step).max(axis=1)
+    return peaks
+
+
+def _outline(parts: list[Samples]) -> str:
+    peaks = np.concatenate(parts)
     # The floor keeps a side that is only hiss from looking like speech.
     scaled = 255 * peaks / max(0.1, float(peaks.max(initial=0)))
     return base64.b64encode(scaled.astype(np.uint8).tobytes()).decode()

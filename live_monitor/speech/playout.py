@@ -30,8 +30,13 @@ class Playout:
     def end_samples(self) -> int:
         return self.played[-1].offset_samples + self.played[-1].samples if self.played else 0
 
-    def add(self, arrived_ns: int, samples: int) -> None:
-        self._play(self.end_samples, samples, arrived_ns, self.earliest_ns(arrived_ns))
+    def add(self, arrived_ns: int, samples: int, *, join: bool = False) -> None:
+        """With `join`, a chunk that follows the last without a break becomes part of it, and its arrival is lost."""
+        if join and self.played and arrived_ns <= (last := self.played[-1]).end_ns:
+            self.played.pop()
+            self._play(last.offset_samples, last.samples + samples, last.arrived_ns, last.start_ns)
+        else:
+            self._play(self.end_samples, samples, arrived_ns, self.earliest_ns(arrived_ns))
 
     def earliest_ns(self, arrived_ns: int) -> int:
         """When a chunk that arrives now may start."""

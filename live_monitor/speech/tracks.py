@@ -1,26 +1,33 @@
 """Both sides of a finished recording as audio. What the system cancelled is left out, as a client would."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from live_monitor.audio import Samples, from_pcm, resample, silence, to_pcm
+from live_monitor.audio import Resampler, Samples, from_pcm, resample, silence, to_pcm
 from live_monitor.speech.leak import Copy, Sides, find_copy
 from live_monitor.speech.playout import Playout
 from live_monitor.speech.stream import SpeechStream
 from live_monitor_replay import Audio, Cancel, Format, Reader, Start
 
+_BLOCK_SAMPLES = 8192
+
 
 class Playback:
-    """The system's audio as a client plays it. It reads the reader's events to their end, and keeps using it."""
+    """The system's audio as a client plays it. It reads the reader's events to their end, and keeps using it.
 
-    def __init__(self, reader: Reader, buffer_ns: int = 0) -> None:
+    With `joined`, chunks that play without a break count as one, so that a long talk takes little memory.
+    """
+
+    def __init__(self, reader: Reader, buffer_ns: int = 0, *, joined: bool = False) -> None:
         self._reader = reader
         self.rate = reader.header.output.sample_rate
         self.cancelled_s = 0.0
         zero_ns, received = 0, Playout(self.rate, buffer_ns)
+        may_join = False
         for event in reader.events():
             match event:
                 case Start():
@@ -28,8 +35,10 @@ class Playback:
                 case Format():
                     self.rate, received = event.sample_rate, Playout(event.sample_rate, buffer_ns)
                 case Audio():
-                    received.add(event.at_ns - zero_ns, event.samples)
+                    received.add(event.at_ns - zero_ns, event.samples, join=may_join)
+                    may_join = joined
                 case Cancel():
+                    may_join = False
                     self.cancelled_s += received.cancel(event.at_ns - zero_ns) / 1e9
         self.queue = Playout(self.rate, buffer_ns)
         """Of the samples that were played, counted without the others."""
@@ -57,9 +66,9 @@ class Playback:
             return to_pcm(without.removed(part.offset_samples, part.samples))
         return self._reader.output_pcm(self._chunks[index])
 
-    def chunks(self, without: Copy | None = None) -> list[tuple[int, bytes]]:
+    def chunks(self, without: Copy | None = None) -> Iterator[tuple[int, bytes]]:
         """Each with when it arrived, in nanoseconds from time zero."""
-        return [(chunk.at_ns, self.pcm(chunk, without)) for chunk in self._chunks]
+        return ((chunk.at_ns, self.pcm(chunk, without)) for chunk in self._chunks)
 
     def output(self, first: int, count: int) -> Samples:
         samples = silence(count)
@@ -89,20 +98,36 @@ def tracks(
     *,
     without_leak: bool = False,
 ) -> tuple[Samples, Samples]:
+    """As `track_blocks`, with each side whole."""
+    with Reader(recording, output_rate) as reader:
+        source, heard = track_blocks(reader, rate, playout, without_leak=without_leak)
+        return np.concatenate(list(source)), np.concatenate(list(heard))
+
+
+def track_blocks(
+    reader: Reader, rate: int, playout: str = "queue", *, without_leak: bool = False
+) -> tuple[Iterator[Samples], Iterator[Samples]]:
     """The source, and the system as that player would have played it, on one clock. Each ends with its last sample.
 
-    `playout` is as in the signature: `queue` or `drain`, perhaps with a jitter buffer, as in `queue+60ms`.
+    They are read as they are asked for. `playout` is as in the signature: `queue` or `drain`, perhaps with a jitter
+    buffer, as in `queue+60ms`.
     """
     playout, _, buffer_ms = playout.removesuffix("ms").partition("+")
-    with Reader(recording, output_rate) as reader:
-        playback = Playback(reader, round(float(buffer_ms or 0) * 1e6))
-        chunks = playback.chunks(playback.copy if without_leak else None)
-        source = resample(from_pcm(reader.source_pcm()), reader.header.source.sample_rate, rate)
-    player = _drained(chunks, playback.queue) if playout == "drain" else playback.queue
-    return source, resample(_played(player, from_pcm(b"".join(pcm for _, pcm in chunks))), playback.rate, rate)
+    playback = Playback(reader, round(float(buffer_ms or 0) * 1e6), joined=playout != "drain")
+    copy = playback.copy if without_leak else None
+    player = _drained(playback.chunks(copy), playback.queue) if playout == "drain" else playback.queue
+    source = map(from_pcm, reader.source_blocks(_BLOCK_SAMPLES))
+    heard = _played(player, copy.removed if copy else playback.output)
+    return _resampled(source, reader.header.source.sample_rate, rate), _resampled(heard, playback.rate, rate)
 
 
-def _drained(chunks: list[tuple[int, bytes]], queue: Playout) -> Playout:
+def _resampled(blocks: Iterable[Samples], from_rate: int, to_rate: int) -> Iterator[Samples]:
+    resampler = Resampler(from_rate, to_rate)
+    yield from map(resampler.feed, blocks)
+    yield resampler.flush()
+
+
+def _drained(chunks: Iterable[tuple[int, bytes]], queue: Playout) -> Playout:
     stream = SpeechStream(queue.rate, queue.buffer_ns)
     for arrived_ns, pcm in chunks:
         stream.receive(arrived_ns, pcm)
@@ -110,12 +135,13 @@ def _drained(chunks: list[tuple[int, bytes]], queue: Playout) -> Playout:
     return stream.drain
 
 
-def _played(player: Playout, received: Samples) -> Samples:
-    if not player.played:
-        return silence(0)
-    starts = [round(part.start_ns * player.rate / 1e9) for part in player.played]
-    early = max(0, -starts[0])  # a greeting can begin before time zero
-    heard = np.zeros(early + max(0, starts[-1]) + player.played[-1].samples + 1, np.float32)
-    for start, part in zip(starts, player.played, strict=True):
-        heard[early + start :][: part.samples] = received[part.offset_samples :][: part.samples]
-    return heard[early:-1]
+def _played(player: Playout, received: Callable[[int, int], Samples]) -> Iterator[Samples]:
+    """From time zero, though a greeting can begin before it."""
+    reached = 0
+    for part in player.played:
+        start = round(part.start_ns * player.rate / 1e9)
+        for at in range(reached, start, _BLOCK_SAMPLES):
+            yield silence(min(_BLOCK_SAMPLES, start - at))
+        for at in range(max(0, reached - start), part.samples, _BLOCK_SAMPLES):
+            yield received(part.offset_samples + at, min(_BLOCK_SAMPLES, part.samples - at))
+        reached = max(reached, start + part.samples)
