@@ -40,6 +40,8 @@ def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> float | None:
 
 # Raise this with any change to our normaliser, or to how words are counted. It is part of the signature.
 REVISION = 3
+TEXT_NORMALISER = "nfc"
+"""What the signature says where there is only written text, whose accents are composed and which is otherwise kept."""
 _PLAIN_SIGNS = str.maketrans("’‘ʼ`´()[]<>", "'''''      ")
 # Marks that a writer may put in or leave out: Arabic and Hebrew vowels, the tatweel, and stress in Cyrillic.
 _OPTIONAL_MARKS = re.compile("[\u064b-\u0652\u0670\u0640\u0591-\u05bd\u05bf-\u05c2\u05c7]|(?<=[а-я])\u0301")

@@ -1,5 +1,6 @@
 """Read the files that raters send back, and keep one for each rater."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -43,7 +44,7 @@ def _sheet(path: Path, data: bytes) -> Sheet:
         raise InputError(f"{path} is damaged or is no file of ratings: it is not whole JSON. {_AGAIN}") from error
     form = value.get("format") if isinstance(value, dict) else None
     if form != RATINGS_FORMAT:
-        if isinstance(form, str) and form.startswith(MARK):
+        if isinstance(form, str) and re.fullmatch(rf"{MARK}\d+", form):
             raise InputError(f"{path} is from a test that a later live-monitor made. Upgrade to read it.")
         raise _not_ratings(path)
     try:
@@ -56,7 +57,7 @@ def _sheet(path: Path, data: bytes) -> Sheet:
     clips = {clip for trial in sheet.design.trials for clip in trial.clips}
     if not all(clip in clips and answers.keys() <= SCALES.keys() for clip, answers in sheet.answers.items()):
         raise _damaged(path, "it answers a question that the test does not ask")
-    return sheet
+    return sheet.model_copy(update={"rater": unicodedata.normalize("NFC", sheet.rater)})
 
 
 def read_sheets(paths: Iterable[Path]) -> list[Sheet]:

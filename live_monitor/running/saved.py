@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from live_monitor.errors import InputError
 from live_monitor.importers import simuleval_log, simulstream_log
 from live_monitor.metrics.aggregation import summarise
 from live_monitor.metrics.catalogue import kind_of
-from live_monitor.metrics.text_quality import normalised_pair, normaliser_name
+from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name
 from live_monitor.models import whisper_files
 from live_monitor.result import RESULT_FORMAT, Item, Result, Scored
 from live_monitor.running.folder import RESULT_FILE
@@ -108,13 +109,14 @@ def _scored(items: list[Item], signature: dict[str, str]) -> list[Scored]:
     heard, stock = model != "none", "protocol" in signature
     on_disk = heard and language == "en" and whisper_files.has_spellings(model)
     spellings = whisper_files.spellings_file(model) if on_disk else None
-    if heard:
-        signature = signature | {"norm": normaliser_name(language, spellings, stock=stock)}
+    signature = signature | {"norm": normaliser_name(language, spellings, stock=stock) if heard else TEXT_NORMALISER}
     # In a talk that was spoken, the system's own text was matched to the sentences too, and those matches are gone.
     text_is_lost = any(item.words and item.text_words and _by_sentence(item) for item in items)
     scored = []
     for item in items:
         pairs = {} if item.reference is None else _pairs(item, item.reference, language)
+        if pairs:
+            pairs["text"] = [(unicodedata.normalize("NFC", text), wanted) for text, wanted in pairs["text"]]
         if pairs and heard:
             pairs["asr"] = [normalised_pair(*pair, language, spellings, stock=stock) for pair in pairs["asr"]]
         else:

@@ -11,7 +11,7 @@ from live_monitor.languages import unit_name
 from live_monitor.links import linking
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.catalogue import IN_WORDS, kind_of
-from live_monitor.metrics.text_quality import normalised_pair, normaliser_name, tokeniser_name
+from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Metrics, Scored, Verdict
 from live_monitor.scoring import by_sentence, by_word, verdict
@@ -170,7 +170,7 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
         "tail": f"{pacing.max_tail_s:g}s" if paced else "none",
         "norm": normaliser_name(settings.language, whisper_files.spellings_for(settings), stock=bool(settings.protocol))
         if heard
-        else "none",
+        else TEXT_NORMALISER,
         "tok": tokeniser_name(settings.language),
         "sacrebleu": _version("sacrebleu"),
     } | {name: value for name, value in (optional | commits).items() if value}

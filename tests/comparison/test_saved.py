@@ -108,3 +108,14 @@ def test_scoring_options_are_refused_for_saved_results_or_said_not_to_apply(comm
 
 def test_a_result_is_called_after_its_folder():
     assert run_names(["runs/a/result.json", "runs/b", "old.json"]) == ["a", "b", "old.json"]
+
+
+def test_text_that_was_saved_with_decomposed_accents_is_compared_as_composed(tmp_path):
+    text = "Wir müssen früh über die Brücke"
+    log = {"prediction": text, "reference": text, "delays": [900] * 6, "source_length": 2000}
+    (tmp_path / "instances.log").write_text(json.dumps(log))
+    saved = json.loads(live_monitor.score(tmp_path, lang="de").to_json())
+    saved["items"][0]["system_text"] = text.replace("ü", "u\u0308")
+    (tmp_path / "saved.json").write_text(json.dumps(saved))
+    again = read_result(tmp_path / "saved.json")
+    assert again.summary.text_bleu == 100 and "|norm:nfc|" in again.signature and again.signature == saved["signature"]

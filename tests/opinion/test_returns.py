@@ -64,3 +64,8 @@ def test_a_zip_that_cannot_be_read_whole_says_why(tmp_path, runs, sheets, monkey
     (tmp_path / "a.zip").write_bytes(packed(sheets[0]))
     with pytest.raises(InputError, match=message):
         raters(runs, tmp_path / "a.zip")
+
+
+def test_a_name_is_the_same_however_its_accents_were_saved(tmp_path, runs, sheets):
+    (tmp_path / "a.json").write_bytes(sheets[0].replace(b'"r0"', '"e\u03010"'.encode()))
+    assert raters(runs, tmp_path) == ["é0"]
