@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _T = TypeVar("_T")
 _BLOCKS, _BLOCK_BYTES = 64, 4096
+_OWNER = 0o700
 
 
 class Cache(Generic[_T]):
@@ -40,7 +41,7 @@ class Cache(Generic[_T]):
         self._values[key] = value
         if self._path:
             try:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
+                _make_private(self._path)
                 with self._path.open("wb" if alone else "ab") as file:
                     file.write(self._lines.dump_json((key, value)) + b"\n")
             except OSError as error:  # a read-only recording still scores
@@ -51,6 +52,15 @@ class Cache(Generic[_T]):
         if (value := self.get(key)) is None:
             self.put(key, value := compute())
         return value
+
+
+def _make_private(path: Path) -> None:
+    """The file and its folder, since they hold what people said. Raises an OSError if another user owns the file."""
+    path.parent.mkdir(_OWNER, parents=True, exist_ok=True)
+    with contextlib.suppress(PermissionError):  # a folder that another user shares with us
+        path.parent.chmod(path.parent.stat().st_mode & _OWNER)
+    path.touch(0o600)
+    path.chmod(path.stat().st_mode & _OWNER)
 
 
 def key_of(*parts: object, data: bytes = b"") -> str:

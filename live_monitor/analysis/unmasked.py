@@ -50,7 +50,7 @@ def result_with_masks(result: Result) -> Result:
 
 def signed(session: object) -> str:
     """As a signature gives it."""
-    return json.dumps(session, separators=(",", ":"), sort_keys=True)
+    return json.dumps(session, separators=(",", ":"), sort_keys=True).replace("|", "/")
 
 
 class Echoes:

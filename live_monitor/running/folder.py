@@ -13,6 +13,7 @@ import filelock
 import numpy as np
 
 import live_monitor_replay as recordings
+from live_monitor.analysis.unmasked import with_masks
 from live_monitor.audio import ASR_RATE
 from live_monitor.corpora import media
 from live_monitor.corpora.entries import Clip
@@ -23,6 +24,7 @@ from live_monitor.result import CUT_SHORT
 from live_monitor.running.planning import Plan
 from live_monitor.scoring.results import FAILED_ATTEMPTS, PLAN_FILE
 from live_monitor.system.files import write_whole
+from live_monitor_adapters.masking import MASK
 from live_monitor_replay.header import HEADER_FILE
 
 log = logging.getLogger(__name__)
@@ -102,6 +104,17 @@ def check_same_systems(top: Path, subfolders: Sequence[str]) -> None:
         raise InputError(f"cannot resume {top}: it is the run of one system. Give that one, or a new -o.")
 
 
+def subfolders_by_address(top: Path) -> dict[str, str]:
+    """For --resume. A subfolder that is named for an address keeps its name, though the path in it is now masked."""
+    found: dict[str, str] = {}
+    for subfolder in sorted(top.glob("*/")):
+        if subfolder.name != FAILED_ATTEMPTS and (header := next(subfolder.glob(f"*/{HEADER_FILE}"), None)):
+            system = with_masks(recordings.read_header(header.parent)).system
+            if system.url and not system.name:
+                found.setdefault(system.url.partition("://")[2], subfolder.name)
+    return found
+
+
 def runs_in(path: Path) -> list[Path]:
     """The runs in a folder of several systems, the first to be played first. Any other path stands for itself."""
 
@@ -153,12 +166,14 @@ def set_aside(recording: Path) -> None:
 
 
 def _check_same(plan: Plan, item: Input, run: Path) -> None:
-    was = recordings.read_header(run / item.folder_name)
+    was = with_masks(stored := recordings.read_header(run / item.folder_name))
     now = plan.header(item, was.source.samples)
     before, after = (_flat(each.model_dump(exclude=_INCIDENTAL)) for each in (was, now))
     # A recording lacks the settings and options that were added after it was made.
     names = [name for name in before | after if name in before or not _may_be_newer(name, after[name])]
     unstated = {f"pacing.{name}" for name in recordings.Pacing.model_fields.keys() - was.pacing.model_fields_set}
+    if not stored.system.masked:  # its writer hid all that had "key" in its name, such as keywords
+        unstated |= {name for name, value in before.items() if repr(MASK) in repr(value)}
     if differing := [name for name in names if name not in unstated and before.get(name) != after.get(name)]:
         name = differing[0]
         detail = f"its {name} was {before.get(name)!r:.80}, and is now {after.get(name)!r:.80}"

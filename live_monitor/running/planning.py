@@ -125,6 +125,7 @@ class Plan:
                 url=public_url(adapter.url) or None,
                 adapter=adapter.name,
                 options=adapter.public_options(),
+                masked=True,
             ),
             pacing=recordings.Pacing(
                 **as_json(self.pacing) | {"quiet_s": self.pacing.least_quiet_s},

@@ -60,8 +60,10 @@ def check_folders(plans: Sequence[Plan]) -> None:
 
 def _subfolders(plans: Sequence[Plan]) -> dict[str, str]:
     """By the name of each system."""
-    systems = names.unique_ids([plan.system_name for plan in plans])
-    return dict(zip(systems, names.folder_names([re.sub(r"[^\w-]+", "-", each) for each in systems]), strict=True))
+    systems, top = names.unique_ids([plan.system_name for plan in plans]), plans[0].output
+    held = folder.subfolders_by_address(top) if top and plans[0].resume else {}
+    new = names.folder_names([re.sub(r"[^\w-]+", "-", each) for each in systems])
+    return {name: held.get(name, subfolder) for name, subfolder in zip(systems, new, strict=True)}
 
 
 def run_plans(plans: Sequence[Plan], observer: Observer | None, stop: threading.Event) -> dict[str, Result]:

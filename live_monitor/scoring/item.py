@@ -1,12 +1,12 @@
 """Score one item from its observations: each metric as a number or the reason for none, and the signature."""
 
-import json
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from live_monitor import metrics
 from live_monitor.analysis.observations import NO_SOURCE, Observations, anchored, lagging_lengths
+from live_monitor.analysis.unmasked import signed
 from live_monitor.languages import unit_name
 from live_monitor.links import linking
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
@@ -146,7 +146,7 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
     optional = {"links": links if linked else None, "source-lang": source_lang, "protocol": settings.protocol}
     optional["network"] = pacing.network
     if observed.session:
-        optional["session"] = json.dumps(observed.session, separators=(",", ":"), sort_keys=True).replace("|", "/")
+        optional["session"] = signed(observed.session)
     optional["output-rate"] = str(settings.output_rate) if settings.output_rate else None
     return {
         "live-monitor": _version("live-monitor"),

@@ -195,14 +195,14 @@ def test_an_unmasked_baseline_is_signed_as_a_run_of_today_is(tmp_path):
 
 def test_an_unmasked_run_resumes_with_rotated_keys_and_not_with_other_settings(tmp_path):
     def planned(url, **changes):
-        options = {"session": OLD_SESSION | changes}
+        options = {"session": OLD_SESSION | {"keywords": ["Zeppelin"]} | changes}
         return plan(url, None, {"adapter": "json", "options": options, "output": tmp_path, "resume": True})
 
     before = planned(OLD_URL)
     [item], run = before.items, tmp_path / f"127-0-0-1-1-acme-{MARKER}"
     before.create(item, run / item.folder_name)
     header = json.loads((path := run / item.folder_name / "header.json").read_text())
-    options = header["system"]["options"] | {"session": OLD_SESSION}
+    options = header["system"]["options"] | {"session": OLD_SESSION | {"keywords": ["***"]}}
     path.write_text(json.dumps(header | {"system": {"url": OLD_URL, "adapter": "json", "options": options}}))
 
     rotated = planned(OLD_URL.replace(MARKER, "b8Rt4Lm1Qs"), password=7, jwt="other", api_key="new")
