@@ -78,13 +78,17 @@ def read_result(path: Path, name: str | None = None) -> Result:
 
 def _parsed(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(path.read_bytes(), object_hook=_composed)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: this is not whole JSON. {_AGAIN}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: it holds a number or a nesting that no result has. {_AGAIN}") from error
+
+
+def _composed(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: unicodedata.normalize("NFC", each) if isinstance(each, str) else each for key, each in fields.items()}
 
 
 def _validated(path: Path, data: Any) -> Result:
@@ -115,8 +119,6 @@ def _scored(items: list[Item], signature: dict[str, str]) -> list[Scored]:
     scored = []
     for item in items:
         pairs = {} if item.reference is None else _pairs(item, item.reference, language)
-        if pairs:
-            pairs["text"] = [(unicodedata.normalize("NFC", text), wanted) for text, wanted in pairs["text"]]
         if pairs and heard:
             pairs["asr"] = [normalised_pair(*pair, language, spellings, stock=stock) for pair in pairs["asr"]]
         else:

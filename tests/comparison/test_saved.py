@@ -115,7 +115,8 @@ def test_text_that_was_saved_with_decomposed_accents_is_compared_as_composed(tmp
     log = {"prediction": text, "reference": text, "delays": [900] * 6, "source_length": 2000}
     (tmp_path / "instances.log").write_text(json.dumps(log))
     saved = json.loads(live_monitor.score(tmp_path, lang="de").to_json())
-    saved["items"][0]["system_text"] = text.replace("ü", "u\u0308")
+    saved["items"][0]["system_text"] = text.replace("ü", "u\u0308", 2)
+    saved["items"][0]["reference"] = text.replace("ü", "u\u0308")
     (tmp_path / "saved.json").write_text(json.dumps(saved))
     again = read_result(tmp_path / "saved.json")
     assert again.summary.text_bleu == 100 and "|norm:nfc|" in again.signature and again.signature == saved["signature"]
