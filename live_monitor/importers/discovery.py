@@ -74,6 +74,10 @@ def _layered(item: Input, extra: Annotations) -> Annotations:
     own = item.annotations
     if own.sentences and not extra.sentences and (extra.reference or extra.source_text):
         raise InputError(f"{item.id} was recorded with segments. Give --segments too, with a line of text for each.")
+    spans = {(each.start_s, each.end_s) for each in own.sentences}
+    same = tuple(each for each in extra.sentences if (each.start_s, each.end_s) in spans)
+    if same and len(same) == len(own.sentences) and not (extra.reference or extra.source_text):
+        extra = replace(extra, sentences=same)  # the others were only notes, such as "(Applause)"
     if extra.sentences and len(extra.sentences) == len(own.sentences):  # new times or texts for the same sentences
         sentences = tuple(
             replace(new, reference=new.reference or old.reference, source_text=new.source_text or old.source_text)

@@ -13,7 +13,7 @@ from typing import Any
 
 from live_monitor.analysis.observations import NO_SOURCE, SourceKind, WordsRead
 from live_monitor.audio import ASR_RATE, asr_samples
-from live_monitor.corpora import files, media, names
+from live_monitor.corpora import files, media, names, spoken
 from live_monitor.corpora.entries import Annotations
 from live_monitor.errors import InputError
 from live_monitor.importers import time_units
@@ -171,7 +171,7 @@ def _common(fields: dict[str, Any], log: Path, line: int, position: int) -> _Ins
         name=name,
         source_path=next(filter(os.path.isfile, places), None),
         source_duration_s=length_ms / 1000,
-        reference=files.tidy(reference, where).removesuffix(_END_OF_SENTENCE).strip() or None,
+        reference=spoken.words(files.tidy(reference, where).removesuffix(_END_OF_SENTENCE).strip()),
         delays_s=delays_s,
         elapsed_s=elapsed_s if any(elapsed_s) else None,
         line=line,

@@ -128,7 +128,10 @@ class Plan:
                 masked=True,
             ),
             pacing=recordings.Pacing(
-                **as_json(self.pacing) | {"quiet_s": self.pacing.least_quiet_s},
+                frame_ms=self.pacing.frame_ms,
+                quiet_s=self.pacing.least_quiet_s,
+                max_tail_s=self.pacing.max_tail_s,
+                network=self.pacing.network,
                 waits_for_answers=self.pacing.quiet_s is None,
             ),
             settings=as_json(self.settings_of(item)),

@@ -8,7 +8,7 @@ from live_monitor import InputError, score
 from live_monitor.corpora import annotations, testsets, text_source
 from live_monitor.corpora.entries import Annotations, Sentence
 from live_monitor.corpora.files import Lines
-from live_monitor.importers import inputs
+from live_monitor.importers import discovery, inputs
 from live_monitor.running.planning import plan
 from live_monitor.settings import References
 from testkit.talks import ENGLISH, EVERY_S, LONG_S, late, said_at, write_log
@@ -278,3 +278,9 @@ def test_a_system_is_not_blamed_for_leaving_out_applause(tmp_path):
     said = said_at(late([*ENGLISH[:2], None, *ENGLISH[3:]]))
     summary = score(**write_log(tmp_path, said, [*ENGLISH[:2], "(Applause)", *ENGLISH[3:]])).summary
     assert (summary.coverage, summary.text_bleu) == pytest.approx((1, 100))
+
+
+def test_segments_given_again_keep_the_references_around_applause(saved):
+    recorded = inputs.Input("a", "a", "a.wav", 3, sentences_of(saved, "(Applause)", "(Applause)"))
+    [again] = annotations.read(References(segments=saved("s.lst", "a 0 1\na 1 2\na 2 3")), [("a.wav", 3)])
+    assert [each.reference for each in discovery._layered(recorded, again).sentences] == ["One.", "Three."]

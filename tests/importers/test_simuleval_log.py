@@ -255,3 +255,8 @@ def test_a_log_that_was_saved_wrongly_says_how(tmp_path, saved, message):
     (tmp_path / "system.jsonl").write_bytes(saved)
     with pytest.raises(InputError, match=message):
         live_monitor.score(tmp_path / "system.jsonl")
+
+
+@pytest.mark.parametrize("reference", ["NaN", "#N/A", "(Applause)"])
+def test_a_reference_that_is_no_text_is_none(tmp_path, reference):
+    assert live_monitor.score(save(tmp_path, TEXT | {"reference": reference})).items[0].reference is None
