@@ -20,7 +20,8 @@ TELLING_START = 12
 _MOST_LABELS = 4
 _SMALL = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _PART = re.compile(r"""[^\s;,&=:/?@"'(){}\[\]]+""")
-_NOT_IN_SPEECH = re.compile(r"[=_\\@{}<>|^~*]|^/|\w[!#$%&+?]+\w.*\d|\d.*\w[!#$%&+?]+\w")
+_NOT_IN_SPEECH = re.compile(r"[=_\\@{}<>|^~*]|^/")
+_JOINING_SIGN = re.compile(r"\w[!#$%&+?]{1,3}\w")
 _ASSIGNED = re.compile(r'(?:\w=|": ?)"?$')
 
 
@@ -64,9 +65,10 @@ def _is_sayable(text: str, kind: Kind) -> bool:
     """A name such as "H100" is, unless it is given as a credential. In a glossary, so is "iPhone15ProMax"."""
     if kind == "term":
         return not any(map(looks_random, re.findall(r"[\w-]{16,}", text, re.ASCII)))
-    if looks_random(text) or _NOT_IN_SPEECH.search(text):
+    has_digit = any(map(str.isdigit, text))
+    if looks_random(text) or _NOT_IN_SPEECH.search(text) or (has_digit and _JOINING_SIGN.search(text)):
         return False
-    is_short = len(text) < SHORTEST_INSIDE_A_WORD or (len(text) < 16 and not re.search(r"\d", text))
+    is_short = len(text) < SHORTEST_INSIDE_A_WORD or (len(text) < 16 and not has_digit)
     return kind != "credential" or is_short or text.isalpha() or text.isdigit()
 
 
@@ -92,17 +94,20 @@ class Blanker:
         return _blanked(text, self._spans(text, scored=True), same_length)
 
     def _spans(self, text: str, *, scored: bool) -> Iterator[tuple[int, int]]:
-        small = text.translate(_SMALL)
+        small, cut_until = text.translate(_SMALL), 0
         for at in range(len(text) if self._by_start else 0):
-            for secret, sayable in self._by_start.get(small[at : at + SHORTEST_SECRET], ()):
+            alike = self._by_start.get(small[at : at + SHORTEST_SECRET], ())
+            for secret, sayable in alike:
                 end = at + len(secret)
                 if small.startswith(secret, at):
                     if scored and sayable and not _ASSIGNED.search(text[max(0, at - 4) : at]):
                         continue
                     if len(secret) >= SHORTEST_INSIDE_A_WORD or _stands_alone(text, at, end):
                         yield at, end
-                elif not scored and small.startswith(secret[:TELLING_START], at):
-                    yield at, at + len(commonprefix([secret, small[at:end]]))  # noqa: RUF071 - they are no paths
+                elif not scored and at >= cut_until and small.startswith(secret[:TELLING_START], at):
+                    rest = small[at : at + self.longest]
+                    cut_until = at + max(len(commonprefix([each, rest])) for each, _ in alike)  # noqa: RUF071
+                    yield at, cut_until
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

@@ -7,6 +7,7 @@ from itertools import islice, product
 from pathlib import Path
 from string import ascii_uppercase
 
+from live_monitor.analysis.unmasked import shown_path
 from live_monitor.errors import InputError
 
 SETTING_MARK = "@"
@@ -18,7 +19,7 @@ def run_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
     A result.json is called after its folder.
     """
     whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps the name it was given
-    whole = [path.parent if path.name == "result.json" else path for path in whole]
+    whole = [shown_path(path.parent if path.name == "result.json" else path) for path in whole]
     seen: Counter[str] = Counter()
     names = []
     for path in whole:

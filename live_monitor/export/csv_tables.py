@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from live_monitor.analysis.unmasked import shown_path
 from live_monitor.errors import InputError
 from live_monitor.export.writing import Files, has_times
 from live_monitor.metrics.aggregation import joined_signature
@@ -54,7 +55,7 @@ def frame(result: Result, name: str) -> Any:
 
 
 def _alone(result: Result) -> dict[str, Result]:
-    return {result.folder.absolute().name if result.folder else "": result}
+    return {shown_path(result.folder.absolute()).name if result.folder else "": result}
 
 
 def _items(result: Result) -> Iterator[Row]:

@@ -60,7 +60,7 @@ def read_result(path: Path, name: str | None = None) -> Result:
         saved = result_with_masks(saved)
         signature = dict(field.split(":", 1) for field in saved.signature.split("|"))
         result = summarise(_scored(saved.items, signature), path.parent)
-    except (ArithmeticError, LookupError, OSError, TypeError, ValueError) as error:
+    except (ArithmeticError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: a figure is not a number, or does not fit its items. {_AGAIN}") from error
     for metric in ("asr_bleu", "asr_chrf"):
         before, now = saved.summary[metric], result.summary[metric]

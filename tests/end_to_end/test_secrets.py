@@ -176,9 +176,10 @@ def test_a_report_or_export_of_an_unmasked_recording_has_none_of_its_secrets(tmp
     system = {"url": OLD_URL, "adapter": "json", "options": {"session": OLD_SESSION}}
     settings = {"asr": "tiny", "expect": "text", "word_lag": False}
     script = Script(((0.5, said),))
-    write_recording(tmp_path / "run/a", silence(1), script, events=events, system=system, settings=settings)
+    run = tmp_path / f"127-0-0-1-1-acme-{MARKER}"
+    write_recording(run / "a", silence(1), script, events=events, system=system, settings=settings)
     (out := tmp_path / "out").mkdir()
-    assert files_with(secrets, out, report_and_export(tmp_path / "run", out)) == []
+    assert files_with(secrets, out, report_and_export(run, out)) == []
     assert json.loads((out / "scored.json").read_text())["items"][0]["system_text"] == f"You said {'*' * 17} now"
 
 

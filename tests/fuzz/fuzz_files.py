@@ -16,6 +16,7 @@ from live_monitor.metrics.text_quality import normalised_pair
 from live_monitor.running.planning import plan
 from live_monitor.settings import MEASURING, References, layered
 from live_monitor_adapters import AdapterError, choose, network
+from live_monitor_adapters.urls import public_url
 from testkit.speech import hiss
 from testkit.systems import documented
 from tests.fuzz.damage import encoded, fuzz
@@ -104,7 +105,8 @@ def test_profiles(tmp_path, monkeypatch):
 
 def test_urls():
     seed = b"ws://me:secret@127.0.0.1:8765/path?token=a%20b&x"
-    fuzz(seed, lambda url: choose(os.fsdecode(url)).secrets(), AdapterError)
+    fuzz(seed, lambda url: choose(os.fsdecode(url)).blanker().message(os.fsdecode(url)), AdapterError)
+    fuzz(seed, lambda url: public_url(os.fsdecode(url)), AdapterError)
 
 
 def test_budgets():
