@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from live_monitor.audio import from_pcm
-from live_monitor.corpora.media import decode
+from live_monitor.inputs.media import decode
 from testkit.quality import measured, rendered, spoken_item
 from testkit.speech import RATE, Clip, silence
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.truth.errors import heading, row
-from live_monitor.importers.inputs import of_recording
+from live_monitor.inputs.item import of_recording
 from live_monitor.scoring.scorer import ScoreCache
 from live_monitor.settings import Settings
 from testkit import results, speech

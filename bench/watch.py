@@ -24,7 +24,7 @@ from statistics import fmean, median
 from rich.console import Console
 
 import live_monitor
-from live_monitor.views.watch import WatchView
+from live_monitor.views.terminal.watch import WatchView
 from testkit.command import served
 from testkit.sound import sound_server
 from testkit.speech import sentences, talk

@@ -483,7 +483,7 @@ class Result(_Record):
 
     def to_frame(self, table: Literal["items", "words", "links", "sentences"] = "items") -> Any:
         """A pandas DataFrame, with the columns of the CSV export. pandas must be installed."""
-        from live_monitor.export.csv_tables import frame
+        from live_monitor.views.export.csv_tables import frame
 
         return frame(self, table)
 

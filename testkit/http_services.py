@@ -10,7 +10,7 @@ from aiohttp import web
 from aiortc import RTCConfiguration, RTCPeerConnection, RTCSessionDescription
 from aiortc.codecs.opus import OpusEncoder
 
-from live_monitor_adapters.rtc import hooks
+from live_monitor_adapters.transports.rtc import hooks
 from testkit.servers import background_loop
 from testkit.services import KEY
 from testkit.speech import Script

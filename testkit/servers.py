@@ -10,7 +10,7 @@ from itertools import accumulate
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
-from live_monitor.system.timers import punctual_loop
+from live_monitor.host.timers import punctual_loop
 from live_monitor_replay import Audio, Reader
 from testkit.truth import as_sent
 

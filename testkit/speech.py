@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from live_monitor.audio import from_pcm, resample, to_pcm
-from live_monitor.corpora.media import decode
+from live_monitor.inputs.media import decode
 
 RATE = 16_000
 DATA = Path(__file__).parent / "timed-speech"

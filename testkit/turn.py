@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from live_monitor.diagnostics import calibration
+from live_monitor.cli import calibration
 from testkit.servers import comes_to_listen, free_port
 
 USER, PASSWORD = "listener", "turn-secret-24680"

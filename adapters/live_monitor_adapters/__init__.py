@@ -17,7 +17,7 @@ from live_monitor_adapters.events import (
     Text,
 )
 from live_monitor_adapters.registry import choose
-from live_monitor_adapters.websocket import WebSocketAdapter
+from live_monitor_adapters.transports.websocket import WebSocketAdapter
 from live_monitor_adapters.wire import JsonWire, Wire
 
 __all__ = [

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from pydantic import JsonValue
 
-from live_monitor_adapters import tags
+from live_monitor_adapters.services import tags
 
 _PLACEHOLDER = re.compile(r"\$\$|\$\{([^{}]*)\}")
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from live_monitor.audio import from_pcm
-from live_monitor.corpora.media import decode
+from live_monitor.inputs.media import decode
 from testkit.speech import RATE, Clip
 
 

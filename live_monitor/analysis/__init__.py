@@ -1,1 +1,1 @@
-"""From the events of a recording to what was observed in it. The live view, replay and score all come through here."""
+"""From timed words to evidence: links, sentences and the live snapshot."""

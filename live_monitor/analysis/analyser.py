@@ -27,15 +27,15 @@ from live_monitor.analysis.owed import Reached, is_owed, last_link, read_aloud
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Observer, Phase, Snapshot, Talk, unanswered_s
 from live_monitor.analysis.source import Source, Transcript
 from live_monitor.analysis.system_output import HeardSpeech, TextStream, describe_packets
-from live_monitor.analysis.unmasked import Echoes, with_masks
+from live_monitor.inputs.unmasked import Echoes, with_masks
 from live_monitor.audio import ASR_RATE, Span, from_pcm
-from live_monitor.corpora.entries import Annotations
+from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import ModelError
 from live_monitor.languages import join_units, units
-from live_monitor.links.subwords import encoder_for
+from live_monitor.analysis.links.subwords import encoder_for
 from live_monitor.models import bert_files
-from live_monitor.sentences.matching import TimedWord
-from live_monitor.sentences.segmenters import Choice, choose, matcher, needs_transcript
+from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.analysis.sentences.segmenters import Choice, choose, matcher, needs_transcript
 from live_monitor.settings import NO_LIVE_ASR, Expect, Settings
 from live_monitor.speech.asr import suits_phrases
 from live_monitor.speech.endpointing import loud_spans

@@ -18,8 +18,8 @@ from live_monitor.speech.asr import REVISION, AsrWord, Recognised, Recogniser
 from live_monitor.speech.provisional import ProvisionalWords
 from live_monitor.speech.whisper import Whisper
 from live_monitor.speech.windows import Window
-from live_monitor.system import resources
-from live_monitor.system.resources import background_pool, in_background
+from live_monitor.host import resources
+from live_monitor.host.resources import background_pool, in_background
 from live_monitor_replay.header import ANALYSIS_FOLDER
 
 _Final = tuple[Span, Recognised]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Generic, ParamSpec, TypeVar
 
-from live_monitor.system.resources import background_pool
+from live_monitor.host.resources import background_pool
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")

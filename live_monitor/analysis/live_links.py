@@ -6,10 +6,10 @@ from statistics import median
 from live_monitor.analysis.background_job import BackgroundJob
 from live_monitor.analysis.snapshot import Course, WordLag
 from live_monitor.languages import units_per_word
-from live_monitor.links.linking import Linker
-from live_monitor.links.path import TIMING_ERROR_S
-from live_monitor.links.subwords import Encode
-from live_monitor.sentences.matching import TimedWord
+from live_monitor.analysis.links.linking import Linker
+from live_monitor.analysis.links.path import TIMING_ERROR_S
+from live_monitor.analysis.links.subwords import Encode
+from live_monitor.analysis.sentences.matching import TimedWord
 
 INTERVAL_S = 2
 # The lag now is the median of so many links, if they were heard within so long of the last.

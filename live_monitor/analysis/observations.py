@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from live_monitor.corpora.entries import Annotations
+from live_monitor.inputs.entries import Annotations
 from live_monitor.result import CUT_SHORT, Instrument, Leak, Network, RateOrigin, Word
-from live_monitor.sentences.matching import TimedWord
-from live_monitor.sentences.segmenters import Choice
+from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.analysis.sentences.segmenters import Choice
 from live_monitor.settings import Anchor, Expect, Settings
 from live_monitor_replay import Cause, EndedBy, Pacing, Start
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.snapshot import unanswered_s
 from live_monitor.languages import units_per_word
-from live_monitor.links.linking import LONGEST_LAG_S, link_words
-from live_monitor.links.subwords import Encode
-from live_monitor.sentences.matching import TimedWord
+from live_monitor.analysis.links.linking import LONGEST_LAG_S, link_words
+from live_monitor.analysis.links.subwords import Encode
+from live_monitor.analysis.sentences.matching import TimedWord
 
 # A translation takes at least this share of its source's time, and comes no sooner than this share of the lag so far.
 _LEAST_LENGTH, _LEAST_LAG = 0.6, 0.75

@@ -13,7 +13,7 @@ from live_monitor.speech.sample_rate import likely_rate
 from live_monitor.speech.stream import find_speech
 from live_monitor.speech.tracks import Playback
 from live_monitor_adapters import AdapterError
-from live_monitor_adapters.samples import is_wav, wav_header
+from live_monitor_adapters.audio.samples import is_wav, wav_header
 from live_monitor_replay import Audio, Reader
 
 # A copy of less of the source, at much its own level, is a passage that needed no translation.

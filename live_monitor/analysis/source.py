@@ -12,10 +12,10 @@ from statistics import fmean
 from live_monitor.analysis.asr_passes import FinalPass
 from live_monitor.analysis.observations import Interval, SourceWords
 from live_monitor.audio import ASR_RATE, Samples
-from live_monitor.corpora.entries import Annotations, Sentence
+from live_monitor.inputs.entries import Annotations, Sentence
 from live_monitor.errors import ModelError
 from live_monitor.languages import UNSPACED
-from live_monitor.sentences.matching import TimedWord, cut, text_of
+from live_monitor.analysis.sentences.matching import TimedWord, cut, text_of
 from live_monitor.speech.given_text import timed_text
 from live_monitor.speech.playout_buffer import PlayoutBuffer
 from live_monitor.speech.vad import Stretch, Vad

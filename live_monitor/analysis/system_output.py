@@ -10,9 +10,9 @@ from os.path import commonprefix
 from live_monitor.analysis.observations import Interval, Packets
 from live_monitor.audio import Span
 from live_monitor.languages import UNSPACED, unit_spans
-from live_monitor.links.terms import spelling_of
+from live_monitor.analysis.links.terms import spelling_of
 from live_monitor.result import Word
-from live_monitor.sentences.matching import TimedWord
+from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.settings import PlayoutMode, Settings
 from live_monitor.speech.asr import AsrWord, Recognised
 from live_monitor.speech.stream import SpeechStream

@@ -159,7 +159,7 @@ def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: For
 
     from live_monitor.comparison import Ranking
     from live_monitor.views import comparison_tables as views
-    from live_monitor.views.console import captured
+    from live_monitor.views.terminal.console import captured
     from live_monitor.views.latex_table import latex, ranking_latex
     from live_monitor.views.ranking_table import print_ranking, ranking_markdown
 
@@ -184,7 +184,7 @@ def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: For
 def _with_opinions(text: str, opinions: "Opinions", form: Form) -> str:
     from rich.console import Console
 
-    from live_monitor.views.console import captured
+    from live_monitor.views.terminal.console import captured
     from live_monitor.views.opinions import opinions_latex, opinions_markdown, print_opinions
 
     if form == "json":

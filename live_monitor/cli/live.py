@@ -59,7 +59,7 @@ def demo(
     **given: Any,
 ) -> None:
     """Start the built-in interpreter, measure it translating into English, and stop it."""
-    from live_monitor.testbed import interpreter, server
+    from live_monitor.cli.systems import interpreter, server
 
     arguments = o.arguments(given)
     if source is None:
@@ -83,9 +83,9 @@ def watch(
     """Play SOURCE into SYSTEM again and again, and alert when lag drifts, speech stops or a budget breaks."""
     from live_monitor import api
     from live_monitor.cli.output import stop_on_signal
-    from live_monitor.views.console import progress_console
+    from live_monitor.views.terminal.console import progress_console
     from live_monitor.views.junit import check
-    from live_monitor.views.watch import WatchView, write_junit
+    from live_monitor.views.terminal.watch import WatchView, write_junit
 
     systems, source, arguments, printing = _with_file(
         [system, source], given, o.Printing(as_json, junit), settings_file, settings.WATCHING
@@ -125,7 +125,7 @@ def _with_file(
 
 
 def _is_system(text: str) -> bool:
-    from live_monitor.corpora.names import is_media
+    from live_monitor.inputs.names import is_media
     from live_monitor_adapters.registry import available
 
     is_url = text.lower().startswith(("ws://", "wss://", "http://", "https://"))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def doctor(as_json: o.Json = False) -> None:
     """Check all that a measurement needs on this machine, and say what to do about each lack."""
-    from live_monitor.diagnostics.doctor import checks
+    from live_monitor.cli.doctor import checks
 
     done = []
     for check in checks():
@@ -49,7 +49,7 @@ def setup(
         folder = comet_environment.create(python or sys.executable)
         print(printable(f"--metric {what} is ready. Its environment is {folder}"))
     else:
-        from live_monitor.diagnostics.doctor import fetch_models
+        from live_monitor.cli.doctor import fetch_models
 
         print(printable(f"The models are ready, in {fetch_models(asr or ())}"))
 
@@ -71,7 +71,8 @@ def adapters(name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="
 
 def devices() -> None:
     """List the sound devices, for mic:DEVICE, --listen-device and the device adapter."""
-    from live_monitor_adapters import AdapterError, sound
+    from live_monitor_adapters import AdapterError
+    from live_monitor_adapters.transports import sound
 
     try:
         found = sound.list_devices()
@@ -92,7 +93,7 @@ def calibrate(
     as_json: o.Json = False,
 ) -> None:
     """Measure known delays through our own echo servers, and print the instrument's floor on this machine."""
-    from live_monitor.diagnostics import calibration
+    from live_monitor.cli import calibration
 
     for value in (seconds, *(delay_s or [])):
         o.check_finite("a number of seconds", value)

@@ -35,7 +35,7 @@ def report(
     """Write one HTML page, with audio, that works offline. Options default to those each run was made with."""
     from live_monitor import api
     from live_monitor.comparison.naming import checked_names, hidden_names
-    from live_monitor.report import check_output, render, write_output
+    from live_monitor.views.report import check_output, render, write_output
 
     o.check_finite("--audio-mb", audio_mb)
     paths, sheets = o.runs_and_ratings(paths, ratings)

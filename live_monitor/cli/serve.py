@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from live_monitor.cli.options import Command, check_finite
-from live_monitor.system.children import exit_with_parent
+from live_monitor.host.children import exit_with_parent
 
 app = typer.Typer(help="Run a system to measure.")
 
@@ -30,11 +30,11 @@ def echo(
         exit_with_parent()
     check_finite("--delay-s", delay_s)
     if transport == "webrtc":
-        from live_monitor.testbed import rtc_echo
+        from live_monitor.cli.systems import rtc_echo
 
         _serve(rtc_echo.serve_forever(delay_s, host, port, _announce))
     else:
-        from live_monitor.testbed import echo, server
+        from live_monitor.cli.systems import echo, server
 
         _serve(server.serve_forever(partial(echo.echo, delay_s=delay_s), host, port, _announce))
 
@@ -51,7 +51,7 @@ def interpreter(
     """Translate speech into spoken English as it comes, with Whisper and Piper."""
     if until_stdin_closes:
         exit_with_parent()
-    from live_monitor.testbed import interpreter, server
+    from live_monitor.cli.systems import interpreter, server
 
     check_finite("--step-s", step_s)
     _serve(server.serve_forever(interpreter.Interpreter(model, source_lang, step_s).handle, host, port, _announce))
@@ -64,7 +64,7 @@ def _announce(url: str) -> None:
 def _serve(server: Coroutine[Any, Any, None]) -> None:
     import asyncio
 
-    from live_monitor.system.timers import punctual_loop
+    from live_monitor.host.timers import punctual_loop
 
     with contextlib.suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=punctual_loop) as runner:
         runner.run(server)

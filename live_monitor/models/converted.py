@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from live_monitor.errors import ModelError
 from live_monitor.models import hub, pins
-from live_monitor.system.files import write_whole
+from live_monitor.host.files import write_whole
 
 log = logging.getLogger(__name__)
 

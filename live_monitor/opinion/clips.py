@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, asr_samples, from_pcm, to_pcm, wav_bytes
-from live_monitor.corpora.entries import Clip
-from live_monitor.corpora.media import decode_clip
+from live_monitor.inputs.entries import Clip
+from live_monitor.inputs.media import decode_clip
 from live_monitor.opinion.loudness import at_loudness
 from live_monitor.quality.sample import Sample
 from live_monitor.result import Scored

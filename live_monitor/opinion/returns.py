@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import IO
 
-from live_monitor.corpora.names import listing
+from live_monitor.inputs.names import listing
 from live_monitor.errors import InputError
 
 MARK = "live-monitor ratings "

@@ -4,7 +4,7 @@ import gc
 import math
 from collections.abc import Callable, Sequence
 
-from live_monitor.corpora.entries import Annotations
+from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import InputError
 from live_monitor.quality.comet import Comet
 from live_monitor.quality.custom import Custom

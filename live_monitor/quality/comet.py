@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from live_monitor.cache import Cache, key_of
-from live_monitor.corpora.entries import Annotations
+from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import ModelError
 from live_monitor.languages import join_units
 from live_monitor.models import hub

@@ -14,7 +14,7 @@ import yaml
 
 from live_monitor.errors import ModelError
 from live_monitor.models import hub, pytorch
-from live_monitor.system.children import child
+from live_monitor.host.children import child
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import JsonValue
 
-from live_monitor.corpora.entries import Annotations
+from live_monitor.inputs.entries import Annotations
 from live_monitor.quality import features
 from live_monitor.quality.encoders import Renditions, TooShort, Vector, check_renditions
 from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, Speech

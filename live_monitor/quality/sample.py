@@ -11,7 +11,7 @@ from pydantic import JsonValue, TypeAdapter
 
 from live_monitor.audio import ASR_RATE, Samples, Span, asr_samples, from_pcm
 from live_monitor.cache import Cache
-from live_monitor.corpora.entries import Annotations, Clip
+from live_monitor.inputs.entries import Annotations, Clip
 from live_monitor.errors import InputError, LiveMonitorError, raised_at
 from live_monitor.result import Item
 from live_monitor_replay.header import ANALYSIS_FOLDER
@@ -61,7 +61,7 @@ def trimmed(audio: Samples, speech_s: Iterable[tuple[float, float]], what: str) 
 
 
 def speech_in(clip: Clip, what: str) -> Speech:
-    from live_monitor.corpora.media import decode_clip
+    from live_monitor.inputs.media import decode_clip
     from live_monitor.speech.stream import find_speech
 
     pcm = decode_clip(clip, ASR_RATE)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, silence
-from live_monitor.corpora.entries import Annotations
+from live_monitor.inputs.entries import Annotations
 from live_monitor.models import hub, pytorch
 from live_monitor.quality.encoders import Encoder, Vector, cached, cosine, over_windows
 from live_monitor.quality.sample import Metric, Outcome, Sample, Score, Speech, attempt

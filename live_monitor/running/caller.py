@@ -16,25 +16,25 @@ from live_monitor.analysis.asr_passes import load_aligner, load_recogniser
 from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.errors import ModelError, Stopped
-from live_monitor.importers.inputs import Input, of_recording
-from live_monitor.links.subwords import encoder_for
-from live_monitor.listen.launch import listening
+from live_monitor.inputs.item import Input, of_recording
+from live_monitor.analysis.links.subwords import encoder_for
+from live_monitor.host.listening import listening
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.models import whisper_files
 from live_monitor.models.whisper_facts import weakness
-from live_monitor.probe.process import Probe, RunningCall
+from live_monitor.running.probe.process import Probe, RunningCall
 from live_monitor.result import Scored
 from live_monitor.running.admission import Admission, refusal_in
 from live_monitor.running.planning import Plan
 from live_monitor.running.thinning import Thinner
 from live_monitor.scoring.scorer import score_observed
 from live_monitor.scoring.verdict import owing_speech
-from live_monitor.sentences.segale import load_embedder
-from live_monitor.sentences.segmenters import choose
+from live_monitor.analysis.sentences.segale import load_embedder
+from live_monitor.analysis.sentences.segmenters import choose
 from live_monitor.settings import NO_LIVE_ASR
 from live_monitor.speech.stream import find_speech
-from live_monitor.system import resources
-from live_monitor.system.progress import Notices
+from live_monitor.host import resources
+from live_monitor.host.progress import Notices
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import live_monitor_replay as recordings
 from live_monitor.analysis.snapshot import Observer, Snapshot
-from live_monitor.corpora import names
+from live_monitor.inputs import names
 from live_monitor.errors import InputError, Stopped
-from live_monitor.importers.inputs import Input, of_recording
+from live_monitor.inputs.item import Input, of_recording
 from live_monitor.languages import counted
-from live_monitor.probe.process import StartBarrier, processes_for
+from live_monitor.running.probe.process import StartBarrier, processes_for
 from live_monitor.result import Item, Result, Scored
 from live_monitor.running import folder
 from live_monitor.running.admission import Admission
@@ -27,7 +27,7 @@ from live_monitor.scoring import results
 from live_monitor.scoring.results import result_of
 from live_monitor.scoring.scorer import score_input
 from live_monitor.scoring.verdict import owing_speech
-from live_monitor.system import resources
+from live_monitor.host import resources
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from live_monitor.analysis.snapshot import Observer, Progress, Snapshot
-from live_monitor.importers.inputs import Input
+from live_monitor.inputs.item import Input
 from live_monitor.result import Item
 from live_monitor.running.planning import Plan
 

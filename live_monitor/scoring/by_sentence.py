@@ -11,9 +11,9 @@ from live_monitor.metrics.aggregation import POOLED_LAGS, pooled_lags
 from live_monitor.models import pytorch
 from live_monitor.result import Invented, Segment
 from live_monitor.scoring.counting import reference_length
-from live_monitor.sentences.lags import drift_of, invented_of, segments_of
-from live_monitor.sentences.matching import TimedWord, text_of
-from live_monitor.sentences.segmenters import LONG_SOURCE_S, matcher
+from live_monitor.analysis.sentences.lags import drift_of, invented_of, segments_of
+from live_monitor.analysis.sentences.matching import TimedWord, text_of
+from live_monitor.analysis.sentences.segmenters import LONG_SOURCE_S, matcher
 
 NAMES = (*POOLED_LAGS, "drift_s_per_min", "coverage", "invented_share")
 # With less than this share translated, the few matches say nothing of the system's lag, and may be chance.

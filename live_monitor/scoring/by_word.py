@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from live_monitor.analysis.observations import NO_SOURCE, Interval, Observations
 from live_monitor.errors import ModelError
 from live_monitor.languages import join_units, units, units_per_word
-from live_monitor.links.linking import NO_SOURCE_WORDS, link_words
-from live_monitor.links.subwords import encoder_for, unknown_to
+from live_monitor.analysis.links.linking import NO_SOURCE_WORDS, link_words
+from live_monitor.analysis.links.subwords import encoder_for, unknown_to
 from live_monitor.metrics.aggregation import Figures, combined, word_points
 from live_monitor.metrics.word_drift import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
 from live_monitor.result import Link, Word
 from live_monitor.scoring.reasons import NEVER_HEARD, NO_SOURCE_SPEECH, NO_SPEECH, NO_TEXT, NOTHING_SENT, TAIL_CUT
-from live_monitor.sentences.matching import TimedWord
+from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.settings import LABSE
 
 LAGS = ("word_lag_s", "word_lag_p90_s")

@@ -13,11 +13,11 @@ from typing import Any
 
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.errors import InputError, LiveMonitorError
-from live_monitor.importers.inputs import Input
+from live_monitor.inputs.item import Input
 from live_monitor.result import Scored
 from live_monitor.scoring.scorer import instrument_identity, score_input
 from live_monitor.settings import Settings
-from live_monitor.system import children, resources
+from live_monitor.host import children, resources
 
 LOCAL = "local"
 CONNECT_TIMEOUT_S = 10

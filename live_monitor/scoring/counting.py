@@ -12,10 +12,10 @@ from itertools import accumulate, pairwise
 from live_monitor import numerals
 from live_monitor.analysis.observations import Observations
 from live_monitor.languages import UNSPACED, units, written_units
-from live_monitor.links.terms import spelling_of
+from live_monitor.analysis.links.terms import spelling_of
 from live_monitor.numerals import Reading
 from live_monitor.result import Word
-from live_monitor.sentences.matching import TimedWord
+from live_monitor.analysis.sentences.matching import TimedWord
 
 _LONGEST_COMPOUND = 3
 Change = tuple[range, Reading]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from live_monitor import metrics
 from live_monitor.analysis.observations import NO_SOURCE, Observations, anchored, lagging_lengths
-from live_monitor.analysis.unmasked import signed
+from live_monitor.inputs.unmasked import signed
 from live_monitor.languages import unit_name
-from live_monitor.links import linking
+from live_monitor.analysis.links import linking
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.catalogue import IN_WORDS, kind_of
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name

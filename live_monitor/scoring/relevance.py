@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from live_monitor.analysis.observations import Observations
 from live_monitor.languages import units, units_per_word
-from live_monitor.links.linking import LONGEST_LAG_S
-from live_monitor.links.subwords import Encoder, encoder_for
-from live_monitor.links.terms import spelling_of
+from live_monitor.analysis.links.linking import LONGEST_LAG_S
+from live_monitor.analysis.links.subwords import Encoder, encoder_for
+from live_monitor.analysis.links.terms import spelling_of
 from live_monitor.metrics.text_quality import chrf
 from live_monitor.result import Word
 from live_monitor.scoring.by_word import WordLinks
-from live_monitor.sentences.matching import TimedWord, cut, ends_sentence, text_of
+from live_monitor.analysis.sentences.matching import TimedWord, cut, ends_sentence, text_of
 
 # Similarity is the cosine of two texts' summed subword vectors. Translations give 0.5 or more, and chance under 0.3.
 RELATED, UNRELATED = 0.45, 0.3

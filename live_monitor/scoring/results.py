@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 from live_monitor import quality
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.errors import InputError
-from live_monitor.importers.discovery import inputs_at
-from live_monitor.importers.inputs import Input
+from live_monitor.inputs.discovery import inputs_at
+from live_monitor.inputs.item import Input
 from live_monitor.languages import counted
 from live_monitor.metrics import budgets as limits
 from live_monitor.metrics.aggregation import summarise
@@ -22,7 +22,7 @@ from live_monitor.scoring.load import with_load
 from live_monitor.scoring.scorer import score_input
 from live_monitor.scoring.spread import over_items
 from live_monitor.scoring.verdict import owing_speech
-from live_monitor.sentences.segmenters import choose
+from live_monitor.analysis.sentences.segmenters import choose
 from live_monitor.settings import (
     NO_LIVE_ASR,
     Arguments,
@@ -33,7 +33,7 @@ from live_monitor.settings import (
     analysis_settings,
     layered,
 )
-from live_monitor.system.progress import Notices
+from live_monitor.host.progress import Notices
 from live_monitor_replay import End, Reader, RecordingError
 from live_monitor_replay.header import OUTPUT_FILE
 

@@ -19,18 +19,18 @@ from live_monitor.analysis.snapshot import Observer
 from live_monitor.analysis.sound import FAINT_DB, Inspection
 from live_monitor.analysis.system_output import TextStream
 from live_monitor.cache import Cache, key_of, versions
-from live_monitor.importers.inputs import Input, TextOutput
-from live_monitor.listen.launch import listening
+from live_monitor.inputs.item import Input, TextOutput
+from live_monitor.host.listening import listening
 from live_monitor.models import hub, pytorch, whisper_files
 from live_monitor.result import Item, Scored
 from live_monitor.scoring.by_word import total_s
 from live_monitor.scoring.item import score_item
-from live_monitor.sentences.segmenters import choose
+from live_monitor.analysis.sentences.segmenters import choose
 from live_monitor.settings import Settings
 from live_monitor.speech import ctc
 from live_monitor.speech.leak import Copy
-from live_monitor.system import resources
-from live_monitor.system.progress import Notices
+from live_monitor.host import resources
+from live_monitor.host.progress import Notices
 from live_monitor_replay.header import ANALYSIS_FOLDER, EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE
 
 _SCRAPS = 0.2

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from live_monitor.analysis.observations import NO_SOURCE, Observations
 from live_monitor.analysis.snapshot import unanswered_s
 from live_monitor.languages import sound_alike, units, units_per_word
-from live_monitor.links.subwords import unknown_to
-from live_monitor.links.terms import UNTRANSLATED_RUN, copied, spelling_of
+from live_monitor.analysis.links.subwords import unknown_to
+from live_monitor.analysis.links.terms import UNTRANSLATED_RUN, copied, spelling_of
 from live_monitor.metrics.aggregation import Figures, corpus_quality, failed_for, split
 from live_monitor.metrics.catalogue import is_latency
 from live_monitor.models.whisper_facts import hears_well
 from live_monitor.result import CUT_SHORT, Fault, Scored, Verdict
 from live_monitor.scoring.by_word import WordLinks
 from live_monitor.scoring.relevance import RELATED, UNRELATED, Relevance
-from live_monitor.sentences.matching import text_of
+from live_monitor.analysis.sentences.matching import text_of
 from live_monitor.speech.sample_rate import USUAL_RATES, is_close
 
 UNANSWERED_S, _UNANSWERED_SHARE = 2, 0.1

@@ -1,1 +1,1 @@
-"""What the user sees. Text from a system or a user is only ever shown as text."""
+"""Results in words, tables and pictures, and in other formats."""

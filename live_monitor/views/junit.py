@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from live_monitor.errors import InputError
 from live_monitor.result import Item, Result
-from live_monitor.views.summary import verdict
+from live_monitor.views.terminal.summary import verdict
 from live_monitor.views.text import printable
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 import live_monitor_replay as recordings
 from live_monitor.errors import InputError
-from live_monitor.importers.inputs import Input
+from live_monitor.inputs.item import Input
 from live_monitor.running import folder as runs
 from live_monitor.watching.watch_events import Alert, Event
 

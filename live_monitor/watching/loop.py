@@ -16,9 +16,9 @@ from live_monitor import quality
 from live_monitor.analysis.analyser import UPDATE_INTERVAL_S
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.errors import LiveMonitorError, Stopped
-from live_monitor.importers.inputs import Input, of_recording
+from live_monitor.inputs.item import Input, of_recording
 from live_monitor.metrics.catalogue import listed
-from live_monitor.probe.process import Probe
+from live_monitor.running.probe.process import Probe
 from live_monitor.result import Item, Scored, Verdict
 from live_monitor.running import folder as runs
 from live_monitor.running.admission import LONGEST_RETRY_AFTER_S, refusal_in
@@ -27,7 +27,7 @@ from live_monitor.running.planning import Plan
 from live_monitor.scoring.results import result_of
 from live_monitor.scoring.scorer import score_input
 from live_monitor.settings import WatchSettings
-from live_monitor.system import resources
+from live_monitor.host import resources
 from live_monitor.watching import archive, watch_events
 from live_monitor.watching.alerts import AlertRules
 from live_monitor.watching.prometheus import Exporter

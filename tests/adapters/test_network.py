@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from live_monitor.analysis.system_output import describe_packets
 from live_monitor.speech.stream import SpeechStream
 from live_monitor_adapters import AdapterError
-from live_monitor_adapters.network import NAMED, Condition, Path, parse
+from live_monitor_adapters.transports.network import NAMED, Condition, Path, parse
 from testkit.command import served
 from testkit.probing import echo_delays_s, record
 from testkit.speech import RATE, burst, hiss, silence, streamed

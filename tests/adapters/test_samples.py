@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from live_monitor.audio import wav_bytes
 from live_monitor_adapters import AdapterError
-from live_monitor_adapters.samples import SampleReader, encoded
+from live_monitor_adapters.audio.samples import SampleReader, encoded
 from testkit.json_services import MULAW
 from testkit.speech import tone
 from tests.test_properties import CUTS, chunked, seeded

@@ -21,7 +21,7 @@ from live_monitor_adapters import (
     Text,
     choose,
 )
-from live_monitor_adapters.azure import unframed
+from live_monitor_adapters.services.azure import unframed
 from live_monitor_adapters.base import Refused
 from testkit.azure_service import Azure, headers_and_body
 from testkit.bytedance_service import ByteDance, response, unpacked

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 import live_monitor
-from live_monitor.probe import receiver
+from live_monitor.running.probe import receiver
 from live_monitor_adapters.limits import MAX_MESSAGE_BYTES
 from live_monitor_replay import Audio, End, Reader
 from testkit import services

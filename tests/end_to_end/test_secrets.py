@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from live_monitor import InputError, scoring
 from live_monitor.cache import Cache
-from live_monitor.export import FORMATS, export
+from live_monitor.views.export import FORMATS, export
 from live_monitor.running import folder, runner
 from live_monitor.running.planning import plan
 from live_monitor.running.saved import read_result

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from live_monitor.corpora import media
+from live_monitor.inputs import media
 from live_monitor.errors import InputError
 from testkit.media import encoded
 from tests.fuzz.damage import fuzz

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from live_monitor import InputError
-from live_monitor.importers.inputs import Input
+from live_monitor.inputs.item import Input
 from live_monitor.metrics.budgets import parse
 from live_monitor.running.planning import plan
 from live_monitor.scoring.results import result_of

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import live_monitor
-from live_monitor.export import export
+from live_monitor.views.export import export
 from testkit.command import program
 from testkit.recordings import write_recording
 from testkit.results import clip, result_of, sentence, talk

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from live_monitor_adapters import Languages
-from live_monitor_adapters.azure import context_for
+from live_monitor_adapters.services.azure import context_for
 from testkit.azure_service import Azure
 from testkit.command import program
 from testkit.http_services import CLIENT_SECRET, Rtc, serving_http

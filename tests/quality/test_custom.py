@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from live_monitor import quality
-from live_monitor.corpora.entries import Annotations
+from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import InputError, ModelError
 from live_monitor.result import Word
 from live_monitor.settings import PRESETS, Settings, layered

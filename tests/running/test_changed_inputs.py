@@ -14,7 +14,7 @@ from live_monitor.running.planning import plan
 from testkit.recordings import write_recording
 from testkit.servers import Scripted, serving
 from testkit.speech import Script, burst, silence
-from tests.corpora.test_media import noise
+from tests.inputs.test_media import noise
 
 ROW = {"id": "a", "audio": "a.wav", "start": 0, "end": 0.5, "reference": "One", "reference_audio": "ref.wav"}
 

@@ -8,7 +8,7 @@ import pytest
 
 import live_monitor
 from live_monitor import comparison
-from live_monitor.importers.inputs import Input
+from live_monitor.inputs.item import Input
 from live_monitor.running.admission import MOST_REFUSALS, Admission
 from live_monitor.running.planning import plan
 from live_monitor.running.runner import check_folders, interleaved

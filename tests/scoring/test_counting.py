@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from live_monitor.importers.inputs import Input, TextOutput
+from live_monitor.inputs.item import Input, TextOutput
 from live_monitor.scoring.counting import as_spoken, reference_length
 from live_monitor.scoring.scorer import _text_observations
 from live_monitor.settings import Settings

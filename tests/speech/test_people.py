@@ -7,7 +7,7 @@ import pytest
 
 import live_monitor
 from live_monitor.audio import from_pcm
-from live_monitor.corpora.media import decode
+from live_monitor.inputs.media import decode
 from live_monitor.speech.stream import find_speech
 from testkit.channels import espeak, levelled, mixed
 from testkit.recordings import write_recording

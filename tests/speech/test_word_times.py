@@ -101,8 +101,8 @@ def test_a_wrong_sample_rate_is_pointed_out(score, source, reply):
 
 def test_speech_in_another_language_is_pointed_out(score, source):
     from live_monitor.audio import from_pcm
-    from live_monitor.corpora import samples
-    from live_monitor.corpora.media import decode
+    from live_monitor.inputs import samples
+    from live_monitor.inputs.media import decode
 
     spanish = Clip(from_pcm(decode(samples.audio("es"), 16_000))).cut(0, 11)
     assert any("sounds like es" in warning for warning in score(source, streamed(spanish)).warnings)

@@ -6,8 +6,8 @@ from math import inf
 
 import pytest
 
-from live_monitor.corpora.entries import Annotations
-from live_monitor.importers.inputs import Input
+from live_monitor.inputs.entries import Annotations
+from live_monitor.inputs.item import Input
 from live_monitor.watching.archive import Archive, check
 from testkit.recordings import write_recording
 from testkit.speech import Script, silence

@@ -10,10 +10,10 @@ from rich.console import Console
 from live_monitor.analysis.analyser import Analyser
 from live_monitor.analysis.asr_passes import FinalPass
 from live_monitor.analysis.snapshot import Talk
-from live_monitor.corpora.entries import Annotations, Sentence
+from live_monitor.inputs.entries import Annotations, Sentence
 from live_monitor.settings import Settings
 from live_monitor.speech.asr import Recognised
-from live_monitor.views.watch import WatchView, render_status
+from live_monitor.views.terminal.watch import WatchView, render_status
 from live_monitor.watching import webhook
 from live_monitor_replay import Reader
 from testkit.http_services import serving_http

@@ -1,0 +1,1 @@
+"""The formats in which audio is sent and received."""

@@ -1,0 +1,1 @@
+"""The wire protocol of each service that we know."""

@@ -1,0 +1,93 @@
+"""simulstream's WebSocket server, whose text may be taken back."""
+
+import json
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from live_monitor_adapters.services import tags
+from live_monitor_adapters.base import AdapterError
+from live_monitor_adapters.events import Decoded, Finished, Message, Note, Revision
+from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
+from live_monitor_adapters.wire import JsonWire, Session, Wire, merged, text_at
+
+# Nothing further back is taken back, and it bounds the work for each message.
+_REMEMBERED = 20_000
+_GUESSED = Note(
+    "warning", "its messages do not show where words begin, so some may be split. Its metrics log has the exact text"
+)
+
+
+class SimulstreamOptions(WebSocketOptions):
+    session: Session = {}  # noqa: RUF012
+
+
+class SimulstreamWire(JsonWire):
+    def __init__(self, metadata: dict[str, Any]) -> None:
+        self._metadata = metadata
+        self._text = ""
+        self._sends_spaces = self._guessed = False
+
+    def greeting(self) -> Iterable[Message]:
+        return [json.dumps(self._metadata)]
+
+    def encode(self, pcm: bytes) -> Iterable[Message]:
+        return [pcm]
+
+    def handle(self, event: dict[str, Any]) -> Iterable[Decoded] | None:
+        if "end_of_processing" in event:
+            return [Finished()]
+        if "new" not in event:
+            return None
+        new, deleted = text_at(event, "new"), text_at(event, "deleted")
+        self._sends_spaces |= new != new.strip()
+        if (kept := _without(self._text, deleted)) is None:
+            raise AdapterError("the system took back text that it had not sent, so what it has said is not known")
+        notes: list[Decoded] = []
+        if not self._sends_spaces and _begins_word(kept, self._text[len(kept) :], new):
+            new, notes, self._guessed = f" {new}", [] if self._guessed else [_GUESSED], True
+        erased, self._text = len(self._text) - len(kept), (kept + new)[-_REMEMBERED:]
+        return [*notes, Revision(erased, new)] if erased or new else []
+
+    def farewell(self) -> Iterable[Message]:
+        return [json.dumps({"end_of_stream": True})]
+
+
+def _without(text: str, end: str) -> str | None:
+    """None if the text does not end so. Spaces need not match: a tokeniser drops them at an edge, and we add some."""
+    if text.endswith(end):
+        return text.removesuffix(end)
+    at = len(text)
+    for character in reversed("".join(end.split())):
+        while at and text[at - 1].isspace():
+            at -= 1
+        if not at or text[at - 1] != character:
+            return None
+        at -= 1
+    return text[:at]
+
+
+def _begins_word(kept: str, deleted: str, new: str) -> bool:
+    """Some tokenisers drop the space at the start of a message."""
+    mends_word = kept[-1:].isalpha() and deleted[:1].isalpha()
+    return _takes_spaces(kept[-1:]) and _takes_spaces(new[:1]) and new[0] not in ".,;:!?)" and not mends_word
+
+
+def _takes_spaces(character: str) -> bool:
+    unspaced = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "IDEOGRAPHIC", "FULLWIDTH")
+    return bool(character.strip()) and not unicodedata.name(character, "").startswith(unspaced)
+
+
+class Simulstream(WebSocketAdapter):
+    """A simulstream server, which translates into text."""
+
+    default_url = "ws://127.0.0.1:8080"
+    options_type = SimulstreamOptions
+    options: SimulstreamOptions
+    frame_ms = 100
+
+    def wire(self) -> Wire:
+        metadata: dict[str, Any] = {"sample_rate": self.input_rate, "target_lang": tags.bare(self.languages.target)}
+        if self.languages.source:
+            metadata["source_lang"] = tags.bare(self.languages.source)
+        return SimulstreamWire(merged(metadata, self.filled_session()))

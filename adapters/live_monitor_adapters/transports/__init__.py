@@ -1,0 +1,1 @@
+"""What carries messages and media: WebSocket, HTTP, WebRTC and sound devices."""

@@ -1,0 +1,1 @@
+"""The built-in systems, to be measured where there is no other."""

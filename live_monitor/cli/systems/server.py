@@ -1,0 +1,76 @@
+"""The WebSocket server that the built-in systems run on, and starting one of them as a child process."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+from websockets.asyncio.server import ServerConnection, serve
+from websockets.exceptions import ConnectionClosed
+
+from live_monitor.errors import InputError, LiveMonitorError
+from live_monitor.host.children import child, first_line, module_command
+from live_monitor_adapters.transports.direct_connection import DirectConnection
+
+
+class Connection(DirectConnection, ServerConnection):
+    pass
+
+
+Handler = Callable[[Connection], Awaitable[None]]
+
+
+async def serve_forever(handler: Handler, host: str, port: int, announce: Callable[[str], None]) -> None:
+    """`announce` is given the URL once clients can connect. Port 0 takes any free port."""
+
+    async def handle(connection: ServerConnection) -> None:
+        assert isinstance(connection, Connection)
+        with contextlib.suppress(ConnectionClosed):
+            await handler(connection)
+
+    try:
+        server = await serve(
+            handle,
+            host,
+            port,
+            compression=None,
+            ping_interval=None,
+            max_size=2**24,
+            close_timeout=1,
+            create_connection=Connection,
+        )
+    except OSError as error:
+        raise cannot_listen(host, port, error) from error
+    async with server:
+        announce(url_of("ws", host, next(iter(server.sockets)).getsockname()[1]))
+        await server.serve_forever()
+
+
+def url_of(scheme: str, host: str, port: int) -> str:
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
+
+
+def cannot_listen(host: str, port: int, error: OSError) -> InputError:
+    cause = (error.strerror or str(error)).rpartition(": ")[2].rstrip(". ")  # asyncio repeats the address first
+    return InputError(f"cannot listen on {host} port {port}: {cause}. Choose another --host or --port.")
+
+
+async def until_first_ends(*work: Awaitable[None]) -> None:
+    """Run a connection's reader and writer together. When either ends or fails, so does the other."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.gather(*done)
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+@contextmanager
+def launched(system: str, *options: str) -> Iterator[str]:
+    """Start `serve SYSTEM` on a free port of 127.0.0.1, and give its URL once it is ready."""
+    command = module_command("live_monitor.cli", "serve", system, *options, "--port", "0", "--until-stdin-closes")
+    with child(command) as process:
+        if not (announcement := first_line(process)):
+            raise LiveMonitorError(f"the {system} did not start. Its own message, above, says why.")
+        yield announcement.split()[-1]

@@ -1,1 +1,0 @@
-"""What users bring: source audio and references."""

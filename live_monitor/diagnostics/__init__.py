@@ -1,1 +1,0 @@
-"""Check this machine: its installation, and how finely it can measure."""

@@ -1,1 +1,0 @@
-"""Read all that `score` takes as `Input`s: runs, stereo files, SimulEval's logs and finished translations."""

@@ -1,0 +1,1 @@
+"""All that users bring: media, references, test sets, recordings and other tools' logs."""

@@ -1,5 +1,0 @@
-"""Runs as one HTML page that works offline. See docs/report.md."""
-
-from live_monitor.report.page import check_output, render, write_output
-
-__all__ = ["check_output", "render", "write_output"]

@@ -1,0 +1,114 @@
+"""The figures at the top of the page: each run's, with their intervals, and how each differs from the baseline's."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from live_monitor.comparison import Comparison, Difference, Interval, intervals
+from live_monitor.languages import counted
+from live_monitor.metrics.catalogue import Kind, kind_of
+from live_monitor.views.report.selection import all_metrics, figure, headline_metrics
+from live_monitor.views.report.wording import Gloss, gloss_of
+from live_monitor.result import Result
+
+_LONGEST_REASON = 300
+_DELAYS = "word_lag_s", "laal_s", "yaal_s", "long_yaal_s", "lag_p90_s", "end_offset_s", "laal_words"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One run's figure. If `value` is None, `note` is the reason."""
+
+    value: str | None
+    note: str
+    interval: str | None = None
+    bar: tuple[float, float, float] | None = None
+    """The interval's low end, the value and the high end, in percent along a scale from zero that the runs share."""
+    caveat: str | None = None
+    """Why a value has no interval."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    kind: Kind
+    gloss: Gloss
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Statement:
+    metric: str
+    verdict: str
+    text: str
+    difference: str
+    leading: bool
+
+
+def figures(results: Sequence[Result]) -> dict[str, Figure]:
+    found = [intervals(result) for result in results]
+    return {name: _figure(name, results, [run.get(name) for run in found]) for name in all_metrics(results)}
+
+
+def _figure(name: str, results: Sequence[Result], found: list[Interval | None]) -> Figure:
+    kind = kind_of(name)
+    ends = [0, *(end for each in found if each for end in (each.low, each.value, each.high) if end is not None)]
+    cells = []
+    for result, interval in zip(results, found, strict=True):
+        summary = result.summary
+        if interval is None:
+            reason = str(figure(summary, summary.not_measured, name))
+            cells.append(Cell(None, textwrap.shorten(reason, _LONGEST_REASON, placeholder=" …")))
+            continue
+        count = summary.counts[name]
+        over = f"{count:,} of {counted(summary.items, 'item')}" if count < summary.items else ""
+        if interval.low is None or interval.high is None:
+            cells.append(Cell(kind.show(interval.value), over, caveat=interval.reason))
+            continue
+        span = max(ends) - min(ends)
+        low, value, high = (
+            2 + 94 * (x - min(ends)) / span if span else 50 for x in (interval.low, interval.value, interval.high)
+        )
+        shown = f"{kind.show(interval.low)} to {kind.show(interval.high)}"
+        cells.append(Cell(kind.show(interval.value), over, shown, (low, value, high)))
+    return Figure(name, kind, gloss_of(name), cells)
+
+
+def statements(comparison: Comparison, results: Sequence[Result]) -> list[Statement]:
+    """Those about the headline metrics come first."""
+    headlines = headline_metrics(results)
+    found = []
+    for name in dict.fromkeys([*headlines, *comparison.metrics]):
+        if not (row := comparison.metrics.get(name)):
+            continue
+        label = _label(name) if name in headlines else row.label
+        for run, difference in zip(comparison.runs, row.differences, strict=True):
+            if difference:
+                text = _statement(difference, name, run.name, comparison.runs[0].name)
+                shown = _difference(difference, kind_of(name))
+                found.append(Statement(label, difference.verdict, text, shown, name in headlines))
+    return found
+
+
+def _label(name: str) -> str:
+    title, label = gloss_of(name).title, kind_of(name).label
+    return label if title == label else f"{title} ({label})"
+
+
+def _statement(difference: Difference, metric: str, name: str, baseline: str) -> str:
+    """Opposite findings share no wording, so that one cannot be misread as the other."""
+    if difference.verdict == "unknown":
+        return f"Cannot tell for {name}: {difference.reason}."
+    if difference.verdict == "noise":
+        return f"No clear difference between {name} and {baseline}."
+    words = {"better": "faster", "worse": "slower"} if metric in _DELAYS else {}
+    return f"{name} is {words.get(difference.verdict, difference.verdict)} than {baseline}."
+
+
+def _difference(difference: Difference, kind: Kind) -> str:
+    def signed(value: float) -> str:
+        return ("−" if value < 0 else "+") + kind.show(abs(value)).removeprefix("+")
+
+    low, high = difference.low, difference.high
+    interval = "" if low is None or high is None else f" ({signed(low)} to {signed(high)})"
+    return f"{signed(difference.value)}{interval} over {counted(difference.items, 'item')}"

@@ -1,0 +1,211 @@
+"""The live view on a terminal."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from live_monitor.analysis.live_links import MOST_UNLINKED_WORDS
+from live_monitor.analysis.observations import Interval
+from live_monitor.analysis.snapshot import FOREIGN_WORDS, LONG_SILENCE_S, Snapshot, Talk
+from live_monitor.languages import join_units
+from live_monitor.metrics.catalogue import kind_of
+from live_monitor.result import Item, Word
+from live_monitor.views.terminal.lag_chart import PROVISIONAL, clock, lag_now, sentence_lag_chart, sentence_table, word_lag_chart
+from live_monitor.views.terminal.summary import item_table
+from live_monitor.views.text import milliseconds, printable, seconds
+
+LABEL_WIDTH = 8
+CELLS_PER_S = 2
+WORD_LINES = 6
+TABLE_ROWS = 4
+# A talk's chart and sentences take their room from the words and the table.
+TALK_WORD_LINES = 2
+TALK_TABLE_ROWS = 1
+CHART_LINES = 3
+SENTENCE_LINES = 4
+
+
+class TerminalView:
+    """Redraws in place. When it closes, a single item's last frame stays, or the table of several."""
+
+    def __init__(self, console: Console, *, verbose: bool = False) -> None:
+        self._console, self._verbose = console, verbose
+        self._live = Live(console=console, auto_refresh=False, transient=True)
+        self._items: list[Item] = []
+        self._last: Snapshot | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+        if self._last and len(self._items) == 1:
+            self._console.print(render(self._last, self._console, closed=True), "")
+        if len(self._items) > (not self._verbose):
+            self._console.print(item_table(self._items), "")
+
+    def update(self, snapshot: Snapshot) -> None:
+        self._last = snapshot
+        self._draw()
+
+    def item_closed(self, item: Item) -> None:
+        self._items.append(item)
+        self._draw()
+
+    def _draw(self) -> None:
+        parts = [render(self._last, self._console)] if self._last else []
+        if self._items:
+            rows = TALK_TABLE_ROWS if self._last and self._last.talk else TABLE_ROWS
+            parts += [Text(), item_table(self._items[-rows:])]
+        self._live.update(Group(*parts))
+        self._live.start()  # not before now, so that download bars have the terminal to themselves
+        self._live.refresh()
+
+
+def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> RenderableType:
+    width = max(20, console.width - LABEL_WIDTH)
+    rows = Table.grid()
+    rows.add_column(width=LABEL_WIDTH, style="dim", no_wrap=True)
+    rows.add_column(width=width, no_wrap=True)
+    if not closed:
+        rows.add_row("played", _progress(snapshot, width))
+    rows.add_row()
+    for label, line in zip(("source", "heard", ""), _timeline(snapshot, width), strict=True):
+        rows.add_row(label, line)
+    rows.add_row()
+    height = TALK_WORD_LINES if snapshot.talk else WORD_LINES - CHART_LINES * bool(snapshot.course and not closed)
+    lines = _words(snapshot, console, width)[-height:]
+    for index, line in enumerate(lines if closed else lines + [Text()] * (height - len(lines))):
+        rows.add_row("" if index else "words", line)
+    if text := snapshot.system_text.strip():
+        rows.add_row("text", Text(printable(text[-4 * width :])).wrap(console, width)[-1])
+    if not closed:
+        rows.add_row("", Text.assemble(("final", "dim"), "  ", ("‹provisional›", f"dim {PROVISIONAL}")))
+        for label, line in _chart(snapshot, width):
+            rows.add_row(label, line)
+        if snapshot.talk:
+            _add_sentences(rows, snapshot.talk, width)
+        rows.add_row()
+        rows.add_row("lag", _lag(snapshot))
+        if snapshot.talk:
+            rows.add_row("", _talk_figures(snapshot, snapshot.talk))
+    rows.add_row("probe", _health(snapshot))
+    title = Text.assemble((printable(snapshot.id), "bold"), "  →  ", printable(snapshot.system))
+    progress = None if closed else snapshot.progress
+    left = f"  {progress.done} of {progress.total} done, about {clock(progress.left_s)} left" if progress else ""
+    title.truncate(console.width - len(left), overflow="ellipsis")
+    return Group(title.append(left, "dim"), rows)
+
+
+def _chart(snapshot: Snapshot, width: int) -> list[tuple[str, Text]]:
+    """Word lag stands under the timeline, on its scale. A talk's sentences are drawn over its whole length."""
+    if course := snapshot.course:
+        first_s = _first_cell(snapshot, width) / CELLS_PER_S
+        return word_lag_chart(course, first_s, 1 / CELLS_PER_S, width, CHART_LINES)
+    if talk := snapshot.talk:
+        until_s = snapshot.source_duration_s or max(snapshot.now_s, width)
+        return sentence_lag_chart(talk.settled, talk.provisional, until_s, width, CHART_LINES)
+    return []
+
+
+def _first_cell(snapshot: Snapshot, width: int) -> int:
+    return max(0, int(snapshot.now_s * CELLS_PER_S) + 1 - width)
+
+
+def _add_sentences(rows: Table, talk: Talk, width: int) -> None:
+    waiting = talk.waiting[:1]
+    provisional = talk.provisional[len(waiting) - SENTENCE_LINES :]
+    settled = talk.settled[max(0, len(talk.settled) + len(provisional) + len(waiting) - SENTENCE_LINES) :]
+    if shown := len(settled) + len(provisional) + len(waiting):
+        rows.add_row("latest", sentence_table(settled, width, provisional, waiting))
+    for _ in range(SENTENCE_LINES - shown):
+        rows.add_row()
+
+
+def _talk_figures(snapshot: Snapshot, talk: Talk) -> Text:
+    drift, coverage = kind_of("drift_s_per_min").show(talk.drift_s_per_min), kind_of("coverage").show(talk.coverage)
+    if snapshot.course:
+        return Text(f"sentence lag {seconds(talk.lag_s)}   drift {drift}   coverage {coverage}")
+    laal = "" if snapshot.source_duration_s is None else f"   running LAAL {seconds(snapshot.laal_s)}"
+    return Text(f"drift {drift}   coverage {coverage}{laal}")
+
+
+def _progress(snapshot: Snapshot, width: int) -> RenderableType:
+    total_s = snapshot.source_duration_s
+    if total_s is None:
+        return Text(f"{snapshot.now_s:.1f} s from the microphone, {snapshot.phase}. Ctrl-C finishes")
+    played_s = min(snapshot.now_s, total_s)
+    label = f" {played_s:{len(f'{total_s:.1f}')}.1f} / {total_s:.1f} s  {snapshot.phase:<17}"
+    row = Table.grid()
+    row.add_row(ProgressBar(total_s, played_s, width=max(4, width - len(label))), label)
+    return row
+
+
+def _timeline(snapshot: Snapshot, width: int) -> tuple[Text, Text, Text]:
+    """Two cells a second. It scrolls once the present reaches the right edge."""
+    first, present = _first_cell(snapshot, width), int(snapshot.now_s * CELLS_PER_S)
+
+    def track(speech: Sequence[Interval], style: str) -> Text:
+        visible = [(start, end) for start, end in speech if end * CELLS_PER_S > first]
+        cells = ""
+        for cell in range(first, present + 1):
+            left, right = (
+                any(start <= (cell + part) / CELLS_PER_S < min(end, snapshot.now_s) for start, end in visible)
+                for part in (0.25, 0.75)
+            )
+            cells += "█" if left and right else "▌" if left else "▐" if right else "·"
+        return Text(cells, style)
+
+    step = 10 * CELLS_PER_S
+    marks = range(-(-first // step) * step, first + width - 6, step)
+    axis = " " * (-first % step) + "".join(f"{f'╵{mark // CELLS_PER_S} s':<{step}}" for mark in marks)
+    return (
+        track(snapshot.source_speech, "blue"),
+        track(snapshot.heard_speech, "green"),
+        Text(axis.rstrip(), "dim"),
+    )
+
+
+def latest_words(words: Sequence[Word], block: int) -> Sequence[Word]:
+    """Old words leave in blocks, so that the lines do not rewrap with every new word."""
+    return words[max(0, len(words) // block - 1) * block :]
+
+
+def _words(snapshot: Snapshot, console: Console, width: int) -> list[Text]:
+    """The latest lines. Brackets mark provisional words where there is no colour."""
+    final = latest_words(snapshot.final_words, WORD_LINES * width)
+    text = Text(printable(join_units([word.text for word in final], snapshot.language)))
+    if snapshot.provisional_words:
+        guess = join_units([word.text for word in snapshot.provisional_words], snapshot.language)
+        text.append(f"{' ' if final else ''}‹{printable(guess)}›", PROVISIONAL)
+    return list(text.wrap(console, width))
+
+
+def _lag(snapshot: Snapshot) -> Text:
+    if snapshot.foreign_words >= FOREIGN_WORDS:
+        return Text(f"none: the last {snapshot.foreign_words} words were not in {snapshot.language}", "bold red")
+    if snapshot.course and snapshot.course.unlinked_words > MOST_UNLINKED_WORDS and snapshot.word_lag_s is None:
+        return Text(f"none: the last {snapshot.course.unlinked_words} words match nothing in the source", "bold red")
+    silent = "bold red" if snapshot.silent_s >= LONG_SILENCE_S else ""
+    return Text.assemble(
+        (f"{lag_now(snapshot):<21}", "bold"),
+        f"  backlog {snapshot.backlog_s:.1f} s   ",
+        (f"silent for {snapshot.silent_s:.1f} s of source", silent),
+    )
+
+
+def _health(snapshot: Snapshot) -> Text:
+    instrument = snapshot.instrument
+    if not instrument.measured:
+        return Text("nothing sent yet", "dim")
+    return Text.assemble(
+        ("trusted", "green") if instrument.trusted else ("NOT trusted", "bold red"),
+        f"   p99: sends {milliseconds(instrument.send_lateness_ms.p99)} late",
+        f", loop {milliseconds(instrument.loop_lag_ms.p99)}",
+        f", blocked {milliseconds(instrument.send_blocked_ms.p99)}",
+    )

@@ -1,0 +1,249 @@
+"""What ends a run: the table of items, the summary, a load test's table, and the warnings."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from live_monitor.inputs.samples import NAME as SAMPLE
+from live_monitor.languages import counted
+from live_monitor.metrics.catalogue import IN_WORDS, is_latency, kind_of
+from live_monitor.metrics.wording import how_far_behind, troubles, where_time_goes
+from live_monitor.result import Budget, Item, LoadStep, Result, Summary
+from live_monitor.scoring.by_sentence import NAMES as BY_SENTENCE
+from live_monitor.scoring.by_word import TURNED_OFF
+from live_monitor.views.terminal.console import plain_table, print_warning
+from live_monitor.views.terminal.lag_chart import sentence_table
+from live_monitor.views.text import milliseconds, printable, seconds
+
+HEADLINES = ("laal_s", "end_offset_s", "asr_bleu")
+OF_TEXT_LOGS = ("laal_words", "text_bleu")
+_GLOSSES = {
+    "laal_s": "average lag behind an even pace through the source",
+    "laal_words": "how many source words the output trails by",
+    "end_offset_s": "from the speaker's last word to the listener's",
+    "asr_bleu": "how well the speech matches the reference, 0 to 100",
+    "text_bleu": "how well the text matches the reference, 0 to 100",
+    "long_yaal_s": "average lag, taken sentence by sentence",
+    "drift_s_per_min": "how fast the lag grows",
+    "coverage": "of the source's sentences were translated",
+    "erasure": "words taken back for each word that stayed",
+    "stall_count": "breaks in the middle of speech, in a call",
+}
+MOST_SENTENCES = 20
+MOST_WARNINGS = 30
+_ID_WIDTH = 18
+_STYLES = {"ok": "", "doubtful": "yellow", "failed": "red"}
+
+
+def trust(item: Item) -> str:
+    instrument = item.instrument
+    return "n/a" if not instrument.measured else "trusted" if instrument.trusted else "NOT trusted"
+
+
+def item_table(items: Sequence[Item]) -> Table:
+    """In a talk with no word lag, the median lag of its sentences stands beside the whole talk's LAAL."""
+    if any(item.metrics.laal_words is not None for item in items):
+        names = list(OF_TEXT_LOGS)
+    elif any(item.links for item in items):
+        names = ["word_lag_s", *HEADLINES]
+    else:
+        names = [*HEADLINES, *["lag_p50_s"][: any(item.segments for item in items)]]
+    crowded = len(names) > len(HEADLINES) and any(len(item.id) > 10 or item.verdict.cause for item in items)
+    table = plain_table(crowded=crowded)
+    table.add_column("item", no_wrap=True, max_width=_ID_WIDTH)
+    for heading in (*(kind_of(name).label for name in names), "words"):
+        table.add_column(heading, justify="right")
+    table.add_column("ended by")
+    table.add_column("timing")
+    for item in items:
+        table.add_row(
+            Text(_short_id(printable(item.id))),
+            *(kind_of(name).show(item.metrics[name]) for name in names),
+            str(len(item.output_words)),
+            Text(item.verdict.cause or item.ended_by, _STYLES[item.verdict.state]),
+            Text(trust(item), "red" if trust(item) == "NOT trusted" else ""),
+        )
+    return table
+
+
+def _short_id(name: str) -> str:
+    """Among several systems it is `SYSTEM: ID`, and each part must still tell one row from another."""
+    system, colon, item = name.partition(": ")
+    if colon:
+        system = _without_middle(system, max(_ID_WIDTH // 2 - 1, _ID_WIDTH - cell_len(colon + item)))
+        return system + colon + _without_middle(item, _ID_WIDTH - cell_len(system + colon))
+    return _without_middle(name, _ID_WIDTH)
+
+
+def _without_middle(text: str, width: int) -> str:
+    """Most of what is kept is the end, where names tend to differ."""
+    shown, kept = text, min(len(text), width)
+    while cell_len(shown) > width:
+        kept -= 1
+        shown = f"{text[: kept // 3]}…{text[len(text) - kept + kept // 3 :]}"
+    return shown
+
+
+def print_summary(result: Result, console: Console, *, verbose: bool = False) -> None:
+    def say(text: str, style: str = "") -> None:
+        console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+
+    summary = result.summary
+    if lines := troubles(result):
+        for state, line in lines:
+            say(line, f"bold {_STYLES[state]}")
+        console.print()
+    if answer := how_far_behind(summary):
+        say(f"The {'text' if result.is_by_text else 'listener'} is {answer}.", "bold")
+        for line in [*_spread("word_lag_s", summary), *(where_time_goes(summary) if verbose else ())]:
+            say(line, "dim")
+        console.print()
+    names = _shown(summary, by_text=result.is_by_text, verbose=verbose)
+    width = max(12, *(len(kind_of(name).label) + 1 for name in names))
+    spreads = {name: _spread(name, summary) for name in names if name in (*_GLOSSES, *(summary.model_extra or ()))}
+    longest = max((len(line) for lines in spreads.values() for line in lines), default=0)
+    indent = " " * (width + 10 if width + 10 + longest <= console.width else 2)
+    for name in names:
+        console.print(_line(name, result, width), soft_wrap=not console.is_terminal)
+        for line in spreads.get(name, ()):
+            say(indent + line, "dim")
+    if verbose and len(result.items) == 1 and (segments := result.items[0].segments):
+        console.print("", sentence_table(segments[-MOST_SENTENCES:], console.width), sep="\n")
+        if len(segments) > MOST_SENTENCES:
+            say(f"The last {MOST_SENTENCES} of {len(segments)} sentences. All are in --json and in a report.", "dim")
+
+    unplayed = f", and {result.unplayed} more not played" if result.unplayed else ""
+    console.print()
+    say(f"{summary.scored} of {counted(summary.items, 'item')} scored{unplayed}. {_connection(summary)}".strip())
+    # If Ctrl-C stopped every item, what was heard until then is scored.
+    if summary.failed_by_cause and summary.failed_by_cause.get("interrupted") != summary.items:
+        say("A failed item counts as an empty translation, and stays out of the delays.")
+    if summary.played_again:
+        say(f"{counted(summary.played_again, 'call')} had failed before, and --resume replaced them.", "yellow")
+    if any(item.source_name == SAMPLE for item in result.items):
+        say("The sample's voice is synthetic. To decide anything, play your own recordings.", "dim")
+    for budget in result.budgets:
+        unmet = "budget NOT JUDGED: " if budget.doubt else "budget BROKEN: "
+        label = ("budget met: ", "green") if budget.met else (unmet, "bold red")
+        console.print(Text.assemble(label, printable(verdict(budget, summary))), soft_wrap=not console.is_terminal)
+    if verbose:
+        console.print(Text(printable(result.signature), "dim"), soft_wrap=True)
+
+
+def _shown(summary: Summary, *, by_text: bool, verbose: bool) -> list[str]:
+    """The headlines and what was asked for. A figure that shows a fault is never hidden."""
+    names = ["laal_s", "text_bleu"] if by_text else list(HEADLINES)
+    if summary.laal_words is not None:
+        names[:-1] = IN_WORDS
+    elif summary.word_lag_s is None and summary.not_measured.get("word_lag_s", TURNED_OFF) != TURNED_OFF:
+        names.insert(0, "word_lag_s")
+    if summary.coverage is not None:
+        names += BY_SENTENCE if verbose else ("long_yaal_s", "drift_s_per_min", "coverage")
+    names += [*(summary.model_extra or ()), *(name for name in ("erasure", "stall_count") if summary[name])]
+    return list(dict.fromkeys([*names, *(name for name in summary.names if verbose and summary[name] is not None)]))
+
+
+def _spread(name: str, summary: Summary) -> list[str]:
+    if (spread := summary.over_items.get(name)) is None:
+        return []
+    kind = kind_of(name)
+    tail = "p10" if kind.better == "higher" else "p90"  # the bad one
+    values = (spread.median, getattr(spread, tail), spread.low, spread.high)
+    median, worst, low, high = (kind.show(each).removesuffix(" s") for each in values)
+    interval = "" if spread.low is None else f"95% interval {low} to {high}; "
+    return [f"{interval}{spread.items} items: median {median}, {tail} {worst}"]
+
+
+def _connection(summary: Summary) -> str:
+    times = {"connected in": summary.connect_s, "ready in": summary.ready_s}
+    parts = [f"{what} {milliseconds(1000 * took_s)}" for what, took_s in times.items() if took_s is not None]
+    if summary.packet_loss is not None:
+        parts.append(f"{summary.packet_loss:.1%} of packets lost")
+    return f"{', '.join(parts).capitalize()}." if parts else ""
+
+
+def verdict(budget: Budget, summary: Summary) -> str:
+    if budget.value is None:
+        return f"{budget}, and it has no value: {summary.not_measured.get(budget.metric, 'it was not measured')}"
+    if budget.doubt:
+        return f"{budget}, and its value of {budget.value:g} is doubtful. {budget.doubt}"
+    failed = sum(summary.failed_by_cause.values()) if is_latency(budget.metric) and summary.items > 1 else 0
+    return f"{budget}, and it is {budget.value:g}" + (f" without the {failed} that failed" if failed else "")
+
+
+def print_warnings(result: Result, console: Console, prefix: str = "") -> None:
+    """A warning that several items share is printed once."""
+    sharing = defaultdict(list)
+    for item in result.items:
+        for warning in item.warnings:
+            sharing[warning].append(item.id)
+    lines = [
+        warning if len(result.items) == 1 else f"{ids[0]}{f' and {len(ids) - 1} more' if ids[1:] else ''}: {warning}"
+        for warning, ids in sharing.items()
+    ]
+    if len(result.items) > 1 and len(lines) > MOST_WARNINGS:
+        lines[MOST_WARNINGS:] = [f"there are {len(lines) - MOST_WARNINGS} more. All are in --json and in a report."]
+    for line in lines:
+        print_warning(prefix + line, console)
+
+
+def _line(name: str, result: Result, width: int) -> Text:
+    summary, kind = result.summary, kind_of(name)
+    number, _, unit = kind.show(summary[name]).partition("/m")
+    line = Text(
+        f"{printable(kind.label):<{width}}{number:>8}{'/m' + unit if unit else ''}", "bold" if name in HEADLINES else ""
+    )
+    details = result.items[0].details.get(name)
+    if summary[name] is None:
+        line.append(f"  {printable(summary.not_measured[name])}", "not bold dim")
+    elif name in _GLOSSES:
+        line.append(f"  {_GLOSSES[name]}", "not bold")
+    elif summary.items > 1:
+        how = "over" if kind.pooled or kind.unit == "points" else "mean of"
+        line.append(f"  {how} {summary.counts[name]} of {summary.items} items", "not bold dim")
+        if name == "backlog_max_s" and name in summary.over_items:
+            line.append(f", and at most {kind.show(summary.over_items[name].max)}", "not bold dim")
+    elif isinstance(details, dict) and "summary" in details:
+        line.append(f"  {printable(str(details['summary']))}", "dim")
+    return line
+
+
+_HEADINGS = (
+    "streams",
+    "calls\nfailed",
+    "word\nlag",
+    "LAAL\nmedian",
+    "LAAL\nworst",
+    "End\nOffset",
+    "we ran\nlate, p99",
+    "send\nblocked",
+)
+
+
+def print_load(steps: Sequence[LoadStep], console: Console) -> None:
+    table = plain_table(crowded=True)
+    for heading in _HEADINGS:
+        table.add_column(heading, justify="right")
+    table.add_column("gave\nway")
+    for step in steps:
+        table.add_row(
+            str(step.streams),
+            Text(f"{step.failed}/{len(step.items)}", "red" if step.failed else ""),
+            seconds(step.word_lag_s.p50),
+            seconds(step.laal_s.p50),
+            seconds(step.laal_s.max),
+            seconds(step.end_offset_s.p50),
+            Text(milliseconds(step.lateness_p99_ms), "red" if step.untrusted else ""),
+            milliseconds(step.send_blocked_max_ms),
+            Text(step.gave_way or "neither", "bold red" if step.gave_way else "green"),
+        )
+    console.print(table)
+    for step in steps:
+        if step.reasons:
+            console.print(
+                Text(printable(f"At {step.streams}: {'; '.join(step.reasons)}.")), soft_wrap=not console.is_terminal
+            )
