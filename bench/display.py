@@ -69,7 +69,7 @@ def main():
         with tempfile.TemporaryDirectory() as scratch, serving(Scripted(script)) as url:
             source = silence(clip.duration_s).save(Path(scratch) / "source.wav")
             options = {"ref": clip.text, "quiet_s": 3, "output": Path(scratch) / "run", "observer": watcher}
-            with patch("live_monitor.analysis.analyser.suits_phrases", return_value=phrases):
+            with patch("live_monitor.analysis.output.suits_phrases", return_value=phrases):
                 asyncio.run(live_monitor.measure(url, source, **options))
         jump_s = np.abs(np.diff(watcher.laals_s)).max()
         windows = "by phrase" if phrases else "whole"

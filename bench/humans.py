@@ -94,7 +94,7 @@ def talks(_):
         scripts = list(map(deliver, speakers.values()))
         for phrases in (True, False):
             began_s = time.process_time()
-            with patch("live_monitor.analysis.analyser.suits_phrases", return_value=phrases):
+            with patch("live_monitor.analysis.output.suits_phrases", return_value=phrases):
                 pairs = [(scored(source, script, script.text), script) for script in scripts]
             row(
                 part + label,

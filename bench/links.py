@@ -19,14 +19,14 @@ from pathlib import Path
 import numpy as np
 
 from bench.truth.errors import heading, row
-from live_monitor.analysis.live_links import INTERVAL_S
-from live_monitor.languages import UNSPACED, unit_spans, written_units
 from live_monitor.analysis.links.linking import Linker, link_words
 from live_monitor.analysis.links.subwords import Encode, Encoder
+from live_monitor.analysis.live_links import INTERVAL_S
+from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.languages import UNSPACED, unit_spans, written_units
 from live_monitor.metrics import word_lag_drift
 from live_monitor.models.bert_files import model_folder
 from live_monitor.result import Link
-from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.settings import MINILM
 
 LANGUAGES = ("es", "it", "ru", "hu", "zh", "ja")

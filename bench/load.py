@@ -23,10 +23,10 @@ import numpy as np
 from websockets.asyncio.client import connect
 
 import live_monitor
-from live_monitor.analysis.instrument import TimingLog
+from live_monitor.analysis.call_log import TimingLog
+from live_monitor.cli.systems.server import launched
 from live_monitor.running.folder import RUNS
 from live_monitor.running.planning import STAGGER_S
-from live_monitor.cli.systems.server import launched
 from live_monitor_replay import Audio, End, Reader, Sent, Tick, find_recordings
 from testkit.processes import children, saturated
 from testkit.servers import StampedEcho, serving

@@ -20,9 +20,9 @@ import onnxruntime
 
 import live_monitor
 from live_monitor.audio import from_pcm
+from live_monitor.cli.systems.interpreter import Voice
 from live_monitor.inputs.media import decode
 from live_monitor.speech.stream import find_speech
-from live_monitor.cli.systems.interpreter import Voice
 from testkit.recordings import write_recording
 from testkit.speech import RATE, Clip, Script, burst, silence
 

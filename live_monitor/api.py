@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 
 from live_monitor import settings
 from live_monitor.analysis.snapshot import Observer
-from live_monitor.inputs import samples
 from live_monitor.errors import InputError, Stopped
+from live_monitor.inputs import samples
 from live_monitor.result import Result
 from live_monitor.running.caller import load_models
 from live_monitor.running.planning import Plan, plan

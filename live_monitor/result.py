@@ -1,11 +1,15 @@
 """The result of a measurement. Times are seconds from time zero, when the source begins."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from live_monitor.findings import Finding
+from live_monitor.settings import Expect, Settings
+from live_monitor.wording import in_words
 from live_monitor_replay import Cause, EndedBy
 
 RESULT_FORMAT = 1
@@ -198,23 +202,26 @@ class Leak(_Record):
 RateOrigin = Literal["stated", "given", "assumed"]
 """By the system or its protocol, by the user, or by nobody."""
 
+SourceKind = Literal["file", "microphone", "text", "stereo", "log-delays", "log-elapsed", "untimed"]
+
 Fault = Literal[
     "error",
     "deadline",
     "interrupted",
+    "sample_rate",
     "no_speech",
     "no_audio",
     "no_text",
     "untranslated",
     "wrong_language",
-    "no_translation",
-    "sample_rate",
-    "stopped_early",
     "unresponsive",
-    "reported_error",
-    "damaged",
     "cumulative_text",
+    "damaged",
+    "reported_error",
+    "no_translation",
+    "stopped_early",
 ]
+"""A later one may only follow from an earlier one, so of two that are as grave, the earlier is an item's cause."""
 
 
 class Verdict(_Record):
@@ -272,7 +279,9 @@ class Item(_Record):
     network: Network | None = None
     details: dict[str, JsonValue] = {}
     """What an optional metric has to say beyond its number, under its name."""
-    warnings: list[str]
+    findings: list[Finding] = []
+    """The gravest first. `warnings` has them in words, and `verdict` follows from the first."""
+    warnings: list[str] = []
     verdict: Verdict = Field(default_factory=_evident_verdict)
     announcements: list[Word] = []
     """Greetings and apologies, each as one phrase. They are not among the words, and count in no figure."""
@@ -285,6 +294,16 @@ class Item(_Record):
     """Set if the audio seems to be at another rate."""
     renewals_s: list[float] = []
     """When the call moved to a new connection, as the system asked."""
+
+    def with_findings(self, findings: Iterable[Finding]) -> Self:
+        """A copy with these, and with the warnings and the verdict that they make."""
+        by_words = {in_words(each): each for each in findings}
+        verdict = Verdict()
+        for reason, first in list(by_words.items())[:1]:
+            if first.severity != "warning":
+                verdict = Verdict.model_validate({"state": first.severity, "cause": first.code, "reason": reason})
+        changes = {"findings": list(by_words.values()), "warnings": list(by_words), "verdict": verdict}
+        return self.model_copy(update=changes)
 
     @property
     def output_words(self) -> list[Word]:
@@ -314,21 +333,23 @@ class Scored(_Record):
     """An item, with what is needed to combine it with others."""
 
     item: Item
-    language: str
+    settings: Settings
+    """Those that it was scored with."""
+    output: Expect = "speech"
+    """Which of the system's outputs was timed."""
+    source_kind: SourceKind = "file"
     signature: dict[str, str]
+    """All that can move its figures, in words. It is only shown, and compared with others."""
     pairs: dict[str, list[tuple[str, str]]]
     """For `asr` and for `text`: each hypothesis with its reference, as BLEU and chrF are given them."""
     recording: Path | None = None
     """None if there is no audio, as for a text log."""
     cause: Cause = "system"
     """Which side ended the call."""
-    lacked_model: bool = False
-    """Word lag was wanted, and a model that it needs could not be had."""
 
     @property
-    def playout(self) -> str:
-        """As in the signature."""
-        return self.signature.get("playout", "queue")
+    def language(self) -> str:
+        return self.settings.language
 
     @property
     def counted_pairs(self) -> dict[str, list[tuple[str, str]]]:
@@ -341,7 +362,7 @@ class Scored(_Record):
     def delays_s(self) -> list[float]:
         """The times that LAAL was computed from."""
         words = [] if self.item.metrics.laal_s is None else self.item.output_words
-        return [word.end_s if self.signature.get("anchor") == "end" else word.start_s for word in words]
+        return [word.end_s if self.settings.anchor == "end" else word.start_s for word in words]
 
     def with_item(self, **changes: object) -> Self:
         """A copy whose item has these fields changed."""
@@ -458,7 +479,7 @@ class Result(_Record):
     @property
     def is_by_text(self) -> bool:
         """The output that was measured is text, and no speech."""
-        return "output:text" in self.signature.split("|")
+        return {each.output for each in self.scored} == {"text"}
 
     @property
     def tolerates_failures(self) -> bool:

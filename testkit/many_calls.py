@@ -10,10 +10,10 @@ from concurrent.futures import ProcessPoolExecutor
 
 import live_monitor
 from live_monitor.analysis.asr_passes import load_recogniser
+from live_monitor.host import resources
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.models.whisper_files import spellings_file
 from live_monitor.settings import Settings
-from live_monitor.host import resources
 
 
 def measure_all(calls, stagger_s):

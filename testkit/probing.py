@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
-from live_monitor.running.probe.process import StartBarrier
 from live_monitor.running.planning import plan
+from live_monitor.running.probe.process import StartBarrier
 from live_monitor_replay import Audio, Reader, Sent
 
 

@@ -25,7 +25,9 @@ def text_item(language="en", recording=None, **fields):
         "instrument": instrument,
         "warnings": [],
     }
-    return Scored(item=Item(**defaults | fields), language=language, signature={}, pairs={}, recording=recording)
+    return Scored(
+        item=Item(**defaults | fields), settings=Settings(lang=language), signature={}, pairs={}, recording=recording
+    )
 
 
 def spoken_item(folder, source, output, language="en", **fields):

@@ -12,10 +12,10 @@ import numpy as np
 
 import live_monitor
 from live_monitor.audio import from_pcm
+from live_monitor.cli.systems.interpreter import Voice
 from live_monitor.inputs import samples
 from live_monitor.inputs.media import decode
 from live_monitor.speech.given_text import timed_text
-from live_monitor.cli.systems.interpreter import Voice
 from testkit.channels import levelled
 from testkit.recordings import write_recording
 from testkit.speech import RATE, Clip, silence, streamed

@@ -10,6 +10,7 @@ from live_monitor.languages import units
 from live_monitor.metrics.aggregation import summarise
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.result import Instrument, Item, Link, Metrics, Scored, Segment, Spread, Word
+from live_monitor.settings import Settings
 
 SIGNATURE = {"lang": "en", "output": "speech", "asr": "small", "anchor": "start", "playout": "queue"}
 VOCABULARY = [
@@ -138,6 +139,13 @@ def _scored(id, words, said, reference, duration_s, language, figures, pairs, /,
         "warnings": [],
     }
     pairs = {"asr": normalised, "text": [("", reference) for _, reference in pairs]} if pairs else {}
+    item = Item(**fields | others)
     return Scored(
-        item=Item(**fields | others), language=language, signature=signature, pairs=pairs, recording=recording
+        item=item.with_findings(item.findings) if item.findings else item,
+        settings=Settings(lang=language, anchor=signature["anchor"], playout=signature["playout"]),
+        output=signature["output"],
+        source_kind="log-delays" if signature.get("clock") == "simulated-delays" else "file",
+        signature=signature,
+        pairs=pairs,
+        recording=recording,
     )

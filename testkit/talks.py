@@ -3,8 +3,8 @@
 import json
 from statistics import fmean
 
-from live_monitor.inputs.entries import Sentence
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.inputs.entries import Sentence
 from testkit.speech import Script, burst, sentences, silence
 
 ENGLISH = [

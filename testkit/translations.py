@@ -4,8 +4,8 @@ from pathlib import Path
 
 import yaml
 
-from live_monitor.languages import UNSPACED, written_units
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.languages import UNSPACED, written_units
 
 SENTENCES = yaml.safe_load((Path(__file__).parent / "translations.yaml").read_text(encoding="utf-8"))
 SENTENCE_S, PAUSE_S = 6, 1

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from difflib import SequenceMatcher
 
-from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS
+from live_monitor.analysis.call_log import MAX_LIMIT_MS, P99_LIMIT_MS
 
 
 def true_laal(words, source_duration_s, reference_length):

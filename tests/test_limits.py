@@ -9,8 +9,16 @@ import pytest
 
 import live_monitor
 import live_monitor_adapters as adapters
-from live_monitor.running.probe.receiver import AUDIO_LIMIT, MESSAGE_LIMIT, NOTE_LIMIT, TEXT_LIMIT, Limit, RateLimiter, Receiver
 from live_monitor.running import folder as run_folder
+from live_monitor.running.probe.receiver import (
+    AUDIO_LIMIT,
+    MESSAGE_LIMIT,
+    NOTE_LIMIT,
+    TEXT_LIMIT,
+    Limit,
+    RateLimiter,
+    Receiver,
+)
 from live_monitor_adapters.audio import ogg
 from live_monitor_replay import Header, Note, Output, Reader, RecordingError, Source, Start, Text, Writer, create
 from live_monitor_replay.events import MAX_LINE_BYTES

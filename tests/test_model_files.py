@@ -10,8 +10,8 @@ import pytest
 from huggingface_hub import constants, hf_api, hf_hub_download
 
 import live_monitor
-from live_monitor.comparison import compare
 from live_monitor.cli import doctor
+from live_monitor.comparison import compare
 from live_monitor.errors import ModelError
 from live_monitor.models import converted, hub, pins, pytorch, whisper_files
 from live_monitor.models.sentence_encoder import steps_of

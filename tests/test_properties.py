@@ -16,8 +16,8 @@ import live_monitor_adapters as adapters
 import live_monitor_replay as recordings
 from live_monitor.running.probe.receiver import Receiver
 from live_monitor.speech.playout import DrainingPlayout, Playout
-from live_monitor_adapters.limits import MAX_JSON_DEPTH, parse_json
 from live_monitor_adapters.audio.ogg import OggReader, OggWriter
+from live_monitor_adapters.limits import MAX_JSON_DEPTH, parse_json
 from live_monitor_adapters.transports.rtc.reassembly import Packet, Reassembler
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)

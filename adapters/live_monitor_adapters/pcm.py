@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
+from live_monitor_adapters.audio.samples import Encoding, SampleReader, encoded
 from live_monitor_adapters.base import SampleRate
 from live_monitor_adapters.events import Decoded, Message, Note, Text
-from live_monitor_adapters.audio.samples import Encoding, SampleReader, encoded
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
 from live_monitor_adapters.wire import Wire
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from live_monitor.analysis.background_job import BackgroundJob
 from live_monitor.audio import Span
 from live_monitor.cache import Cache, key_of, versions
+from live_monitor.host import resources
+from live_monitor.host.resources import BackgroundJob, background_pool, in_background
 from live_monitor.models import hub, pytorch, whisper_files
 from live_monitor.settings import Settings
 from live_monitor.speech import ctc
@@ -18,8 +19,6 @@ from live_monitor.speech.asr import REVISION, AsrWord, Recognised, Recogniser
 from live_monitor.speech.provisional import ProvisionalWords
 from live_monitor.speech.whisper import Whisper
 from live_monitor.speech.windows import Window
-from live_monitor.host import resources
-from live_monitor.host.resources import background_pool, in_background
 from live_monitor_replay.header import ANALYSIS_FOLDER
 
 _Final = tuple[Span, Recognised]

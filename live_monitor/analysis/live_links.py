@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from statistics import median
 
-from live_monitor.analysis.background_job import BackgroundJob
-from live_monitor.analysis.snapshot import Course, WordLag
-from live_monitor.languages import units_per_word
 from live_monitor.analysis.links.linking import Linker
 from live_monitor.analysis.links.path import TIMING_ERROR_S
 from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.analysis.snapshot import Course, WordLag
+from live_monitor.host.resources import BackgroundJob
+from live_monitor.languages import units_per_word
 
 INTERVAL_S = 2
 # The lag now is the median of so many links, if they were heard within so long of the last.

@@ -1,29 +1,21 @@
 """What the analyser found in one item's recording: all that scoring needs. Times are seconds from time zero."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
-from typing import Literal
+from typing import Self
 
-from live_monitor.inputs.entries import Annotations
-from live_monitor.result import CUT_SHORT, Instrument, Leak, Network, RateOrigin, Word
-from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import Choice
+from live_monitor.inputs.entries import Annotations
+from live_monitor.inputs.item import IMPORTED, WordsRead
+from live_monitor.result import CUT_SHORT, Instrument, Leak, Network, RateOrigin, SourceKind, Word
 from live_monitor.settings import Anchor, Expect, Settings
 from live_monitor_replay import Cause, EndedBy, Pacing, Start
 
 Interval = tuple[float, float]
 
-SourceKind = Literal["file", "microphone", "text", "stereo", "log-delays", "log-elapsed", "untimed"]
-IMPORTED: dict[SourceKind, str] = {
-    "stereo": "stereo file",
-    "log-delays": "SimulEval log, by delays",
-    "log-elapsed": "SimulEval log, by elapsed",
-    "untimed": "finished translation",
-}
-"""What stands for the adapter in a recording that was made from other people's files."""
-NO_SOURCE = "no source"
-"""The kind of note that says that the source's audio is only silence of the right length."""
 # Speech that ends this close to the user's stop was probably cut by it.
 _CUT_OFF_S = 0.5
 # The VAD needs some of this to be sure of the quiet.
@@ -58,30 +50,36 @@ class Packets:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SourceWords:
-    """The source's words that were played, and when each was sent."""
+class Track:
+    """What one side said or wrote: the speaker, the system's voice, or its captions."""
 
-    said: list[TimedWord] = field(default_factory=list)
-    sent_s: list[float | None] = field(default_factory=list)
-    """When the frame holding each one's start was sent."""
     language: str | None = None
-    failure: str | None = None
-    """Why a model could not be used."""
-    text_differs: bool = False
-    """The transcript that was given is not of this speech, so these are the recogniser's own words."""
-    last_end_s: float | None = None
-    """That of the last word by ASR. It is known even if the words are not wanted."""
+    speech: list[Interval] = field(default_factory=list)
+    text: str = ""
+    words: list[Word] = field(default_factory=list)
+    said: list[TimedWord] = field(default_factory=list)
+    """The same words, each with the punctuation and space that follow it, for matching."""
+    arrivals_s: list[float] = field(default_factory=list)
+    """When each word's anchor arrived. For the source, when its start was sent, as far as that was recorded."""
+    doubtful: list[Interval] = field(default_factory=list)
+    other_languages: dict[str, float] = field(default_factory=dict)
+    """Each with the highest probability that a window gave it."""
     log_probability: float = 0
-    """How sure the recogniser was of them: the mean over its windows."""
+    """How sure the recogniser was of the words: the mean over its windows."""
 
-
-@dataclass(frozen=True)
-class WordsRead:
-    """From a log whose source is text: how many of its words had been read as each unit of output was written."""
-
-    delays: list[float]
-    source_length: float
-    by_character: bool
+    def without(self, parts: Sequence[range]) -> Self:
+        """Less these words, and the stretches of speech that held only them."""
+        gone = {at for part in parts for at in part}
+        kept = [at not in gone for at in range(len(self.words))]
+        words, said = list(compress(self.words, kept)), list(compress(self.said, kept))
+        return replace(
+            self,
+            speech=[(a, b) for a, b in self.speech if any(a < word.end_s and word.start_s < b for word in words)],
+            text=text_of(said),
+            words=words,
+            said=said,
+            arrivals_s=list(compress(self.arrivals_s, kept)),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,8 +114,14 @@ class Observations:
     source_kind: SourceKind
     source_duration_s: float
     source_sent_s: float
-    source_speech: list[Interval] = field(default_factory=list)
-    source_words: SourceWords = field(default_factory=SourceWords)
+    source: Track = field(default_factory=Track)
+    """It has words only for word lag, and only those that were played."""
+    last_word_s: float | None = None
+    """The end of the source's last word by ASR. It is known even if the words are not wanted."""
+    link_failure: str | None = None
+    """Why a model that word lag needs could not be used."""
+    text_differs: bool = False
+    """The transcript that was given is not of this speech, so the source's words are the recogniser's own."""
 
     ended_by: EndedBy
     end_reason: str | None = None
@@ -130,22 +134,10 @@ class Observations:
     rate_origin: RateOrigin | None = None
     sound: Sound = field(default_factory=Sound)
     packets: Packets
-    speech: list[Interval] = field(default_factory=list)
-    transcript: str = ""
-    words: list[Word] = field(default_factory=list)
-    said: list[TimedWord] = field(default_factory=list)
-    """The same words, each with the punctuation and space that follow it, for matching."""
-    arrivals_s: list[float] = field(default_factory=list)
-    """When each word's anchor arrived."""
-    doubtful: list[Interval] = field(default_factory=list)
-    other_languages: dict[str, float] = field(default_factory=dict)
-    """Each with the highest probability that a window gave it."""
-    log_probability: float = 0
+    heard: Track = field(default_factory=Track)
     announcements: list[Word] = field(default_factory=list)
 
-    system_text: str
-    text_words: list[Word]
-    text_said: list[TimedWord]
+    captions: Track
     words_read: WordsRead | None = None
     erasure: float | None = None
     cumulative_text: bool = False
@@ -171,11 +163,6 @@ class Observations:
         return self.annotations.reference
 
     @property
-    def text_arrivals_s(self) -> list[float]:
-        """When each word of the system's own text arrived."""
-        return anchored(self.text_words, self.settings.anchor)
-
-    @property
     def imported(self) -> bool:
         """We did not make the call, so nothing is known of its pacing."""
         return self.source_kind in IMPORTED
@@ -183,11 +170,12 @@ class Observations:
     @property
     def text_only(self) -> bool:
         """The text is what is timed."""
-        return bool(self.text_words) and not self.packets.arrivals_s and self.expect != "speech"
+        return bool(self.captions.words) and not self.packets.arrivals_s and self.expect != "speech"
 
     @property
-    def output(self) -> list[TimedWord]:
-        return self.text_said if self.text_only else self.said
+    def output(self) -> Track:
+        """The one that is timed."""
+        return self.captions if self.text_only else self.heard
 
     @property
     def cut_short(self) -> bool:
@@ -201,27 +189,29 @@ class Observations:
     @property
     def source_end_s(self) -> float | None:
         """The end of its last word, or of its last speech if no word is known. A cough may follow the word."""
-        return self.source_words.last_end_s or (self.source_speech[-1][1] if self.source_speech else None)
+        return self.last_word_s or (self.source.speech[-1][1] if self.source.speech else None)
 
     @property
     def last_speech_s(self) -> float:
         """In the source or from the system."""
-        return max((end for _, end in [*self.source_speech[-1:], *self.speech[-1:]]), default=0)
+        return max((end for _, end in [*self.source.speech[-1:], *self.heard.speech[-1:]]), default=0)
 
     @property
     def missed_the_quiet(self) -> bool:
         """Whether the call went on well after `quiet_s` of quiet."""
-        last_s = max(self.source_duration_s, self.last_speech_s, *(word.end_s for word in self.text_words[-1:]))
+        last_s = max(self.source_duration_s, self.last_speech_s, *(word.end_s for word in self.captions.words[-1:]))
         return self.ended_s > last_s + self.pacing.quiet_s + _CALLING_QUIET_S
 
     @property
     def tail_was_cut(self) -> bool:
         """Whether more speech could have come: the call ended before `quiet_s` of quiet."""
         if self.ended_by == "quiet" and self.end_reason and self.packets.arrivals_s:  # the flush was given up on
-            return self.packets.stops_mid_speech or (bool(self.arrivals_s) and self.arrivals_s[-1] > self.ended_s - 1)
+            return self.packets.stops_mid_speech or (
+                bool(self.heard.arrivals_s) and self.heard.arrivals_s[-1] > self.ended_s - 1
+            )
         if self.ended_by == "error" and self.farewell_s is not None:  # it still had the end message to answer
             return True
         if self.ended_by == "user" and not self.cut_short:
             return self.ended_s < self.last_speech_s + _CUT_OFF_S
-        last_sound_s = max(self.source_duration_s, self.speech[-1][1] if self.speech else 0)
+        last_sound_s = max(self.source_duration_s, self.heard.speech[-1][1] if self.heard.speech else 0)
         return self.cut_short and (self.source_was_cut or self.ended_s < last_sound_s + self.pacing.quiet_s)

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from live_monitor.analysis.observations import IMPORTED, Observations, Sound
+from live_monitor.analysis.observations import Observations, Sound
 from live_monitor.audio import Samples, silence, to_pcm
+from live_monitor.inputs.item import IMPORTED
 from live_monitor.result import Leak
 from live_monitor.speech.leak import BLOCK_S, Copy
 from live_monitor.speech.sample_rate import likely_rate
@@ -85,7 +86,7 @@ class Inspection:
 
 
 def _odd_pace(observed: Observations) -> int:
-    words = [word for word in observed.words if any(map(str.isalpha, word.text))]
+    words = [word for word in observed.heard.words if any(map(str.isalpha, word.text))]
     letters = sum(character.isalpha() for word in words for character in word.text)
     if observed.settings.language != "en" or letters < 40 or observed.packets.stalls:
         return 0

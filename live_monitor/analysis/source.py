@@ -5,22 +5,29 @@ from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from math import inf
 from statistics import fmean
 
+from live_monitor import quality
 from live_monitor.analysis.asr_passes import FinalPass
-from live_monitor.analysis.observations import Interval, SourceWords
-from live_monitor.audio import ASR_RATE, Samples
-from live_monitor.inputs.entries import Annotations, Sentence
-from live_monitor.errors import ModelError
-from live_monitor.languages import UNSPACED
+from live_monitor.analysis.links.subwords import Encoder, encoder_for
+from live_monitor.analysis.observations import Interval, Track
 from live_monitor.analysis.sentences.matching import TimedWord, cut, text_of
+from live_monitor.analysis.sentences.segmenters import Choice, choose, needs_transcript
+from live_monitor.audio import ASR_RATE, Samples
+from live_monitor.errors import ModelError
+from live_monitor.inputs.entries import Annotations, Sentence
+from live_monitor.inputs.item import IMPORTED
+from live_monitor.languages import UNSPACED, join_units, units
+from live_monitor.models import bert_files
+from live_monitor.result import CUT_SHORT, SourceKind, Word
+from live_monitor.settings import Settings
 from live_monitor.speech.given_text import timed_text
 from live_monitor.speech.playout_buffer import PlayoutBuffer
 from live_monitor.speech.vad import Stretch, Vad
 from live_monitor.speech.windows import Window, Windower
-from live_monitor_replay import Reader, Sent
+from live_monitor_replay import End, Reader, Sent
 
 _SURELY_WORDS = 3 * ASR_RATE
 
@@ -154,36 +161,117 @@ class Transcript:
 
 
 _BLOCK_S = 10
+# A source that waits for ASR is held in memory.
+LONGEST_QUEUED_S = 300
+
+
+def transcribes_source(settings: Settings, annotations: Annotations, choice: Choice) -> bool:
+    """Whether sentences or metrics need it. Word lag does too, but a run goes on without that."""
+    return needs_transcript(choice, annotations) or (
+        quality.needs_source_text(settings) and not annotations.source_text
+    )
 
 
 class Source:
-    """A file is analysed whole before the call. A microphone is analysed as it comes, by its device's clock."""
+    """A file is analysed whole before the call. A microphone is analysed as it comes, by its device's clock.
 
-    def __init__(self, reader: Reader, transcript: Transcript | None, speech: Sequence[Interval] = ()) -> None:
-        """`speech` is for a file that will not be prepared."""
-        self._reader = reader
-        self._transcript = transcript
-        self._rate, samples = reader.header.source.sample_rate, reader.header.source.samples
-        self.endless = samples is None
-        self.duration_s = (samples or 0) / self._rate
-        self.sent_s = 0.0
+    With no `workers`, nothing is recognised. `speech` is for a file that will not be prepared.
+    """
+
+    def __init__(
+        self, reader: Reader, settings: Settings, given: Annotations, workers: int, speech: Sequence[Interval] = ()
+    ) -> None:
+        self._reader, self._settings, self.given = reader, settings, given
+        source = reader.header.source
+        self._rate, self.endless = source.sample_rate, source.samples is None
+        self.duration_s, self.sent_s = (source.samples or 0) / self._rate, 0.0
+        self.segmenter = choose(settings, given, self.duration_s or inf)
+        self._encoder_failure = bert_files.why_missing(settings) if workers and settings.word_lag else None
+        self.transcript = self._transcript(workers) if workers else None
         self._buffer, self._vad = PlayoutBuffer(self._rate), Vad()
-        self._speech: list[Interval] = [(0, self.duration_s)] if reader.header.source.is_text else list(speech)
+        self._speech: list[Interval] = [(0, self.duration_s)] if source.is_text else list(speech)
         self._drift_s = 0.0
         self._frame_ends_s, self._frames_sent_s = array("d"), array("d")
 
-    def prepare(self, *, patient: bool) -> Iterator[float]:
-        """Analyse the whole of a file. Yields the share that is done after each step. If `patient`, ASR is awaited."""
+    def _transcript(self, workers: int) -> Transcript:
+        settings = self._settings
+        required = transcribes_source(settings, self.given, self.segmenter)
+        final = FinalPass(self._reader.folder, settings, workers, of_source=True, shared=not self.endless)
+        linking = settings.word_lag and not self._encoder_failure
+        transcript = Transcript(final, required=required, ending_only=not (required or linking))
+        if self.given.source_words and settings.source_language:
+            transcript.take(self.given.source_words, settings.source_language)
+        return transcript
+
+    @property
+    def kind(self) -> SourceKind:
+        header = self._reader.header
+        played: SourceKind = "microphone" if self.endless else "text" if header.source.is_text else "file"
+        return next((kind for kind, adapter in IMPORTED.items() if adapter == header.system.adapter), played)
+
+    @property
+    def link_failure(self) -> str | None:
+        """Why a model that word lag needs could not be used."""
+        failure = self._encoder_failure or (self.transcript.failure if self.transcript else None)
+        return failure if self._settings.word_lag else None
+
+    @property
+    def sentence_language(self) -> str | None:
+        """As the segmenter is told it. A language that was detected only for word lag must not move sentence lags."""
+        detected = self.transcript.language if self.transcript and self.transcript.required else None
+        return self._settings.source_language or detected
+
+    @property
+    def sentences(self) -> Sequence[Sentence]:
+        return self.given.sentences or (self.transcript.sentences if self.transcript else ())
+
+    @property
+    def last_word_s(self) -> float | None:
+        last = self.transcript.said[-1:] if self.transcript and not self.transcript.failure else []
+        return min(last[0].end_s, self.duration_s) if last else None
+
+    def encoder(self) -> Encoder | None:
+        """None unless words are linked."""
+        if self._settings.word_lag and not self.link_failure:
+            try:
+                return encoder_for(self._settings)
+            except ModelError as error:
+                self._encoder_failure = str(error)
+        return None
+
+    def prepare(self, *, hurried: bool = False) -> Iterator[float]:
+        """Run the VAD, and ASR if it is needed, over a file. Yields the share that is done after each step.
+
+        If `hurried`, a short one that is transcribed only for word lag is left to finish during the call.
+        """
         if self.endless:
             return
+        optional = self.transcript is not None and not self.transcript.required
+        patient = not (hurried and optional and self.duration_s <= LONGEST_QUEUED_S)
         for index, pcm in enumerate(self._reader.source_blocks(_BLOCK_S * self._rate)):
             yield index * _BLOCK_S / self.duration_s
             self._hear(self._buffer.add(pcm))
-            if self._transcript:
-                self._transcript.collect(patient=patient)
+            self.collect(patient=patient)
         self._finish()
-        while patient and self._transcript and not self._transcript.settled(0.1):
+        while patient and not self.settled(0.1):
             yield 1
+
+    def collect(self, *, patient: bool = False) -> None:
+        if self.transcript:
+            self.transcript.collect(patient=patient)
+
+    def settled(self, timeout_s: float) -> bool:
+        return self.transcript is None or self.transcript.settled(timeout_s)
+
+    def close(self) -> None:
+        if self.transcript:
+            self.transcript.close()
+
+    def completed(self) -> Annotations:
+        """What was given, with the sentences and the text from ASR where they are needed."""
+        if self.transcript and self.transcript.required:
+            return self.transcript.completed(self.given, with_sentences=self.segmenter.name is not None)
+        return self.given
 
     def add(self, event: Sent, zero_ns: int) -> None:
         self.sent_s = (event.offset_samples + event.samples) / self._rate
@@ -194,33 +282,33 @@ class Source:
         self._frame_ends_s.append(self.sent_s)
         self._frames_sent_s.append((event.at_ns - zero_ns) / 1e9)
 
-    def words(self, text: str | None, *, cut: bool) -> SourceWords:
-        """Those of the given `text` if it fits, or else by ASR. In a call that was `cut`, only those played."""
-        transcript = self._transcript
-        if transcript is None or transcript.failure:
-            return SourceWords(failure=transcript.failure if transcript else None)
-        aligned = transcript.aligned(text) if text else None
-        said = [word for word in aligned or transcript.said if word.start_s < self.sent_s or not cut]
-        return SourceWords(
-            said=said,
-            sent_s=[self._sent_at_s(word.start_s) for word in said],
+    def track(self, end: End) -> tuple[Track, bool]:
+        """With the words of the given text if it fits, or else by ASR; and whether there is one that does not fit."""
+        transcript, text = self.transcript, self.given.source_text
+        if not (transcript and transcript.language and self._settings.word_lag) or self.link_failure:
+            return Track(speech=self.speech()), False
+        aligned, was_cut = transcript.aligned(text) if text else None, end.ended_by in (*CUT_SHORT, "user")
+        said = [word for word in aligned or transcript.said if word.start_s < self.sent_s or not was_cut]
+        frames = (bisect_right(self._frame_ends_s, word.start_s) for word in said)
+        sent_s = [self._frames_sent_s[frame] for frame in frames if frame < len(self._frames_sent_s)]
+        track = Track(
             language=transcript.language,
-            text_differs=bool(text and said and not aligned),
+            speech=self.speech(),
+            text=text_of(said),
+            words=[_as_word(word, at_s, transcript.language) for word, at_s in zip_longest(said, sent_s)],
+            said=said,
+            arrivals_s=sent_s,
             log_probability=0 if aligned else fmean(transcript.log_probabilities or [0]),
         )
-
-    def _sent_at_s(self, at_s: float) -> float | None:
-        """When the frame that holds this moment of the source was sent. None if that was not recorded."""
-        frame = bisect_right(self._frame_ends_s, at_s)
-        return self._frames_sent_s[frame] if frame < len(self._frames_sent_s) else None
+        return track, bool(text and said and not aligned)
 
     @property
     def transcribed_s(self) -> float:
         """Up to when the source's words are all known."""
-        if self._transcript is None:
+        if self.transcript is None:
             return 0
         unfinished = self._vad.peek() if self.endless else None
-        return min(self._transcript.pending_from_s, self._interval(unfinished)[0] if unfinished else inf)
+        return min(self.transcript.pending_from_s, self._interval(unfinished)[0] if unfinished else inf)
 
     def stop(self) -> None:
         if self.endless:
@@ -232,15 +320,21 @@ class Source:
 
     def _finish(self) -> None:
         self._hear(self._buffer.finish())
-        if self._transcript:
-            self._transcript.finish(self._drift_s)
+        if self.transcript:
+            self.transcript.finish(self._drift_s)
 
     def _hear(self, samples: Samples) -> None:
         stretches = self._vad.feed(samples)
         self._speech += map(self._interval, stretches)
-        if self._transcript:
-            self._transcript.add(stretches, None if self._vad.is_open else self._vad.judged, self._drift_s)
+        if self.transcript:
+            self.transcript.add(stretches, None if self._vad.is_open else self._vad.judged, self._drift_s)
 
     def _interval(self, stretch: Stretch) -> Interval:
         start_s, end_s = (position / ASR_RATE + self._drift_s for position in stretch.span)
         return start_s, min(self.duration_s, end_s)
+
+
+def _as_word(said: TimedWord, sent_s: float | None, language: str) -> Word:
+    start_s, end_s, arrived_s = (round(at_s, 6) for at_s in (said.start_s, said.end_s, sent_s or said.start_s))
+    text = join_units(units(said.text, language), language)
+    return Word(text=text, start_s=start_s, end_s=end_s, arrived_s=arrived_s)

@@ -159,9 +159,9 @@ def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: For
 
     from live_monitor.comparison import Ranking
     from live_monitor.views import comparison_tables as views
-    from live_monitor.views.terminal.console import captured
     from live_monitor.views.latex_table import latex, ranking_latex
     from live_monitor.views.ranking_table import print_ranking, ranking_markdown
+    from live_monitor.views.terminal.console import captured
 
     if isinstance(found, Ranking):
         writers = {"json": Ranking.to_json, "markdown": ranking_markdown, "latex": ranking_latex}
@@ -184,8 +184,8 @@ def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: For
 def _with_opinions(text: str, opinions: "Opinions", form: Form) -> str:
     from rich.console import Console
 
-    from live_monitor.views.terminal.console import captured
     from live_monitor.views.opinions import opinions_latex, opinions_markdown, print_opinions
+    from live_monitor.views.terminal.console import captured
 
     if form == "json":
         return json.dumps(json.loads(text) | {"ratings": opinions.model_dump(mode="json")}, indent=2)

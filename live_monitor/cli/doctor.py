@@ -70,9 +70,9 @@ def checks() -> Iterator[Check]:
 def fetch_models(more_recognisers: Sequence[str] = ()) -> Path:
     """Download, convert and load each default model. Returns the folder of the converted ones."""
     from live_monitor.analysis.links.subwords import Encoder
+    from live_monitor.cli.systems import interpreter
     from live_monitor.models import bert_files, whisper_files
     from live_monitor.speech.whisper import Whisper
-    from live_monitor.cli.systems import interpreter
 
     names = list(dict.fromkeys([*_default_recognisers(), *more_recognisers]))
     for name in names:
@@ -127,8 +127,8 @@ def _libraries() -> _Finding:
 def _models() -> _Finding:
     from huggingface_hub import constants
 
-    from live_monitor.models import bert_files, whisper_files
     from live_monitor.cli.systems import interpreter
+    from live_monitor.models import bert_files, whisper_files
 
     folder, names = hub.cache_folder().absolute(), _default_recognisers()
     if damaged := _damaged_models():
@@ -190,9 +190,9 @@ def _clock() -> _Finding:
 def _timers() -> _Finding:
     import asyncio
 
-    from live_monitor.analysis.instrument import MAX_LIMIT_MS, P99_LIMIT_MS, spread_of, within_limits
-    from live_monitor.running.probe.pacing import WAKE_INTERVAL_NS
+    from live_monitor.analysis.call_log import MAX_LIMIT_MS, P99_LIMIT_MS, spread_of, within_limits
     from live_monitor.host.timers import Clock, punctual_loop
+    from live_monitor.running.probe.pacing import WAKE_INTERVAL_NS
 
     async def lateness_ns(clock: Clock) -> list[int]:
         first_ns, found_ns = clock.now_ns(), []

@@ -28,8 +28,8 @@ def listening_test(
 
     from live_monitor import api
     from live_monitor.comparison.naming import checked_names
-    from live_monitor.views.export.writing import Files, check_folder, write
     from live_monitor.opinion import making
+    from live_monitor.views.export.writing import Files, check_folder, write
     from live_monitor.views.terminal.console import print_warning
 
     runs = o.each_run(runs, given)

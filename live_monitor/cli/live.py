@@ -83,8 +83,8 @@ def watch(
     """Play SOURCE into SYSTEM again and again, and alert when lag drifts, speech stops or a budget breaks."""
     from live_monitor import api
     from live_monitor.cli.output import stop_on_signal
-    from live_monitor.views.terminal.console import progress_console
     from live_monitor.views.junit import check
+    from live_monitor.views.terminal.console import progress_console
     from live_monitor.views.terminal.watch import WatchView, write_junit
 
     systems, source, arguments, printing = _with_file(

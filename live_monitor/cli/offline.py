@@ -74,8 +74,8 @@ def export(
 ) -> None:
     """Write a run as a SimulEval log, CSV, subtitles, labels or audio."""
     from live_monitor import api
-    from live_monitor.views import export as formats
     from live_monitor.comparison.naming import checked_names
+    from live_monitor.views import export as formats
     from live_monitor.views.export import csv_tables
     from live_monitor.views.export.writing import write
 

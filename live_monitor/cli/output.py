@@ -24,9 +24,9 @@ from live_monitor.views import junit
 from live_monitor.views.comparison_tables import print_comparison
 from live_monitor.views.comparison_tables import print_warnings as print_comparison_warnings
 from live_monitor.views.terminal.console import can_redraw, captured, progress_console
+from live_monitor.views.terminal.live import TerminalView
 from live_monitor.views.terminal.plain import PlainView
 from live_monitor.views.terminal.summary import print_load, print_summary, print_warnings
-from live_monitor.views.terminal.live import TerminalView
 from live_monitor.views.text import discard, print_line, printable
 
 

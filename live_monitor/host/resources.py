@@ -7,14 +7,15 @@ import platform
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Generic, ParamSpec, TypeVar
 
 NICENESS = 15
 MOST_WORKERS = 4
 # On Windows, Ctrl-C does not interrupt a wait. Its handler runs only when the wait ends.
 _SIGNAL_INTERVAL_S = 0.25
 
+_P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
@@ -66,3 +67,26 @@ def release_memory(*, collect: bool) -> None:
         gc.collect()
     if _GLIBC:
         _GLIBC.malloc_trim(0)
+
+
+class BackgroundJob(Generic[_T]):
+    """Work that is done again and again, and never waited for: one step at a time, on a thread of low priority."""
+
+    def __init__(self) -> None:
+        self.running: Future[_T] | None = None
+        """The step that was begun, until it is collected."""
+        self._pool = background_pool(1)
+
+    def begin(self, step: Callable[_P, _T], *arguments: _P.args, **keywords: _P.kwargs) -> None:
+        assert self.running is None
+        self.running = self._pool.submit(step, *arguments, **keywords)
+
+    def collect(self) -> _T | None:
+        """What the step gave, if it has ended since the last call. Raises what it raised."""
+        if not (self.running and self.running.done()):
+            return None
+        outcome, self.running = self.running.result(), None
+        return outcome
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)

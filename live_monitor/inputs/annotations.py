@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from live_monitor.errors import InputError
 from live_monitor.inputs import files, media, names, segments, spoken
 from live_monitor.inputs.entries import Annotations, Clip, Sentence, joined
 from live_monitor.inputs.files import Lines
-from live_monitor.errors import InputError
 from live_monitor.languages import counted
 from live_monitor.settings import References
 

@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from live_monitor.inputs import annotations, testsets
-from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import InputError
-from live_monitor.inputs import simuleval_log, simulstream_log
+from live_monitor.inputs import annotations, simuleval_log, simulstream_log, testsets
+from live_monitor.inputs.entries import Annotations
 from live_monitor.inputs.item import Input, of_recording
 from live_monitor.inputs.simuleval_log import import_log
 from live_monitor.inputs.stereo import import_stereo

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from live_monitor.inputs import spoken, subtitles
 from live_monitor.errors import InputError
+from live_monitor.inputs import spoken, subtitles
 from live_monitor.languages import counted
 from live_monitor_adapters.limits import parse_json
 

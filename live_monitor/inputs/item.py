@@ -6,11 +6,30 @@ from math import inf
 from pathlib import Path
 
 import live_monitor_replay as recordings
-from live_monitor.analysis.observations import IMPORTED, SourceKind, WordsRead
 from live_monitor.audio import ASR_RATE, wav_bytes
+from live_monitor.errors import InputError
 from live_monitor.inputs import media, spoken
 from live_monitor.inputs.entries import Annotations, Clip, Sentence, joined
-from live_monitor.errors import InputError
+from live_monitor.result import SourceKind
+
+IMPORTED: dict[SourceKind, str] = {
+    "stereo": "stereo file",
+    "log-delays": "SimulEval log, by delays",
+    "log-elapsed": "SimulEval log, by elapsed",
+    "untimed": "finished translation",
+}
+"""What stands for the adapter in a recording that was made from other people's files."""
+NO_SOURCE = "no source"
+"""The kind of note that says that the source's audio is only silence of the right length."""
+
+
+@dataclass(frozen=True)
+class WordsRead:
+    """From a log whose source is text: how many of its words had been read as each unit of output was written."""
+
+    delays: list[float]
+    source_length: float
+    by_character: bool
 
 
 @dataclass(frozen=True)

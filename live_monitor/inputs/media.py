@@ -19,11 +19,11 @@ import numpy as np
 from av.container import InputContainer
 
 from live_monitor.audio import Resampler, Samples, silence, to_pcm
+from live_monitor.errors import InputError
 from live_monitor.inputs import joins, parquet
 from live_monitor.inputs.entries import Clip
 from live_monitor.inputs.levels import Magnitudes, Phases
 from live_monitor.inputs.timeline import Track, format_of
-from live_monitor.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from live_monitor.inputs.files import some
 from live_monitor.errors import InputError
+from live_monitor.inputs.files import some
 
 _AUDIO_COLUMNS = ("source_audio", "audio")
 # Left to itself, DuckDB downloads extensions, takes every core, reads far ahead and writes to the current folder.

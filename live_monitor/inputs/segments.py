@@ -8,8 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from live_monitor.inputs import columns, files, subtitles, tables
 from live_monitor.errors import InputError
+from live_monitor.inputs import columns, files, subtitles, tables
 
 SLACK_S = 0.5
 """How far a sentence may overlap the one before, or overrun the audio. Published sets do both."""

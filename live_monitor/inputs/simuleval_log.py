@@ -11,14 +11,13 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
-from live_monitor.analysis.observations import NO_SOURCE, SourceKind, WordsRead
 from live_monitor.audio import ASR_RATE, asr_samples
-from live_monitor.inputs import files, media, names, spoken
-from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import InputError
-from live_monitor.inputs import time_units
-from live_monitor.inputs.item import Input, TextOutput, make_recording
+from live_monitor.inputs import files, media, names, spoken, time_units
+from live_monitor.inputs.entries import Annotations
+from live_monitor.inputs.item import NO_SOURCE, Input, TextOutput, WordsRead, make_recording
 from live_monitor.languages import UNSPACED, counted
+from live_monitor.result import SourceKind
 
 LOG_NAME = "instances.log"
 # Version 1.0 ends each prediction with the first. The second begins a word in SentencePiece.

@@ -8,9 +8,8 @@ from typing import Any
 
 from tokenizers import decoders, pre_tokenizers
 
-from live_monitor.inputs import files, media, names
 from live_monitor.errors import InputError
-from live_monitor.inputs import time_units
+from live_monitor.inputs import files, media, names, time_units
 from live_monitor.inputs.item import Input, TextOutput
 from live_monitor.languages import counted
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, asr_samples, from_pcm
-from live_monitor.inputs import media
 from live_monitor.errors import InputError
+from live_monitor.inputs import media
 from live_monitor.inputs.item import Input, in_real_time, make_recording
 from live_monitor.speech.stream import find_speech
 

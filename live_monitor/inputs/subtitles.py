@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING
 
-from live_monitor.inputs import spoken
 from live_monitor.errors import InputError
+from live_monitor.inputs import spoken
 
 if TYPE_CHECKING:
     from webvtt import Caption

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from live_monitor.inputs import files, names
 from live_monitor.errors import InputError
+from live_monitor.inputs import files, names
 from live_monitor.languages import counted
 
 DELIMITED = (".csv", ".tsv")

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from live_monitor.errors import InputError
 from live_monitor.inputs import annotations, files, media, names, segments
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.layouts import detection, dral, fleurs, manifests, talks
 from live_monitor.inputs.layouts.request import Request, entry_of, media_in
-from live_monitor.errors import InputError
 from live_monitor.languages import language_of
 from live_monitor.settings import References
 

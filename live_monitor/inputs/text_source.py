@@ -4,12 +4,12 @@ import re
 from math import inf
 from pathlib import Path
 
+from live_monitor.errors import InputError
 from live_monitor.inputs import annotations, files, media, names
 from live_monitor.inputs.entries import Annotations
 from live_monitor.inputs.layouts import detection
 from live_monitor.inputs.layouts.manifests import references_beside
 from live_monitor.inputs.testsets import layered
-from live_monitor.errors import InputError
 from live_monitor.languages import KNOWN, UNSPACED, written_units
 from live_monitor.settings import References
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from live_monitor.audio import ASR_RATE
+from live_monitor.errors import InputError
 from live_monitor.inputs import files, media, names, testsets
 from live_monitor.inputs.entries import Entry
-from live_monitor.errors import InputError
 from live_monitor.inputs.item import Input, TextOutput, in_real_time, make_recording
 from live_monitor.languages import counted
 

@@ -171,14 +171,15 @@ def corpus_quality(kind: str, pairs: list[tuple[str, str]], language: str) -> Fi
     }
 
 
-def failed_for(verdict: Verdict) -> str:
+def failed_for(cause: Fault | None) -> str:
     """As the reason for a figure that is missing."""
-    return f"the item failed ({verdict.cause})" if verdict.state == "failed" else ""
+    return f"the item failed ({cause})"
 
 
 def _reasons(name: str, items: Sequence[Item]) -> str:
     found = (
-        item.not_measured.get(name) or (failed_for(item.verdict) if name in item.metrics.names else "")
+        item.not_measured.get(name)
+        or (failed_for(item.verdict.cause) if item.verdict.state == "failed" and name in item.metrics.names else "")
         for item in items
     )
     reasons = list(dict.fromkeys(filter(None, found)))

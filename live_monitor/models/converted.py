@@ -13,8 +13,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from live_monitor.errors import ModelError
-from live_monitor.models import hub, pins
 from live_monitor.host.files import write_whole
+from live_monitor.models import hub, pins
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from live_monitor.cache import model_identity
 from live_monitor.errors import ModelError
-from live_monitor.models import pins
 from live_monitor.host.files import write_whole
+from live_monitor.models import pins
 
 _SIGNED_DIGITS = 12
 _held: dict[Path, str] = {}

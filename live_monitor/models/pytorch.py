@@ -10,8 +10,8 @@ from typing import Any
 from live_monitor.cache import versions
 from live_monitor.errors import ModelError
 from live_monitor.models import hub
+from live_monitor.wording import INSTALL_PYTORCH
 
-INSTALL = "Install the models extra: in a clone, pip install '.[models]'."
 _LIBRARIES = ("torch", "transformers")
 _FILES_READ = ("*.json", "*.txt", "*.safetensors", "pytorch_model.bin")
 
@@ -31,7 +31,7 @@ def libraries() -> str:
 
 def require_torch(feature: str) -> None:
     if not has_torch():
-        raise ModelError(f"{feature} needs PyTorch and transformers. {INSTALL}")
+        raise ModelError(f"{feature} needs PyTorch and transformers. {INSTALL_PYTORCH}")
 
 
 def check_name(name: str, option: str) -> None:

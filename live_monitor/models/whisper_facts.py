@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from live_monitor.findings import Finding, warning
 from live_monitor.models.whisper_files import size_of
 
 
@@ -43,14 +44,9 @@ def hears_well(model: str, language: str) -> bool:
     return any(language in codes.split() for codes in list(_HEARD_WELL.values())[:tiers])
 
 
-def weakness(model: str, language: str) -> str | None:
-    """For a warning."""
+def weakness(model: str, language: str) -> Finding | None:
     if hears_well(model, language):
         return None
-    if hears_well(BEST, language):
-        remedy = f"Use --asr {BEST}."
-    elif model.removeprefix("openai/whisper-").startswith("large"):
-        remedy = "Give --asr a Whisper model that was tuned for it."
-    else:
-        remedy = f"--asr {BEST} is better, and a Whisper model that was tuned for it better still."
-    return f"Whisper {model} hears {language} poorly, so even a perfect system gets a low ASR-BLEU. {remedy}"
+    is_enough, is_large = hears_well(BEST, language), model.removeprefix("openai/whisper-").startswith("large")
+    better = BEST if is_enough or not is_large else None
+    return warning("weak_recogniser", model=model, language=language, better=better, is_enough=is_enough)

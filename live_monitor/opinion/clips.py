@@ -38,7 +38,7 @@ def rendition_wav(clip: Clip) -> bytes | None:
 
 
 def _tracks(scored: Scored) -> tuple[Samples, Samples]:
-    return Sample(scored.item, scored.language, recording=scored.recording, playout=scored.playout).tracks()
+    return Sample(scored.item, scored.language, recording=scored.recording, settings=scored.settings).tracks()
 
 
 def _wav(audio: Samples, speech_s: Sequence[tuple[float, float]]) -> bytes | None:

@@ -12,9 +12,9 @@ from markupsafe import Markup
 from live_monitor import settings
 from live_monitor.audio import ASR_RATE
 from live_monitor.comparison.cautions import SAME_LENGTH_S
-from live_monitor.inputs.entries import Clip
 from live_monitor.errors import InputError
 from live_monitor.inputs.discovery import inputs_at
+from live_monitor.inputs.entries import Clip
 from live_monitor.languages import counted
 from live_monitor.opinion import clips
 from live_monitor.opinion.design import (

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import IO
 
-from live_monitor.inputs.names import listing
 from live_monitor.errors import InputError
+from live_monitor.inputs.names import listing
 
 MARK = "live-monitor ratings "
 MAX_FILE_BYTES = 8 * 2**20

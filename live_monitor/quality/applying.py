@@ -4,8 +4,9 @@ import gc
 import math
 from collections.abc import Callable, Sequence
 
-from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import InputError
+from live_monitor.findings import warning
+from live_monitor.inputs.entries import Annotations
 from live_monitor.quality.comet import Comet
 from live_monitor.quality.custom import Custom
 from live_monitor.quality.pragmatic import Pragmatic
@@ -44,14 +45,7 @@ def apply(scored: list[Scored], annotations: list[Annotations], settings: Settin
     if not settings.metrics:
         return scored
     samples = [
-        Sample(
-            _as_counted(each.item),
-            each.language,
-            known,
-            each.recording,
-            each.signature.get("playout", settings.playout),
-            each.signature.get("output") == "text",
-        )
+        Sample(_as_counted(each.item), each.language, known, each.recording, each.settings, each.output == "text")
         for each, known in zip(scored, annotations, strict=True)
     ]
     outcomes: list[dict[str, Outcome]] = [{} for _ in scored]
@@ -99,7 +93,8 @@ def _measured(metric: Metric, samples: list[Sample]) -> dict[str, list[Outcome]]
 
 def _with(scored: Scored, outcomes: dict[str, Outcome], signature: dict[str, str]) -> Scored:
     item = scored.item
-    values, reasons, details, warnings = dict(item.metrics), dict(item.not_measured), dict(item.details), []
+    values, reasons, details = dict(item.metrics), dict(item.not_measured), dict(item.details)
+    findings = list(item.findings)
     failed: dict[str, list[str]] = {}
     for name, outcome in outcomes.items():
         if isinstance(outcome, Score) and not math.isfinite(outcome.value):
@@ -107,15 +102,13 @@ def _with(scored: Scored, outcomes: dict[str, Outcome], signature: dict[str, str
         if isinstance(outcome, Score):
             values[name] = outcome.value
             details |= {} if outcome.details is None else {name: outcome.details}
-            warnings += [outcome.warning] if outcome.warning else []
+            findings += [warning("metric_warning", text=outcome.warning)] if outcome.warning else []
         elif isinstance(outcome, NotMeasured):
             values[name], reasons[name] = None, described(outcome)
         else:
             where = getattr(outcome, "__notes__", [""])[-1]
             values[name], reasons[name] = None, f"the metric failed: {described(outcome)}{where}"
             failed.setdefault(described(outcome), []).append(name)
-    for cause, lost in failed.items():
-        warnings.append(f"{', '.join(lost)} failed: {cause}. Nothing else is affected, and it can be scored again.")
-    return scored.with_signature(signature).with_item(
-        metrics=Metrics(**values), not_measured=reasons, details=details, warnings=[*item.warnings, *warnings]
-    )
+    findings += [warning("metric_failed", metrics=lost, reason=cause) for cause, lost in failed.items()]
+    item = item.model_copy(update={"metrics": Metrics(**values), "not_measured": reasons, "details": details})
+    return scored.with_signature(signature).model_copy(update={"item": item.with_findings(findings)})

@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import JsonValue
 
 from live_monitor.cache import Cache, key_of
-from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import ModelError
+from live_monitor.inputs.entries import Annotations
 from live_monitor.languages import join_units
 from live_monitor.models import hub
 from live_monitor.quality import comet_environment

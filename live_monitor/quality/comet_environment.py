@@ -13,8 +13,8 @@ from typing import Any
 import yaml
 
 from live_monitor.errors import ModelError
-from live_monitor.models import hub, pytorch
 from live_monitor.host.children import child
+from live_monitor.models import hub, pytorch
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from live_monitor.audio import ASR_RATE, Samples
 from live_monitor.cache import key_of
-from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import ModelError
+from live_monitor.inputs.entries import Annotations
 from live_monitor.models import pytorch
 from live_monitor.quality.sample import NotMeasured, Outcome, Sample, Score, Speech, attempt, model_cache, require_all
 

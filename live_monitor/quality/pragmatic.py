@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, silence
-from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import ModelError
+from live_monitor.inputs.entries import Annotations
 from live_monitor.models import hub, pytorch
 from live_monitor.quality.encoders import WINDOW_S, Encoder, Renditions, Vector, check_renditions, cosine, over_windows
 from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, Speech, described

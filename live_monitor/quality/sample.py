@@ -11,9 +11,10 @@ from pydantic import JsonValue, TypeAdapter
 
 from live_monitor.audio import ASR_RATE, Samples, Span, asr_samples, from_pcm
 from live_monitor.cache import Cache
-from live_monitor.inputs.entries import Annotations, Clip
 from live_monitor.errors import InputError, LiveMonitorError, raised_at
+from live_monitor.inputs.entries import Annotations, Clip
 from live_monitor.result import Item
+from live_monitor.settings import Settings
 from live_monitor_replay.header import ANALYSIS_FOLDER
 
 _CACHE_LINES = TypeAdapter(tuple[str, Any], config={"ser_json_inf_nan": "constants"})
@@ -77,7 +78,7 @@ class Sample:
     language: str
     annotations: Annotations = field(default_factory=Annotations)
     recording: Path | None = None
-    playout: str = "queue"
+    settings: Settings = field(default_factory=Settings)
     text_only: bool = False
     """The system sent text and no audio."""
 
@@ -90,7 +91,7 @@ class Sample:
 
         if self.recording is None:
             raise NotMeasured("there is no audio")
-        return tracks(self.recording, ASR_RATE, self.playout, self.item.output_rate, without_leak=bool(self.item.leak))
+        return tracks(self.recording, ASR_RATE, self.settings, self.item.output_rate, without_leak=bool(self.item.leak))
 
     def source(self) -> Speech:
         return trimmed(self.tracks()[0], self.item.source_speech, "the source")

@@ -11,30 +11,31 @@ from pathlib import Path
 
 import live_monitor_replay as recordings
 from live_monitor import quality
-from live_monitor.analysis.analyser import UPDATE_INTERVAL_S, Analyser, transcribes_source
+from live_monitor.analysis.analyser import UPDATE_INTERVAL_S, Analyser
 from live_monitor.analysis.asr_passes import load_aligner, load_recogniser
-from live_monitor.analysis.observations import Interval
-from live_monitor.analysis.snapshot import Observer
-from live_monitor.errors import ModelError, Stopped
-from live_monitor.inputs.item import Input, of_recording
 from live_monitor.analysis.links.subwords import encoder_for
+from live_monitor.analysis.observations import Interval
+from live_monitor.analysis.sentences.segale import load_embedder
+from live_monitor.analysis.sentences.segmenters import choose
+from live_monitor.analysis.snapshot import Observer
+from live_monitor.analysis.source import transcribes_source
+from live_monitor.errors import ModelError, Stopped
+from live_monitor.host import resources
 from live_monitor.host.listening import listening
+from live_monitor.host.progress import Notices
+from live_monitor.inputs.item import Input, of_recording
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.models import whisper_files
 from live_monitor.models.whisper_facts import weakness
-from live_monitor.running.probe.process import Probe, RunningCall
-from live_monitor.result import Scored
 from live_monitor.running.admission import Admission, refusal_in
 from live_monitor.running.planning import Plan
+from live_monitor.running.probe.process import Probe, RunningCall
 from live_monitor.running.thinning import Thinner
-from live_monitor.scoring.scorer import score_observed
-from live_monitor.scoring.verdict import owing_speech
-from live_monitor.analysis.sentences.segale import load_embedder
-from live_monitor.analysis.sentences.segmenters import choose
+from live_monitor.scoring.scorer import measure_input
+from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import NO_LIVE_ASR
 from live_monitor.speech.stream import find_speech
-from live_monitor.host import resources
-from live_monitor.host.progress import Notices
+from live_monitor.wording import in_words
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ def load_models(plan: Plan, *, watching: bool = False) -> None:
     """Before the clock starts, so that nothing is downloaded during a call or found missing after it."""
     settings = plan.settings
     if settings.expect != "text" and (weak := weakness(settings.asr, settings.language)):
-        log.warning(weak)
+        log.warning(in_words(weak))
     quality.check(settings, [item.annotations for item in plan.items])
     if settings.align == "ctc":
         load_aligner(settings)
@@ -83,14 +84,15 @@ class Caller:
     is_over: Callable[[], bool] = lambda: False
     """Asked ten times a second. True ends the call as `stop` does."""
     admission: Admission | None = None
-    _has_spoken: threading.Event = field(default_factory=threading.Event)
+    has_spoken: threading.Event = field(default_factory=threading.Event)
+    """Set once any call has spoken."""
     _source_speech: dict[str, list[Interval]] = field(default_factory=dict)
     _turns: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(resources.workers(spare_cores=1)))
 
     def play(
         self, item: Input, folder: Path, observer: Observer | None, shown: Callable[[], bool] = lambda: True
-    ) -> Scored | None:
-        """The item's score, or None if no ASR may run until timing ends. `observer` is updated while it is `shown`.
+    ) -> Measured | None:
+        """What was measured, or None if no ASR may run until timing ends. `observer` is updated while it is `shown`.
 
         A call that a rate limit turns away is made again, and leaves no recording.
         """
@@ -101,7 +103,7 @@ class Caller:
 
     def _attempt(
         self, item: Input, folder: Path, observer: Observer | None, shown: Callable[[], bool]
-    ) -> Scored | None:
+    ) -> Measured | None:
         plan, settings, workers = self.plan, self.plan.settings_of(item), _workers(self.plan, self.watching)
         job = plan.create(item, folder)
         recorded = of_recording(folder)
@@ -115,7 +117,7 @@ class Caller:
                 workers,
                 skim=skim,
                 source_speech=self._speech_in(item, reader) if skim else (),
-                has_spoken=self._has_spoken.is_set(),
+                has_spoken=self.has_spoken.is_set(),
             ) as analyser,
         ):
             if not skim:
@@ -136,16 +138,15 @@ class Caller:
                     log.error("The recording of %s was cut short: %s", item.id, call.failure)
                 observed = analyser.finish(observer if shown() else None) if workers else None
                 if not self._stopping():
-                    hear_out(analyser.backlog_s)
+                    hear_out(analyser.output.heard.backlog_s(analyser.call.now_s))
         if observed is None:
             return None
-        return self.judged(resources.in_background(lambda: score_observed(recorded, observed, workers)))
-
-    def judged(self, scored: Scored) -> Scored:
-        """Once a call has spoken, the later ones owe speech too."""
-        if scored.item.words:
-            self._has_spoken.set()
-        return owing_speech(scored) if self._has_spoken.is_set() else scored
+        measured = resources.in_background(
+            lambda: measure_input(recorded, settings, workers=workers, followed=observed)
+        )
+        if measured.spoke:
+            self.has_spoken.set()
+        return measured
 
     def _stopping(self) -> bool:
         return self.stop.is_set() or self.is_over()
@@ -163,10 +164,10 @@ class Caller:
     def _prepare(self, analyser: Analyser) -> None:
         """Raises Stopped if the user stops the run while the source is being transcribed."""
         notices = Notices("Transcribing the source before the clock starts")
-        for share in analyser.prepare(hurried=self.plan.parallel > 1):
-            if analyser.transcript and self._stopping():
+        for share in analyser.source.prepare(hurried=self.plan.parallel > 1):
+            if analyser.source.transcript and self._stopping():
                 raise Stopped
-            if analyser.transcript:
+            if analyser.source.transcript:
                 notices.reached(share)
 
     def _skim(self, analyser: Analyser, batches: Iterable[Iterable[recordings.Event]], rate: int) -> None:
@@ -185,10 +186,8 @@ class Caller:
             yield reader.events(growing=True)
             if self._stopping():
                 call.end("user" if endless else "interrupted")
-            elif not analyser.is_quiet():
-                call.report("speaking")
             else:
-                call.report("owing" if reader.header.pacing.waits_for_answers and analyser.is_owed() else "quiet")
+                call.report(analyser.ending.activity())
             time.sleep(_CROWDED_INTERVAL_S if self.plan.is_crowded else UPDATE_INTERVAL_S)
         yield reader.events()
 

@@ -13,17 +13,16 @@ import filelock
 import numpy as np
 
 import live_monitor_replay as recordings
-from live_monitor.inputs.unmasked import with_masks
 from live_monitor.audio import ASR_RATE
-from live_monitor.inputs import media
-from live_monitor.inputs.entries import Clip
 from live_monitor.errors import InputError
-from live_monitor.inputs import simuleval_log
+from live_monitor.host.files import write_whole
+from live_monitor.inputs import media, simuleval_log
+from live_monitor.inputs.entries import Clip
 from live_monitor.inputs.item import Input, annotations_of
+from live_monitor.inputs.unmasked import with_masks
 from live_monitor.result import CUT_SHORT
 from live_monitor.running.planning import Plan
 from live_monitor.scoring.results import FAILED_ATTEMPTS, PLAN_FILE
-from live_monitor.host.files import write_whole
 from live_monitor_adapters.masking import MASK
 from live_monitor_replay.header import HEADER_FILE
 

@@ -11,17 +11,17 @@ from pathlib import Path
 
 import live_monitor_replay as recordings
 from live_monitor import quality
-from live_monitor.inputs import annotations, media, names, samples, testsets, text_source
-from live_monitor.inputs.entries import Clip, Entry
+from live_monitor.analysis.sentences.segmenters import choose as choose_segmenter
 from live_monitor.errors import InputError
+from live_monitor.inputs import annotations, media, names, samples, testsets, text_source
 from live_monitor.inputs import item as inputs
+from live_monitor.inputs.entries import Clip, Entry
 from live_monitor.inputs.item import Input
 from live_monitor.metrics import budgets as limits
 from live_monitor.models import bert_files, whisper_files
-from live_monitor.running.probe.process import Job
 from live_monitor.result import Budget
 from live_monitor.running.measurable import check_budgets
-from live_monitor.analysis.sentences.segmenters import choose as choose_segmenter
+from live_monitor.running.probe.process import Job
 from live_monitor.settings import (
     MOST_ITEMS,
     NO_LIVE_ASR,
@@ -37,11 +37,8 @@ from live_monitor.settings import (
     as_json,
     layered,
 )
-from live_monitor_adapters import Adapter
-from live_monitor_adapters import Languages
-from live_monitor_adapters import choose
-from live_monitor_adapters.transports import network
-from live_monitor_adapters.transports import sound
+from live_monitor_adapters import Adapter, Languages, choose
+from live_monitor_adapters.transports import network, sound
 from live_monitor_adapters.urls import public_url
 
 log = logging.getLogger(__name__)

@@ -12,22 +12,21 @@ from pathlib import Path
 
 import live_monitor_replay as recordings
 from live_monitor.analysis.snapshot import Observer, Snapshot
-from live_monitor.inputs import names
 from live_monitor.errors import InputError, Stopped
+from live_monitor.host import resources
+from live_monitor.inputs import names
 from live_monitor.inputs.item import Input, of_recording
 from live_monitor.languages import counted
-from live_monitor.running.probe.process import StartBarrier, processes_for
-from live_monitor.result import Item, Result, Scored
+from live_monitor.result import Item, Result
 from live_monitor.running import folder
 from live_monitor.running.admission import Admission
 from live_monitor.running.caller import Caller
 from live_monitor.running.planning import CROWD, Plan
+from live_monitor.running.probe.process import StartBarrier, processes_for
 from live_monitor.running.tracker import ProgressTracker
 from live_monitor.scoring import results
-from live_monitor.scoring.results import result_of
-from live_monitor.scoring.scorer import score_input
-from live_monitor.scoring.verdict import owing_speech
-from live_monitor.host import resources
+from live_monitor.scoring.results import score_inputs
+from live_monitor.scoring.verdict import Measured, judged
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +38,8 @@ class _Run:
     todo: Sequence[Input]
     label: str = ""
     """Among several systems, it goes before each id that the observer is shown."""
-    played: dict[str, Scored | None] = field(default_factory=dict)
-    """By id, each item that was played, with its score unless that must wait until timing has ended."""
+    played: dict[str, Measured | None] = field(default_factory=dict)
+    """By id, each item that was played, with what was measured unless that must wait until timing has ended."""
     unreadable: list[InputError] = field(default_factory=list)
 
 
@@ -153,7 +152,7 @@ def _play_all(runs: Sequence[_Run], observer: Observer | None, stop: threading.E
         tracker.began(shown, showable=showable)
         try:
             folder.set_aside(recording := run.folder / item.folder_name)
-            scored = caller.play(item, recording, watcher if showable else None, lambda: tracker.shows(shown))
+            measured = caller.play(item, recording, watcher if showable else None, lambda: tracker.shows(shown))
         except Stopped:
             shutil.rmtree(recording)  # nothing was played, and to score it would mean transcribing it after all
             return
@@ -167,9 +166,9 @@ def _play_all(runs: Sequence[_Run], observer: Observer | None, stop: threading.E
         finally:
             barrier.arrive()  # the others must not wait for a call that was never made
             tracker.ended(shown)
-        run.played[item.id] = scored
-        if scored:
-            watcher.item_closed(scored.item)
+        run.played[item.id] = measured
+        if measured:
+            watcher.item_closed(judged(measured, any_spoke=caller.has_spoken.is_set()).item)
 
     before = sum(len(run.played) for run in runs)
     pool = ThreadPoolExecutor(plan.parallel, "call")
@@ -204,14 +203,9 @@ def _score_run(run: _Run, observer: Observer | None) -> Result | None:
     if not items:
         return None
     inputs = [of_recording(run.folder / item.folder_name) for item in items]
-    scored = []
-    spoke = False
-    for item, recorded in zip(items, inputs, strict=True):
-        scored.append(latest := played.get(item.id) or score_input(recorded, plan.settings_of(item)))
-        spoke |= bool(latest.item.words)
-        if observer and not played.get(item.id):
-            _Labelled(observer, run.label).item_closed((owing_speech(latest) if spoke else latest).item)
-    result = result_of(scored, inputs, plan.settings, plan.budgets, run.folder)
+    known = {id: each for id, each in played.items() if each}
+    watcher = _Labelled(observer, run.label) if observer else None
+    result = score_inputs(run.folder, inputs, list(map(plan.settings_of, items)), plan.budgets, known, watcher)
     result = result.model_copy(update={"unplayed": len(plan.items) - len(items)})
     folder.save(run.folder / folder.RESULT_FILE, result.to_json())
     return result

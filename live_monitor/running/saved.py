@@ -9,9 +9,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from live_monitor.inputs.unmasked import result_with_masks
+from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.errors import InputError
 from live_monitor.inputs import simuleval_log, simulstream_log
+from live_monitor.inputs.unmasked import result_with_masks
 from live_monitor.metrics.aggregation import summarise
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name
@@ -19,7 +20,7 @@ from live_monitor.models import whisper_files
 from live_monitor.result import RESULT_FORMAT, Item, Result, Scored
 from live_monitor.running.folder import RESULT_FILE
 from live_monitor.scoring.by_sentence import Matched
-from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.settings import Settings
 from live_monitor_replay import RecordingError, find_recordings
 
 log = logging.getLogger(__name__)
@@ -116,7 +117,7 @@ def _scored(items: list[Item], signature: dict[str, str]) -> list[Scored]:
     signature = signature | {"norm": normaliser_name(language, spellings, stock=stock) if heard else TEXT_NORMALISER}
     # In a talk that was spoken, the system's own text was matched to the sentences too, and those matches are gone.
     text_is_lost = any(item.words and item.text_words and _by_sentence(item) for item in items)
-    scored = []
+    scored, typed = [], _typed(signature)
     for item in items:
         pairs = {} if item.reference is None else _pairs(item, item.reference, language)
         if pairs and heard:
@@ -127,9 +128,18 @@ def _scored(items: list[Item], signature: dict[str, str]) -> list[Scored]:
             item = item.model_copy(
                 update={"metrics": item.metrics.model_copy(update={"text_bleu": None, "text_chrf": None})}
             )
-        scored.append(Scored(item=item, language=language, signature=signature, pairs=pairs))
+        scored.append(Scored(item=item, signature=signature, pairs=pairs, **typed))
     mixed = "," in signature["lang"]
     return [each.model_copy(update={"pairs": {}}) for each in scored] if mixed else scored
+
+
+def _typed(signature: dict[str, str]) -> dict[str, Any]:
+    """The JSON holds the settings only as its signature. These are the ones that a comparison reads."""
+    language, anchor = (signature.get(field, "").split(",")[0] for field in ("lang", "anchor"))
+    return {
+        "settings": Settings(lang=language, anchor="end" if anchor == "end" else "start"),
+        "output": "text" if signature.get("output") == "text" else "speech",
+    }
 
 
 def _by_sentence(item: Item) -> bool:

@@ -6,14 +6,14 @@ from functools import partial
 from itertools import groupby
 
 from live_monitor.analysis.observations import Observations
-from live_monitor.languages import join_units, units
-from live_monitor.metrics.aggregation import POOLED_LAGS, pooled_lags
-from live_monitor.models import pytorch
-from live_monitor.result import Invented, Segment
-from live_monitor.scoring.counting import reference_length
 from live_monitor.analysis.sentences.lags import drift_of, invented_of, segments_of
 from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import LONG_SOURCE_S, matcher
+from live_monitor.findings import Finding, warning
+from live_monitor.languages import join_units, units
+from live_monitor.metrics.aggregation import POOLED_LAGS, pooled_lags
+from live_monitor.result import Invented, Segment
+from live_monitor.scoring.counting import reference_length
 
 NAMES = (*POOLED_LAGS, "drift_s_per_min", "coverage", "invented_share")
 # With less than this share translated, the few matches say nothing of the system's lag, and may be chance.
@@ -58,7 +58,7 @@ def match(observed: Observations, said: Sequence[TimedWord]) -> Matched:
     find = matcher(observed.segmenter, settings, observed.source_language)
     tries = (find(placed, sentences) for placed in ([said] if anchor else _placings(said, observed)))
     matches = max(tries, key=lambda found: sum(len(each.sentences) for each in found))
-    length_of = partial(reference_length, observed, of_text=said is observed.text_said)
+    length_of = partial(reference_length, observed, of_text=said is observed.captions.said)
     segments = segments_of(said, sentences, matches, settings.language, anchor, length_of)
     return Matched(said, segments, invented_of(said, matches))
 
@@ -102,28 +102,16 @@ def figures(observed: Observations, matched: Matched) -> dict[str, float | str]:
     }
 
 
-def warnings(observed: Observations, matched: Matched) -> list[str]:
-    found = []
+def findings(observed: Observations, matched: Matched) -> Iterator[Finding]:
     long = observed.source_duration_s > LONG_SOURCE_S and observed.source_kind != "untimed"
     if observed.segmenter.lacks_extra and (long or observed.annotations.sentences):
-        found.append(f"Lag by sentence with no references needs PyTorch, so it was not measured. {pytorch.INSTALL}")
+        yield warning("no_pytorch")
     if long and matched.said:
-        remedy = "Read" if matched.segments else "Give --segments with --ref-file, or --segmenter segale, and read"
-        found.append(
-            "LAAL over a whole talk can be seconds from the lag that a listener meets. "
-            f"{remedy} the sentence figures: long_yaal_s, lag_p50_s and drift_s_per_min."
-        )
+        yield warning("talk_laal", has_sentences=bool(matched.segments))
     if not (matched.segments and matched.said):
-        return found
+        return
     if matched.coverage < 1 - NOTABLY_INCOMPLETE:
         count = sum(not each.text for each in matched.segments)
-        found.append(
-            f"No translation was found for {count} of {len(matched.segments)} source sentences. "
-            "The sentence lags cover only the others."
-        )
+        yield warning("untranslated_sentences", count=count, total=len(matched.segments))
     if matched.invented_share > NOTABLY_INCOMPLETE:
-        found.append(
-            f"{matched.invented_share:.0%} of the output translates no source sentence, and has no lag. It may be "
-            "repeated, made up or in another language: see `invented` in the result."
-        )
-    return found
+        yield warning("invented", share=matched.invented_share)

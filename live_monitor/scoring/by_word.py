@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from live_monitor.analysis.observations import NO_SOURCE, Interval, Observations
-from live_monitor.errors import ModelError
-from live_monitor.languages import join_units, units, units_per_word
 from live_monitor.analysis.links.linking import NO_SOURCE_WORDS, link_words
 from live_monitor.analysis.links.subwords import encoder_for, unknown_to
+from live_monitor.analysis.observations import Interval, Observations
+from live_monitor.errors import ModelError
+from live_monitor.findings import Finding, warning
+from live_monitor.inputs.item import NO_SOURCE
+from live_monitor.languages import units_per_word
 from live_monitor.metrics.aggregation import Figures, combined, word_points
 from live_monitor.metrics.word_drift import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
 from live_monitor.result import Link, Word
-from live_monitor.scoring.reasons import NEVER_HEARD, NO_SOURCE_SPEECH, NO_SPEECH, NO_TEXT, NOTHING_SENT, TAIL_CUT
-from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.settings import LABSE
+from live_monitor.wording import NEVER_HEARD, NO_SOURCE_SPEECH, NO_SPEECH, NO_TEXT, NOTHING_SENT, TAIL_CUT
 
 LAGS = ("word_lag_s", "word_lag_p90_s")
 PARTS = ("lag_framing_s", "lag_system_s", "lag_to_caption_s", "lag_caption_to_audio_s", "lag_playout_s")
@@ -41,21 +42,21 @@ class WordLinks:
 
 
 def link(observed: Observations) -> WordLinks:
-    source, settings = observed.source_words, observed.settings
+    source, settings = observed.source, observed.settings
     if not settings.word_lag:
         return WordLinks(reason=TURNED_OFF)
     if observed.source_kind == "untimed" and not observed.words_read:
         return WordLinks(reason=NEVER_HEARD)
     if observed.folder is None or NO_SOURCE in observed.notes:
         return WordLinks(reason="the times of the source's words are not known without a recording of it")
-    if observed.cut_short and not observed.source_sent_s and not observed.output:
+    if observed.cut_short and not observed.source_sent_s and not observed.output.said:
         return WordLinks(reason=NOTHING_SENT)
-    if source.failure:
-        return _failed(source.failure)
+    if observed.link_failure:
+        return _failed(observed.link_failure)
     if not (source.said and source.language):
         return WordLinks(reason=NO_SOURCE_WORDS)
-    words = [_as_word(*each, source.language) for each in zip(source.said, source.sent_s, strict=True)]
-    if not (said := observed.output):
+    words = source.words
+    if not (said := observed.output.said):
         return WordLinks(words, reason=NO_SPEECH)
     try:
         how = source.language, settings.language, encoder_for(settings)
@@ -67,8 +68,8 @@ def link(observed: Observations) -> WordLinks:
     linked, reached = _shares(found.links, len(words), source.language)
     if linked < LEAST_LINKED or reached < LEAST_REACHED:
         return WordLinks(words, reason=f"only {linked:.0%} of the source's words were linked, too few for a lag")
-    captions = [] if observed.text_only else link_words(source.said, observed.text_said, *how).links
-    captions_s = {each.source: observed.text_said[each.word].start_s for each in captions}
+    captions = [] if observed.text_only else link_words(source.said, observed.captions.said, *how).links
+    captions_s = {each.source: observed.captions.said[each.word].start_s for each in captions}
     links = [_with_parts(each, observed, captions_s.get(each.source)) for each in found.links]
     return WordLinks(words, links, longer_lag_s=found.longer_lag_s)
 
@@ -84,18 +85,12 @@ def _failed(failure: str) -> WordLinks:
     return WordLinks(reason=f"a model is missing: {failure.rstrip('.')}", failure=failure)
 
 
-def _as_word(said: TimedWord, sent_s: float | None, language: str) -> Word:
-    start_s, end_s, arrived_s = (round(at_s, 6) for at_s in (said.start_s, said.end_s, sent_s or said.start_s))
-    text = join_units(units(said.text, language), language)
-    return Word(text=text, start_s=start_s, end_s=end_s, arrived_s=arrived_s)
-
-
 def _with_parts(link: Link, observed: Observations, caption_s: float | None) -> Link:
-    if (sent_s := observed.source_words.sent_s[link.source]) is None or observed.imported:
+    if link.source >= len(observed.source.arrivals_s) or observed.imported:
         return link
-    word = (observed.text_words if observed.text_only else observed.words)[link.word]
+    sent_s, word = observed.source.arrivals_s[link.source], observed.output.words[link.word]
     parts = {
-        "framing_s": sent_s - observed.source_words.said[link.source].start_s,
+        "framing_s": sent_s - observed.source.said[link.source].start_s,
         "system_s": word.arrived_s - sent_s,
         "playout_s": word.start_s - word.arrived_s,
     }
@@ -124,47 +119,38 @@ def _why_no_part(observed: Observations, links: Sequence[Link]) -> str:
         return "the recording does not show when the source was sent"
     if observed.text_only:
         return "the system sent no audio"
-    return "no word of the system's text was linked" if observed.text_words else NO_TEXT
+    return "no word of the system's text was linked" if observed.captions.words else NO_TEXT
 
 
 def _length_ratio(observed: Observations) -> float | str:
-    if not observed.words:
+    if not observed.heard.words:
         return NO_SPEECH
-    if not observed.source_speech:
+    if not observed.source.speech:
         return NO_SOURCE_SPEECH
     if observed.tail_was_cut:
         return TAIL_CUT
-    return total_s(observed.speech) / total_s(observed.source_speech)
+    return total_s(observed.heard.speech) / total_s(observed.source.speech)
 
 
 def total_s(speech: Sequence[Interval]) -> float:
     return sum(end - start for start, end in speech)
 
 
-def warnings(observed: Observations, linking: WordLinks) -> Iterator[str]:
-    source, settings = observed.source_words, observed.settings
+def findings(observed: Observations, linking: WordLinks) -> Iterator[Finding]:
+    source, settings = observed.source, observed.settings
     if linking.failure:
-        yield f"Word lag was not measured: {linking.failure}"
+        yield warning("no_link_model", reason=linking.failure)
     if linking.longer_lag_s:
-        yield (
-            f"The source repeats itself, so word lag may be {linking.longer_lag_s:.1f} s instead: the words cannot "
-            "tell a repeat that was left out from one that came late. Use a source that does not repeat."
-        )
-    if source.text_differs:
-        yield "The source's transcript differs too much from what is heard in it, so word lag uses the words by ASR."
+        yield warning("repeated_source", lag_s=linking.longer_lag_s)
+    if observed.text_differs:
+        yield warning("other_transcript")
     if linking.links:
         linked, reached = _shares(linking.links, len(linking.source_words), source.language or "")
         if linked < NOTABLY_FEW_LINKED or reached < NOTABLY_FEW_REACHED:
-            yield (
-                f"Word lag rests on {linked:.0%} of the source's words, and says nothing of the rest. They were left "
-                "out, translated freely or recognised wrongly: read the transcript, and check --source-lang."
-            )
+            yield warning("few_links", share=linked)
     pair = {source.language or "", settings.language}
-    if linking.source_words and len(pair) > 1 and (observed.said or observed.text_said):
+    if linking.source_words and len(pair) > 1 and (observed.heard.said or observed.captions.said):
         if unknown := unknown_to(settings.link_model, pair):
-            yield (
-                f"The default word encoder was not trained on {' or '.join(unknown)}, so word lag may be missing or "
-                f"rest on few words. Try --link-model {LABSE}."
-            )
+            yield warning("unknown_to_encoder", languages=unknown, better=LABSE)
         if _LINKS_POORLY in pair:
-            yield f"Words link poorly to and from {_LINKS_POORLY}, so word lag may be missing, or out by a second."
+            yield warning("links_poorly", language=_LINKS_POORLY)

@@ -13,11 +13,11 @@ from typing import Any
 
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.errors import InputError, LiveMonitorError
-from live_monitor.inputs.item import Input
-from live_monitor.result import Scored
-from live_monitor.scoring.scorer import instrument_identity, score_input
-from live_monitor.settings import Settings
 from live_monitor.host import children, resources
+from live_monitor.inputs.item import Input
+from live_monitor.scoring.scorer import instrument_identity, measure_input
+from live_monitor.scoring.verdict import Measured, judged
+from live_monitor.settings import Settings
 
 LOCAL = "local"
 CONNECT_TIMEOUT_S = 10
@@ -26,7 +26,7 @@ WORKER_TIMEOUT_S = 120
 
 def score_on_cluster(
     address: str, inputs: Sequence[Input], settings: Sequence[Settings], shared: bool, observer: Observer | None
-) -> list[Scored]:
+) -> list[Measured]:
     """If a worker dies, another takes its items. `shared` says that the recordings are the user's own folders."""
     if find_spec("distributed") is None:
         raise LiveMonitorError("--cluster needs Dask. Install the cluster extra: in a clone, pip install '.[cluster]'.")
@@ -37,7 +37,7 @@ def score_on_cluster(
     with _client(address) as client:
         tasks = [(_located(item), own, instrument_identity()) for item, own in zip(inputs, settings, strict=True)]
         places = {future: index for index, future in enumerate(client.map(_score, list(map(_Task, tasks)), pure=False))}
-        scored: dict[int, Scored] = {}
+        scored: dict[int, Measured] = {}
         finished = distributed.as_completed(places, loop=client.loop)
         try:
             while not finished.is_empty():
@@ -47,11 +47,9 @@ def score_on_cluster(
                     continue
                 index = places[future := next(finished)]
                 output = inputs[index].output
-                scored[index] = future.result().model_copy(
-                    update={"recording": output if isinstance(output, Path) else None}
-                )
+                scored[index] = future.result().with_draft(recording=output if isinstance(output, Path) else None)
                 if observer:
-                    observer.item_closed(scored[index].item)
+                    observer.item_closed(judged(scored[index]).item)
         except (TimeoutError, OSError, distributed.KilledWorker, distributed.CancelledError) as error:
             raise LiveMonitorError(
                 f"the cluster failed after {len(scored)} of {len(inputs)} items ({error}). "
@@ -71,7 +69,7 @@ class _Task:
         self.item, self.settings, self.identity = parts
 
 
-def _score(task: _Task) -> Scored:
+def _score(task: _Task) -> Measured:
     """A model stays loaded in the worker's process, for all its threads and tasks."""
     if task.identity != instrument_identity():
         raise LiveMonitorError(
@@ -82,7 +80,7 @@ def _score(task: _Task) -> Scored:
         raise InputError(f"a worker cannot see {folder}. Put the run where every worker has it under that path.")
     from distributed import get_worker
 
-    return score_input(task.item, task.settings, workers=min(resources.MOST_WORKERS, get_worker().state.nthreads))
+    return measure_input(task.item, task.settings, workers=min(resources.MOST_WORKERS, get_worker().state.nthreads))
 
 
 @contextmanager

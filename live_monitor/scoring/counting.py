@@ -10,12 +10,12 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from live_monitor import numerals
-from live_monitor.analysis.observations import Observations
-from live_monitor.languages import UNSPACED, units, written_units
 from live_monitor.analysis.links.terms import spelling_of
+from live_monitor.analysis.observations import Observations
+from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.languages import UNSPACED, units, written_units
 from live_monitor.numerals import Reading
 from live_monitor.result import Word
-from live_monitor.analysis.sentences.matching import TimedWord
 
 _LONGEST_COMPOUND = 3
 Change = tuple[range, Reading]
@@ -34,23 +34,23 @@ def reference_length(observed: Observations, reference: str, *, of_text: bool = 
 
 def as_spoken(observed: Observations) -> Observations:
     """Numbers are spelt out, and compounds are parted as the reference parts them. The text stays as it was."""
-    if observed.settings.protocol or not observed.words:
+    if observed.settings.protocol or not observed.heard.words:
         return observed
     texts, reference, language = (
-        [each.text for each in observed.said],
+        [each.text for each in observed.heard.said],
         observed.reference or "",
         observed.settings.language,
     )
     changes = list(_numbers(texts, reference, language))
     taken = {at for written, _ in changes for at in written}
     changes += [change for change in _compounds(texts, reference, language) if taken.isdisjoint(change[0])]
-    words, said, arrivals_s = list(observed.words), list(observed.said), list(observed.arrivals_s)
+    words, said, arrivals_s = list(observed.heard.words), list(observed.heard.said), list(observed.heard.arrivals_s)
     for written, spoken in sorted(changes, key=lambda change: -change[0].start):
         at = slice(written.start, written.stop)
         words[at] = parts = _parted(words[at], spoken)
         said[at] = _timed(said[at], parts)
         arrivals_s[at] = [arrivals_s[at][-1 if observed.settings.anchor == "end" else 0]] * len(parts)
-    return replace(observed, words=words, said=said, arrivals_s=arrivals_s)
+    return replace(observed, heard=replace(observed.heard, words=words, said=said, arrivals_s=arrivals_s))
 
 
 def _numbers(texts: Sequence[str], reference: str, language: str) -> Iterator[Change]:

@@ -1,22 +1,27 @@
-"""Score one item from its observations: each metric as a number or the reason for none, and the signature."""
+"""Measure one item from its observations: each metric as a number or the reason for none, and the signature."""
 
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from live_monitor import metrics
-from live_monitor.analysis.observations import NO_SOURCE, Observations, anchored, lagging_lengths
+from live_monitor.analysis.links import linking
+from live_monitor.analysis.observations import Observations, anchored, lagging_lengths
+from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.inputs.unmasked import signed
 from live_monitor.languages import unit_name
-from live_monitor.analysis.links import linking
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.catalogue import IN_WORDS, kind_of
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Metrics, Scored, Verdict
-from live_monitor.scoring import by_sentence, by_word, verdict
+from live_monitor.scoring import by_sentence, by_word, checks, relevance
 from live_monitor.scoring.counting import as_spoken, reference_length
-from live_monitor.scoring.reasons import (
+from live_monitor.scoring.relevance import Relevance
+from live_monitor.scoring.verdict import Measured
+from live_monitor.settings import Expect
+from live_monitor.speech import asr, ctc
+from live_monitor.wording import (
     NEVER_HEARD,
     NO_REFERENCE,
     NO_SOURCE_SPEECH,
@@ -26,9 +31,6 @@ from live_monitor.scoring.reasons import (
     SOURCE_CUT,
     TAIL_CUT,
 )
-from live_monitor.scoring.relevance import Relevance
-from live_monitor.scoring.warnings import item_warnings
-from live_monitor.speech import asr, ctc
 
 Pairs = dict[str, list[tuple[str, str]]]
 
@@ -37,21 +39,20 @@ _CLOCKS = {"log-delays": "simulated-delays", "log-elapsed": "simulated-elapsed",
 _version = cache(version)
 
 
-def score_item(observed: Observations) -> Scored:
+def measure_item(observed: Observations) -> Measured:
     linked = by_word.link(observed := as_spoken(observed))
     if (translation := Relevance(observed, linked).without_announcements()) is not observed:
         observed, linked = translation, by_word.link(translation)
-    found = verdict.findings(observed, linked)
-    speech, text = by_sentence.match(observed, observed.said), by_sentence.match(observed, observed.text_said)
+    speech, text = by_sentence.match(observed, observed.heard.said), by_sentence.match(observed, observed.captions.said)
     output = text if observed.text_only else speech
     pairs = _pairs(observed, speech, text)
     of_parts = by_sentence.figures(observed, output) | by_word.figures(observed, linked)
     metrics, not_measured = item_metrics(observed, pairs, of_parts)
-    warnings = [
-        *(each.reason or "" for each in found),
-        *item_warnings(observed, metrics.caption_agreement),
-        *by_sentence.warnings(observed, output),
-        *by_word.warnings(observed, linked),
+    findings = [
+        *checks.findings(observed, metrics.caption_agreement),
+        *relevance.findings(observed, linked),
+        *by_sentence.findings(observed, output),
+        *by_word.findings(observed, linked),
     ]
     item = Item(
         id=observed.id,
@@ -64,39 +65,44 @@ def score_item(observed: Observations) -> Scored:
         reference=observed.reference,
         reference_length=_lengths(observed)[1],
         source_text=observed.annotations.source_text,
-        transcript=observed.transcript,
-        system_text=observed.system_text,
+        transcript=observed.heard.text,
+        system_text=observed.captions.text,
         metrics=metrics,
         not_measured=not_measured,
-        words=observed.words,
-        text_words=observed.text_words,
+        words=observed.heard.words,
+        text_words=observed.captions.words,
         source_words=linked.source_words,
         links=linked.links,
-        source_speech=observed.source_speech,
-        heard_speech=observed.speech,
+        source_speech=observed.source.speech,
+        heard_speech=observed.heard.speech,
         segments=output.segments,
         invented=output.invented if output.segments else [],
         instrument=observed.instrument,
         network=observed.network,
-        warnings=list(dict.fromkeys(warnings)),
-        verdict=found[0] if found else Verdict(),
+        findings=findings,
+        verdict=Verdict(),
         announcements=observed.announcements,
         renewals_s=observed.renewals_s,
         leak=observed.sound.leak,
         output_rate=observed.rate,
         output_rate_origin=observed.rate_origin,
-        likely_output_rate=verdict.likely_rate(observed),
+        likely_output_rate=checks.likely_rate(observed),
     )
     scored = Scored(
         item=item,
-        language=observed.settings.language,
+        settings=observed.settings,
+        output=_timed(observed),
+        source_kind=observed.source_kind,
         signature=_signature(observed, linked=bool(linked.source_words)),
         pairs=pairs,
         recording=observed.folder,
         cause=observed.cause,
-        lacked_model=linked.failure is not None,
     )
-    return verdict.obeying(scored)
+    return Measured(draft=scored, lacked_model=linked.failure is not None)
+
+
+def _timed(observed: Observations) -> Expect:
+    return "text" if observed.text_only or observed.expect == "text" or observed.folder is None else "speech"
 
 
 def _pairs(observed: Observations, speech: by_sentence.Matched, text: by_sentence.Matched) -> Pairs:
@@ -106,7 +112,7 @@ def _pairs(observed: Observations, speech: by_sentence.Matched, text: by_sentenc
     if any(each.reference for each in speech.segments):
         pairs = {"asr": speech.pairs(language), "text": text.pairs(language)}
     else:
-        pairs = {"asr": [(observed.transcript, reference)], "text": [(observed.system_text, reference)]}
+        pairs = {"asr": [(observed.heard.text, reference)], "text": [(observed.captions.text, reference)]}
     if observed.folder is None:  # text from a file, with no speech to be scored
         return {"text": pairs["text"]}
     return pairs | {"asr": [_normalised(observed, *pair) for pair in pairs["asr"]]}
@@ -119,9 +125,9 @@ def _normalised(observed: Observations, hypothesis: str, reference: str) -> tupl
 
 
 def _caption_agreement(observed: Observations) -> float | str:
-    if not (observed.words and observed.text_words):
-        return NO_SPEECH if observed.text_words else NO_TEXT
-    heard, written = _normalised(observed, observed.transcript, observed.system_text)
+    if not (observed.heard.words and observed.captions.words):
+        return NO_SPEECH if observed.captions.words else NO_TEXT
+    heard, written = _normalised(observed, observed.heard.text, observed.captions.text)
     return (metrics.chrf([heard], [written]) or 0) / 100
 
 
@@ -154,7 +160,7 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
         "unit": unit_name(settings.language),
         "source": "log" if observed.words_read else observed.source_kind.partition("-")[0],
         "clock": "words" if observed.words_read else _CLOCKS.get(observed.source_kind, "wall"),
-        "output": "text" if observed.text_only or observed.expect == "text" or not heard else "speech",
+        "output": _timed(observed),
         "ref": "none" if observed.reference is None else "given",
         "asr": settings.asr if heard else "none",
         "device": f"{settings.device}-int8" if heard else "none",
@@ -181,7 +187,7 @@ def item_metrics(observed: Observations, pairs: Pairs, of_parts: Figures) -> tup
     figures = _lagging(observed) | _offsets(observed) | _packets(observed) | _text(observed, pairs) | of_parts
     figures |= _connection(observed)
     figures["caption_agreement"] = _caption_agreement(observed)
-    if observed.words:
+    if observed.heard.words:
         figures |= _quality("asr", pairs, observed.settings.language)
     if observed.source_kind == "stereo":
         by_arrival = ["arrival_laal_s", "backlog_max_s", "audio_end_offset_s", "atd_s", "gap_count", "gap_total_s"]
@@ -206,9 +212,9 @@ def _either(value: float | None, reason: str) -> float | str:
 
 def _lagging(observed: Observations) -> Figures:
     if not observed.text_only:
-        delays_s, arrivals_s = anchored(observed.words, observed.settings.anchor), observed.arrivals_s
+        delays_s, arrivals_s = anchored(observed.heard.words, observed.settings.anchor), observed.heard.arrivals_s
     else:
-        delays_s = arrivals_s = observed.text_arrivals_s
+        delays_s = arrivals_s = observed.captions.arrivals_s
     if not delays_s:
         return {}
     lengths = _lengths(observed)
@@ -235,9 +241,9 @@ def _in_words(observed: Observations) -> Figures:
 
 
 def _offsets(observed: Observations) -> Figures:
-    if not observed.words:
+    if not observed.heard.words:
         return {}
-    start_s = metrics.start_offset([word.start_s for word in observed.words])
+    start_s = metrics.start_offset([word.start_s for word in observed.heard.words])
     return {"start_offset_s": _either(start_s, NO_SPEECH), "end_offset_s": _end_offset(observed)}
 
 
@@ -246,7 +252,7 @@ def _end_offset(observed: Observations) -> float | str:
         return SOURCE_CUT
     if observed.source_end_s is None:
         return "the source's audio was not found" if NO_SOURCE in observed.notes else NO_SOURCE_SPEECH
-    offset_s = metrics.end_offset([word.end_s for word in observed.words], observed.source_end_s)
+    offset_s = metrics.end_offset([word.end_s for word in observed.heard.words], observed.source_end_s)
     if observed.tail_was_cut:
         return f"{TAIL_CUT}; it is at least {offset_s:.2f} s"
     return _either(offset_s, NO_SPEECH)
@@ -254,7 +260,7 @@ def _end_offset(observed: Observations) -> float | str:
 
 def _packets(observed: Observations) -> Figures:
     packets = observed.packets
-    if not observed.words:
+    if not observed.heard.words:
         return {}
     figures: Figures = {
         "backlog_max_s": packets.backlog_max_s,
@@ -291,12 +297,12 @@ def _connection(observed: Observations) -> Figures:
 
 
 def _text(observed: Observations, pairs: Pairs) -> Figures:
-    if not observed.text_arrivals_s:
+    if not observed.captions.arrivals_s:
         return dict.fromkeys(["text_laal_s", "text_first_laal_s", "erasure", "text_bleu", "text_chrf"], NO_TEXT)
     lengths = _lengths(observed, of_text=True)
-    firsts_s = [word.start_s if word.first_s is None else word.first_s for word in observed.text_words]
+    firsts_s = [word.start_s if word.first_s is None else word.first_s for word in observed.captions.words]
     return _quality("text", pairs, observed.settings.language) | {
-        "text_laal_s": _either(metrics.laal(observed.text_arrivals_s, *lengths), SOURCE_CUT),
+        "text_laal_s": _either(metrics.laal(observed.captions.arrivals_s, *lengths), SOURCE_CUT),
         "text_first_laal_s": _either(metrics.laal(firsts_s, *lengths), SOURCE_CUT),
         "erasure": _either(observed.erasure, NO_TEXT),
     }

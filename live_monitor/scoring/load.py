@@ -12,7 +12,7 @@ import numpy as np
 import live_monitor_replay as recordings
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.result import Item, Latency, LoadStep, Result
-from live_monitor.scoring.warnings import NOTABLE_DELAY_S
+from live_monitor.scoring.checks import NOTABLE_DELAY_S
 
 # A median has risen if it is above the lightest step's by both of these.
 RISE_S = 0.25

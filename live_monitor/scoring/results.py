@@ -1,28 +1,30 @@
 """Score every item at a path, and put scored items together into a result. No system is contacted."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from live_monitor import quality
+from live_monitor.analysis.sentences.segmenters import choose
 from live_monitor.analysis.snapshot import Observer
+from live_monitor.comparison import intervals
 from live_monitor.errors import InputError
+from live_monitor.host.progress import Notices
 from live_monitor.inputs.discovery import inputs_at
 from live_monitor.inputs.item import Input
 from live_monitor.languages import counted
 from live_monitor.metrics import budgets as limits
-from live_monitor.metrics.aggregation import summarise
+from live_monitor.metrics.aggregation import own_figures, summarise
 from live_monitor.models import bert_files, whisper_files
-from live_monitor.result import Budget, Result, Scored
+from live_monitor.result import Budget, OverItems, Result, Scored
 from live_monitor.scoring.cluster import score_on_cluster
 from live_monitor.scoring.load import with_load
-from live_monitor.scoring.scorer import score_input
-from live_monitor.scoring.spread import over_items
-from live_monitor.scoring.verdict import owing_speech
-from live_monitor.analysis.sentences.segmenters import choose
+from live_monitor.scoring.scorer import measure_input
+from live_monitor.scoring.verdict import Measured, judged
 from live_monitor.settings import (
     NO_LIVE_ASR,
     Arguments,
@@ -33,7 +35,6 @@ from live_monitor.settings import (
     analysis_settings,
     layered,
 )
-from live_monitor.host.progress import Notices
 from live_monitor_replay import End, Reader, RecordingError
 from live_monitor_replay.header import OUTPUT_FILE
 
@@ -42,6 +43,8 @@ log = logging.getLogger(__name__)
 PLAN_FILE = "plan.json"
 # No item's folder has a dot in its name.
 FAILED_ATTEMPTS = "failed.attempts"
+# Resampling all of them would take as long as opening a large run does.
+_WITH_INTERVAL = ("word_lag_s", "laal_s", "end_offset_s", "long_yaal_s", "asr_bleu", "text_bleu")
 
 
 class Planned(BaseModel):
@@ -78,62 +81,81 @@ def score_path(
             choose(own, item.annotations, item.duration_s, has_audio=isinstance(item.output, Path))
         if arguments.get("metrics") or arguments.get("protocol"):
             quality.check(settings[0], [item.annotations for item in inputs])
-        if cluster is None:
-            scored = _score_each(inputs, settings, observer, speed, output.listen_device)
-        else:
+        known: dict[str, Measured] = {}
+        if cluster is not None:
             shared = path.is_dir() and importing.test_set is None
-            scored = score_on_cluster(cluster, inputs, settings, shared, observer)
-        kept = _counted(scored)
-        yield result_of([scored[at] for at in kept], [inputs[at] for at in kept], settings[0], budgets, path)
+            measured = score_on_cluster(cluster, inputs, settings, shared, observer)
+            known = {item.id: each for item, each in zip(inputs, measured, strict=True)}
+        yield score_inputs(path, inputs, settings, budgets, known, observer, speed, output.listen_device)
 
 
-def _score_each(
+def score_inputs(
+    folder: Path,
     inputs: Sequence[Input],
     settings: Sequence[Settings],
-    observer: Observer | None,
-    speed: float | None,
-    listen: str | None,
-) -> list[Scored]:
-    """If some item has audio, one with only text is told of once it is known whether any spoke."""
+    budgets: Sequence[Budget] = (),
+    known: Mapping[str, Measured] | None = None,
+    observer: Observer | None = None,
+    speed: float | None = None,
+    listen: str | None = None,
+    *,
+    any_spoke: bool = False,
+) -> Result:
+    """The one way to a result, for `run`, `watch` and `score`. Each input has its settings.
+
+    `known` has, by id, the items that were measured already. The observer is told of the others. If some item has
+    audio, one with only text is told of once it is known whether any spoke.
+    """
     outputs = (each.output / OUTPUT_FILE for each in inputs if isinstance(each.output, Path))
     any_audio = any(path.is_file() and path.stat().st_size for path in outputs)
-    scored: list[Scored] = []
-    told, spoke = 0, False
+    measured: list[Measured] = []
+    untold: list[Measured] = []
     notices = Notices(f"Scoring {counted(len(inputs), 'item')}")
     for item, own in zip(inputs, settings, strict=True):
-        if not speed:
-            notices.reached(len(scored) / len(inputs))
-        scored.append(score_input(item, own, observer, speed, listen))
-        spoke |= bool(scored[-1].item.words)
-        if observer and (spoke or not any_audio or len(scored) == len(inputs)):
-            for each in scored[told:]:
-                observer.item_closed((owing_speech(each) if spoke else each).item)
-            told = len(scored)
-    return scored
+        if not (latest := (known or {}).get(item.id)):
+            if not speed:
+                notices.reached(len(measured) / len(inputs))
+            untold.append(latest := measure_input(item, own, observer, speed, listen))
+        measured.append(latest)
+        any_spoke |= latest.spoke
+        while observer and untold and (any_spoke or not any_audio or len(measured) == len(inputs)):
+            observer.item_closed(judged(untold.pop(0), any_spoke=any_spoke).item)
+    scored = [judged(each, any_spoke=any_spoke) for each in measured]
+    kept = _counted(scored)
+    return result_of([scored[at] for at in kept], [inputs[at] for at in kept], settings[0], budgets, folder)
 
 
 def result_of(
     scored: list[Scored], inputs: Sequence[Input], settings: Settings, budgets: Sequence[Budget], folder: Path
 ) -> Result:
     """Add the optional metrics, which look at a whole run at once. Then sum it up, and judge the budgets."""
-    if any(each.item.words for each in scored):
-        scored = [owing_speech(each) for each in scored]
     result = summarise(quality.apply(scored, [item.annotations for item in inputs], settings), folder)
     again = _played_again(folder)
     failure_rate = round((sum(not item.complete for item in result.items) + again) / (len(scored) + again), 6)
     changes = {"over_items": over_items(result), "failure_rate": failure_rate, "played_again": again}
     summary = result.summary.model_copy(update=changes)
-    judged = [limits.judged(each, limits.value_of(each, result.items, summary), summary.doubt) for each in budgets]
+    met = [limits.judged(each, limits.value_of(each, result.items, summary), summary.doubt) for each in budgets]
     unplayed = _unplayed(folder, len(scored))
-    return with_load(result.model_copy(update={"summary": summary, "budgets": judged, "unplayed": unplayed}))
+    return with_load(result.model_copy(update={"summary": summary, "budgets": met, "unplayed": unplayed}))
+
+
+def over_items(result: Result) -> dict[str, OverItems]:
+    """How each figure varies between the items."""
+    names = [name for name in result.summary.names if result.summary[name] is not None]
+    several = {name: values for name in names if len(values := own_figures(name, result.items)) > 1}
+    wanted = [name for name in several if name in _WITH_INTERVAL or name in (result.summary.model_extra or ())]
+    bounds = {name: {"low": each.low, "high": each.high} for name, each in intervals(result, wanted).items()}
+    found = {}
+    for name, values in several.items():
+        p10, median, p90, most = np.percentile(values, [10, 50, 90, 100]).round(6).tolist()
+        found[name] = OverItems(items=len(values), p10=p10, median=median, p90=p90, max=most, **bounds.get(name, {}))
+    return found
 
 
 def _counted(scored: Sequence[Scored]) -> list[int]:
     """A file that the end of a watch cut short says nothing of the system. It is scored only if there is no other."""
     cut = {
-        at
-        for at, each in enumerate(scored)
-        if each.item.ended_by == "user" and each.signature["source"] in ("file", "text")
+        at for at, each in enumerate(scored) if each.item.ended_by == "user" and each.source_kind in ("file", "text")
     }
     if len(cut) == len(scored):
         cut = set()

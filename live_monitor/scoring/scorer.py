@@ -1,4 +1,4 @@
-"""Score one input: analyse its recording, or take its text as it is. A recording's whole score is cached in it."""
+"""Measure one input: analyse its recording, or take its text as it is. What was measured is cached in the recording."""
 
 import contextlib
 import hashlib
@@ -13,60 +13,68 @@ from pydantic import TypeAdapter
 
 import live_monitor_replay as recordings
 from live_monitor.analysis.analyser import UPDATE_INTERVAL_S, Analyser
-from live_monitor.analysis.instrument import TimingLog
+from live_monitor.analysis.call_log import TimingLog
+from live_monitor.analysis.captions import TextStream
 from live_monitor.analysis.observations import Observations, Packets
+from live_monitor.analysis.output import captions_track
+from live_monitor.analysis.sentences.segmenters import choose
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.analysis.sound import FAINT_DB, Inspection
-from live_monitor.analysis.system_output import TextStream
 from live_monitor.cache import Cache, key_of, versions
-from live_monitor.inputs.item import Input, TextOutput
+from live_monitor.host import resources
 from live_monitor.host.listening import listening
+from live_monitor.host.progress import Notices
+from live_monitor.inputs.item import Input, TextOutput
 from live_monitor.models import hub, pytorch, whisper_files
-from live_monitor.result import Item, Scored
+from live_monitor.result import Item
 from live_monitor.scoring.by_word import total_s
-from live_monitor.scoring.item import score_item
-from live_monitor.analysis.sentences.segmenters import choose
+from live_monitor.scoring.item import measure_item
+from live_monitor.scoring.verdict import Measured, judged
 from live_monitor.settings import Settings
 from live_monitor.speech import ctc
 from live_monitor.speech.leak import Copy
-from live_monitor.host import resources
-from live_monitor.host.progress import Notices
 from live_monitor_replay.header import ANALYSIS_FOLDER, EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE
 
 _SCRAPS = 0.2
-_CACHE_LINES = TypeAdapter(tuple[str, Scored])
+_CACHE_LINES = TypeAdapter(tuple[str, Measured])
 
 
-def score_input(
+def measure_input(
     item: Input,
     settings: Settings,
     observer: Observer | None = None,
     speed: float | None = None,
     listen: str | None = None,
     workers: int | None = None,
-) -> Scored:
+    followed: Observations | None = None,
+) -> Measured:
     """Given a `speed`, the call is replayed to the observer at that many times real time, and aloud on `listen`.
 
-    `workers` is how many windows of speech are recognised at once.
+    `workers` is how many windows of speech are recognised at once. `followed` is what was observed while the call
+    went on. It spares a second analysis, unless some of the audio was not the translation.
     """
     assert item.output is not None
     if isinstance(item.output, TextOutput):
-        return score_item(_text_observations(item, item.output, settings))
+        return measure_item(_text_observations(item, item.output, settings))
     score_cache, observer = ScoreCache(item, item.output, settings), observer if speed else None
-    if not speed and (scored := score_cache.get()):
-        return scored
+    if not speed and (measured := score_cache.get()):
+        return measured
     with recordings.Reader(item.output, settings.output_rate) as reader:
         inspection = Inspection(reader, settings.jitter_buffer_ns)
         leak = None if settings.expect == "text" else inspection.leak
-        scored = _score_recording(item, settings, inspection, leak, workers, observer, speed, listen)
-        if leak and _is_no_translation(scored.item) and not inspection.is_crosstalk:
+        if followed and not (leak or inspection.playback.cancelled_s):
+            measured = measure_item(inspection.added_to(followed))
+        else:
+            measured = _measure_recording(item, settings, inspection, leak, workers, observer, speed, listen)
+        if leak and _is_no_translation(judged(measured).item) and not inspection.is_crosstalk:
             # What is left is no translation, so the copy may be the answer: an echo with a greeting, say.
-            whole = _score_recording(item, settings, inspection, None, workers)
-            is_answer = whole.item.has_output and leak.level_db > FAINT_DB
-            scored = whole if is_answer or whole.item.verdict.cause == "untranslated" else scored
+            whole = _measure_recording(item, settings, inspection, None, workers)
+            answer = judged(whole).item
+            if (answer.has_output and leak.level_db > FAINT_DB) or answer.verdict.cause == "untranslated":
+                measured = whole
     if not speed:
-        score_cache.put(scored)
-    return scored
+        score_cache.put(measured)
+    return measured
 
 
 def _is_no_translation(item: Item) -> bool:
@@ -75,19 +83,7 @@ def _is_no_translation(item: Item) -> bool:
     return item.verdict.cause == "no_translation" or not item.words or scraps
 
 
-def score_observed(item: Input, observed: Observations, workers: int) -> Scored:
-    """After a call that was followed as it went on. It is analysed again if some of that was not the translation."""
-    assert isinstance(item.output, Path)
-    with recordings.Reader(item.output, observed.settings.output_rate) as reader:
-        inspection = Inspection(reader, observed.settings.jitter_buffer_ns)
-        if inspection.playback.cancelled_s or inspection.leak:
-            return score_input(item, observed.settings, workers=workers)
-        scored = score_item(inspection.added_to(observed))
-    ScoreCache(item, item.output, observed.settings).put(scored)
-    return scored
-
-
-def _score_recording(
+def _measure_recording(
     item: Input,
     settings: Settings,
     inspection: Inspection,
@@ -96,7 +92,7 @@ def _score_recording(
     observer: Observer | None = None,
     speed: float | None = None,
     listen: str | None = None,
-) -> Scored:
+) -> Measured:
     assert isinstance(item.output, Path)
     workers, played = workers or resources.workers(spare_cores=0), partial(inspection.playback.pcm, without=without)
     with (
@@ -104,16 +100,16 @@ def _score_recording(
         Analyser(reader, settings, item.annotations, workers, played=played) as analyser,
     ):
         notices = Notices(f"Transcribing the source of {item.id}")
-        for share in analyser.prepare():
+        for share in analyser.source.prepare():
             notices.reached(share)
         if observer:
-            analyser.snapshot()  # loads the provisional model before the clock starts
+            analyser.view.snapshot()  # loads the provisional model before the clock starts
         with listening(item.output, listen, live=False, output_rate=settings.output_rate) as hear_out:
             batches = _by_interval(recordings.play(reader.events(), speed)) if speed else [_noticed(reader, item)]
             analyser.follow(batches, observer, patient=True)
-            scored = score_item(inspection.added_to(analyser.finish(observer), without))
-            hear_out(scored.item.metrics.backlog_max_s or 0)
-    return scored
+            measured = measure_item(inspection.added_to(analyser.finish(observer), without))
+            hear_out(measured.draft.item.metrics.backlog_max_s or 0)
+    return measured
 
 
 def _noticed(reader: recordings.Reader, item: Input) -> Iterator[recordings.Event]:
@@ -159,9 +155,7 @@ def _text_observations(item: Input, output: TextOutput, settings: Settings) -> O
         ended_by="system",
         ended_s=item.duration_s,
         packets=Packets(),
-        system_text=" ".join(text.text.split()),
-        text_words=text.words,
-        text_said=text.said,
+        captions=captions_track(text, settings),
         erasure=text.erasure,
         words_read=output.words_read,
         instrument=TimingLog().report(),
@@ -195,16 +189,16 @@ class ScoreCache:
         """Worked out each time, since a model may be fetched between `get` and `put`."""
         return key_of(self._inputs, whisper_files.identity(self._asr), [*map(hub.identity, self._models)])
 
-    def get(self) -> Scored | None:
-        if not (scored := self._cache.get(self._key)):
+    def get(self) -> Measured | None:
+        if not (measured := self._cache.get(self._key)):
             return None
-        named = scored.with_item(id=self._item.id, source_id=self._item.source_id, source_name=self._source_name)
-        return named.model_copy(update={"recording": self._folder})
+        names = {"id": self._item.id, "source_id": self._item.source_id, "source_name": self._source_name}
+        return measured.with_draft(item=measured.draft.item.model_copy(update=names), recording=self._folder)
 
-    def put(self, scored: Scored) -> None:
-        """A score that lacked a model is not kept, as the model may be there next time."""
-        if not scored.lacked_model:
-            self._cache.put(self._key, scored.model_copy(update={"recording": None}), alone=True)
+    def put(self, measured: Measured) -> None:
+        """What lacked a model is not kept, as the model may be there next time."""
+        if not measured.lacked_model:
+            self._cache.put(self._key, measured.with_draft(recording=None), alone=True)
 
 
 @cache

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from live_monitor.audio import Resampler, Samples, from_pcm, resample, silence, to_pcm
+from live_monitor.settings import Settings
 from live_monitor.speech.leak import Copy, Sides, find_copy
 from live_monitor.speech.playout import Playout
 from live_monitor.speech.stream import SpeechStream
@@ -93,29 +94,27 @@ class Playback:
 def tracks(
     recording: Path,
     rate: int,
-    playout: str = "queue",
+    settings: Settings,
     output_rate: int | None = None,
     *,
     without_leak: bool = False,
 ) -> tuple[Samples, Samples]:
     """As `track_blocks`, with each side whole."""
     with Reader(recording, output_rate) as reader:
-        source, heard = track_blocks(reader, rate, playout, without_leak=without_leak)
+        source, heard = track_blocks(reader, rate, settings, without_leak=without_leak)
         return np.concatenate(list(source)), np.concatenate(list(heard))
 
 
 def track_blocks(
-    reader: Reader, rate: int, playout: str = "queue", *, without_leak: bool = False
+    reader: Reader, rate: int, settings: Settings, *, without_leak: bool = False
 ) -> tuple[Iterator[Samples], Iterator[Samples]]:
     """The source, and the system as that player would have played it, on one clock. Each ends with its last sample.
 
-    They are read as they are asked for. `playout` is as in the signature: `queue` or `drain`, perhaps with a jitter
-    buffer, as in `queue+60ms`.
+    They are read as they are asked for.
     """
-    playout, _, buffer_ms = playout.removesuffix("ms").partition("+")
-    playback = Playback(reader, round(float(buffer_ms or 0) * 1e6), joined=playout != "drain")
+    playback = Playback(reader, settings.jitter_buffer_ns, joined=settings.playout != "drain")
     copy = playback.copy if without_leak else None
-    player = _drained(playback.chunks(copy), playback.queue) if playout == "drain" else playback.queue
+    player = _drained(playback.chunks(copy), playback.queue) if settings.playout == "drain" else playback.queue
     source = map(from_pcm, reader.source_blocks(_BLOCK_SAMPLES))
     heard = _played(player, copy.removed if copy else playback.output)
     return _resampled(source, reader.header.source.sample_rate, rate), _resampled(heard, playback.rate, rate)

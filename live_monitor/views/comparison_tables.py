@@ -11,8 +11,8 @@ from live_monitor.comparison.records import SideBySide
 from live_monitor.comparison.selection import headlines
 from live_monitor.languages import counted
 from live_monitor.metrics.catalogue import kind_of
-from live_monitor.views.terminal.console import fits, plain_table, print_warning
 from live_monitor.views.markdown import as_markdown, bullets, markdown_line, markdown_table
+from live_monitor.views.terminal.console import fits, plain_table, print_warning
 from live_monitor.views.text import printable
 
 _VERDICTS: dict[Verdict, str] = {"noise": "noise", "unknown": "too few"}

@@ -5,9 +5,9 @@ from rich.table import Table
 from rich.text import Text
 
 from live_monitor import opinion
-from live_monitor.views.terminal.console import fits, plain_table
 from live_monitor.views.latex_table import as_latex, booktabs, latex_row
 from live_monitor.views.markdown import bullets, markdown_table
+from live_monitor.views.terminal.console import fits, plain_table
 from live_monitor.views.text import printable
 
 

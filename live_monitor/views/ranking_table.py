@@ -9,8 +9,8 @@ from live_monitor.comparison import Ranking
 from live_monitor.comparison.records import Standing
 from live_monitor.languages import counted
 from live_monitor.views import comparison_tables as shared
-from live_monitor.views.terminal.console import plain_table
 from live_monitor.views.markdown import as_markdown, bullets, markdown_line, markdown_table
+from live_monitor.views.terminal.console import plain_table
 from live_monitor.views.text import printable
 
 

@@ -12,10 +12,10 @@ from live_monitor.comparison.records import SideBySide
 from live_monitor.comparison.selection import axes as chosen_axes
 from live_monitor.errors import InputError
 from live_monitor.metrics.catalogue import kind_of
+from live_monitor.views.comparison_tables import label
 from live_monitor.views.plots import pdf
 from live_monitor.views.plots.axes import Axes, around
 from live_monitor.views.plots.shapes import Line, Point, Shape, Text, mark, svg
-from live_monitor.views.comparison_tables import label
 from live_monitor.views.text import printable
 
 log = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from math import inf
 from pathlib import Path
 from statistics import median
 
-from live_monitor.analysis.instrument import MAX_LIMIT_MS
+from live_monitor.analysis.call_log import MAX_LIMIT_MS
 from live_monitor.analysis.live_sentences import count_due
+from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Snapshot, Talk, WordLag
 from live_monitor.metrics import budgets as limits
 from live_monitor.result import Budget, Instrument, Item, Scored, Segment
-from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.settings import WatchSettings
 from live_monitor.watching import drift
 from live_monitor.watching.rolling_window import FEWEST_WORDS, RollingWindow

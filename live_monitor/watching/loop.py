@@ -16,18 +16,17 @@ from live_monitor import quality
 from live_monitor.analysis.analyser import UPDATE_INTERVAL_S
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.errors import LiveMonitorError, Stopped
+from live_monitor.host import resources
 from live_monitor.inputs.item import Input, of_recording
 from live_monitor.metrics.catalogue import listed
-from live_monitor.running.probe.process import Probe
 from live_monitor.result import Item, Scored, Verdict
 from live_monitor.running import folder as runs
 from live_monitor.running.admission import LONGEST_RETRY_AFTER_S, refusal_in
 from live_monitor.running.caller import Caller, load_models
 from live_monitor.running.planning import Plan
-from live_monitor.scoring.results import result_of
-from live_monitor.scoring.scorer import score_input
+from live_monitor.running.probe.process import Probe
+from live_monitor.scoring.results import score_inputs
 from live_monitor.settings import WatchSettings
-from live_monitor.host import resources
 from live_monitor.watching import archive, watch_events
 from live_monitor.watching.alerts import AlertRules
 from live_monitor.watching.prometheus import Exporter
@@ -171,11 +170,12 @@ class _Watch:
         self._room_check_s = RESERVE_S / 3
         self._health.calling(item.duration_s)
         try:
-            scored = self._caller.play(item, recording, self)
-            recorded, settings = of_recording(recording), self._plan.settings_of(item)
-            [scored] = result_of(
-                [scored or self._caller.judged(score_input(recorded, settings))], [recorded], settings, (), recording
-            ).scored
+            measured, spoke = self._caller.play(item, recording, self), self._caller.has_spoken
+            inputs, settings = [of_recording(recording)], [self._plan.settings_of(item)]
+            known = {item.id: measured} if measured else {}
+            [scored] = score_inputs(recording, inputs, settings, known=known, any_spoke=spoke.is_set()).scored
+            if scored.item.words:
+                spoke.set()
         except Stopped:
             shutil.rmtree(recording)  # nothing was played
             return True

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from live_monitor.analysis.sentences.lags import drift_of
 from live_monitor.analysis.snapshot import WordLag
 from live_monitor.metrics import word_lag_drift
 from live_monitor.metrics.aggregation import (
@@ -22,7 +23,6 @@ from live_monitor.metrics.catalogue import is_latency
 from live_monitor.result import Budget, Scored, Segment, Summary
 from live_monitor.scoring.by_sentence import LEAST_COVERAGE
 from live_monitor.scoring.by_word import LAGS as WORD_LAGS
-from live_monitor.analysis.sentences.lags import drift_of
 from live_monitor.watching.watch_events import Figures
 
 BY_SENTENCE = (*POOLED_LAGS, "coverage", "drift_s_per_min")

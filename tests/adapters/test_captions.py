@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import live_monitor
-from live_monitor.analysis.system_output import TextStream
+from live_monitor.analysis.captions import TextStream
 from live_monitor.languages import units
 from live_monitor_adapters import Captions, Revision, Text, choose
 from testkit.recordings import ns, write_recording

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from live_monitor.analysis.system_output import describe_packets
+from live_monitor.analysis.heard import describe_packets
 from live_monitor.speech.stream import SpeechStream
 from live_monitor_adapters import AdapterError
 from live_monitor_adapters.transports.network import NAMED, Condition, Path, parse

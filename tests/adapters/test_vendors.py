@@ -21,8 +21,8 @@ from live_monitor_adapters import (
     Text,
     choose,
 )
-from live_monitor_adapters.services.azure import unframed
 from live_monitor_adapters.base import Refused
+from live_monitor_adapters.services.azure import unframed
 from testkit.azure_service import Azure, headers_and_body
 from testkit.bytedance_service import ByteDance, response, unpacked
 from testkit.json_services import ONE_TIME_TOKEN, DeepL, Simulstream

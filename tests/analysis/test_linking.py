@@ -7,10 +7,10 @@ from statistics import median
 import numpy as np
 import pytest
 
-from live_monitor.analysis.live_links import LiveLinks
-from live_monitor.errors import ModelError
 from live_monitor.analysis.links.linking import link_words
 from live_monitor.analysis.links.subwords import Encoder, encoder_for
+from live_monitor.analysis.live_links import LiveLinks
+from live_monitor.errors import ModelError
 from live_monitor.metrics import word_lag_drift
 from live_monitor.models import bert_files, hub
 from live_monitor.settings import MINILM, Settings

@@ -7,11 +7,11 @@ import pytest
 
 from live_monitor import LiveMonitorError
 from live_monitor.analysis.live_sentences import RollingMatcher
-from live_monitor.models import hub
 from live_monitor.analysis.sentences import lexical, segale
 from live_monitor.analysis.sentences.lags import invented_of, segments_of
 from live_monitor.analysis.sentences.matching import TimedWord, cut, text_of
 from live_monitor.analysis.sentences.segale import Embedder, load_embedder
+from live_monitor.models import hub
 from live_monitor.settings import Settings
 from testkit.talks import ENGLISH, EVERY_S, INVENTION, SPANISH, late, said_at, source_sentences
 

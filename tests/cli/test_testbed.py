@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from live_monitor.audio import from_pcm
+from live_monitor.cli.systems.interpreter import LocalAgreement
 from live_monitor.models import hub, whisper_files
 from live_monitor.speech.whisper import Whisper
-from live_monitor.cli.systems.interpreter import LocalAgreement
 from testkit.command import live_monitor
 from testkit.speech import sentences, silence
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from live_monitor.views.export import FORMATS
 from live_monitor.models.whisper_files import converted_folder, model_folder, spellings_file
+from live_monitor.views.export import FORMATS
 from testkit.command import LIVE_MONITOR, live_monitor, served
 from testkit.recordings import write_recording
 from testkit.servers import Scripted, refusing, serving

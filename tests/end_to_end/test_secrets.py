@@ -14,10 +14,10 @@ from pydantic import TypeAdapter
 
 from live_monitor import InputError, scoring
 from live_monitor.cache import Cache
-from live_monitor.views.export import FORMATS, export
 from live_monitor.running import folder, runner
 from live_monitor.running.planning import plan
 from live_monitor.running.saved import read_result
+from live_monitor.views.export import FORMATS, export
 from testkit import services
 from testkit.command import live_monitor
 from testkit.recordings import ns, write_recording

@@ -18,10 +18,10 @@ import pytest
 
 import live_monitor
 from live_monitor.analysis.asr_passes import load_recogniser
+from live_monitor.host import resources
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.models.whisper_files import spellings_file
 from live_monitor.settings import Settings
-from live_monitor.host import resources
 from testkit import prometheus, services
 from testkit.command import LIVE_MONITOR
 from testkit.http_services import serving_http

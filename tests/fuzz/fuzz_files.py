@@ -8,15 +8,13 @@ import pytest
 import live_monitor_replay as recordings
 from live_monitor import LiveMonitorError, score
 from live_monitor.cli import settings_file
-from live_monitor.inputs import annotations, testsets
 from live_monitor.errors import InputError
-from live_monitor.inputs import simuleval_log
+from live_monitor.inputs import annotations, simuleval_log, testsets
 from live_monitor.metrics import budgets
 from live_monitor.metrics.text_quality import normalised_pair
 from live_monitor.running.planning import plan
 from live_monitor.settings import MEASURING, References, layered
-from live_monitor_adapters import AdapterError
-from live_monitor_adapters import choose
+from live_monitor_adapters import AdapterError, choose
 from live_monitor_adapters.transports import network
 from live_monitor_adapters.urls import public_url
 from testkit.speech import hiss

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from live_monitor.inputs import media
 from live_monitor.errors import InputError
+from live_monitor.inputs import media
 from testkit.media import encoded
 from tests.fuzz.damage import fuzz
 

@@ -13,11 +13,10 @@ import live_monitor_adapters as adapters
 from live_monitor import InputError
 from live_monitor.audio import wav_bytes
 from live_monitor.inputs import simulstream_log
-from live_monitor_adapters.audio import ogg
-from live_monitor_adapters.audio import opus
+from live_monitor_adapters.audio import ogg, opus
+from live_monitor_adapters.limits import parse_json
 from live_monitor_adapters.services import simuleval
 from live_monitor_adapters.transports.http import Response
-from live_monitor_adapters.limits import parse_json
 from live_monitor_adapters.transports.rtc.reassembly import Packet, Reassembler
 from testkit import azure_service, bytedance_service
 from testkit.http_services import speech_segment

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from live_monitor.inputs import parquet
 from live_monitor.errors import InputError
+from live_monitor.inputs import parquet
 
 ROWS = [{"id": f"é{n}", "unused": 1.5, "audio": {"bytes": bytes([n]) * 999, "path": f"{n}.wav"}} for n in range(7)]
 

@@ -5,11 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from live_monitor import InputError, score
-from live_monitor.inputs import annotations, testsets, text_source
+from live_monitor.inputs import annotations, discovery, testsets, text_source
+from live_monitor.inputs import item as inputs
 from live_monitor.inputs.entries import Annotations, Sentence
 from live_monitor.inputs.files import Lines
-from live_monitor.inputs import discovery
-from live_monitor.inputs import item as inputs
 from live_monitor.running.planning import plan
 from live_monitor.settings import References
 from testkit.talks import ENGLISH, EVERY_S, LONG_S, late, said_at, write_log

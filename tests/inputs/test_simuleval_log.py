@@ -7,8 +7,7 @@ import pytest
 
 import live_monitor
 from live_monitor import InputError
-from live_monitor.inputs import annotations
-from live_monitor.inputs import simuleval_log
+from live_monitor.inputs import annotations, simuleval_log
 from live_monitor.settings import References
 from testkit.speech import silence
 

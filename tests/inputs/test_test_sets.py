@@ -9,9 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from live_monitor import InputError
-from live_monitor.inputs import media, names, testsets
+from live_monitor.inputs import media, names, testsets, translations
 from live_monitor.inputs.entries import Annotations, Clip, Entry, Sentence
-from live_monitor.inputs import translations
 from live_monitor.settings import References
 from testkit.speech import silence
 

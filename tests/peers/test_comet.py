@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from live_monitor import quality
-from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import ModelError
+from live_monitor.inputs.entries import Annotations
 from live_monitor.quality import comet_environment
 from live_monitor.settings import Settings
 from testkit.quality import measured, text_item

@@ -3,8 +3,8 @@
 import pytest
 
 from live_monitor import quality
-from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import ModelError
+from live_monitor.inputs.entries import Annotations
 from live_monitor.quality import Sample, comet_environment
 from live_monitor.quality.comet import checkpoint_of, groups_of
 from live_monitor.result import Invented, Segment

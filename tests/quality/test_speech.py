@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from live_monitor import quality
-from live_monitor.inputs.entries import Annotations
 from live_monitor.errors import ModelError
+from live_monitor.inputs.entries import Annotations
 from live_monitor.models import pins
 from live_monitor.quality import Sample, Speech, pragmatic
 from live_monitor.quality.encoders import cosine

@@ -111,7 +111,7 @@ def quiet_at_ns(recording, skim):
         thinned = Thinner(reader.header.output.sample_rate).thinned if skim else list
         for tenth, batch in groupby(reader.events(), lambda event: event.at_ns // (S // 10)):
             analyser.follow([thinned(batch)])
-            if analyser.is_quiet():
+            if analyser.ending.activity() == "quiet":
                 return tenth * S // 10
     return None
 

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from live_monitor.analysis.instrument import TimingLog
-from live_monitor.running.probe.pacing import LoopWatch, frames, pace
+from live_monitor.analysis.call_log import TimingLog
 from live_monitor.host.timers import Clock, punctual_loop
+from live_monitor.running.probe.pacing import LoopWatch, frames, pace
 from live_monitor_replay import Tick, play
 
 MS = 1_000_000

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from live_monitor.running.probe.process import Probe, processes_for
 from live_monitor.running.planning import plan
+from live_monitor.running.probe.process import Probe, processes_for
 from live_monitor_replay import Audio, End, Reader
 from testkit.processes import children, gone, linux_only
 from testkit.servers import StampedEcho, serving

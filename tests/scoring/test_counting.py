@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from live_monitor.analysis.observations import Track
 from live_monitor.inputs.item import Input, TextOutput
 from live_monitor.scoring.counting import as_spoken, reference_length
 from live_monitor.scoring.scorer import _text_observations
@@ -14,7 +15,7 @@ def heard(transcript):
     """As if it had been recognised, a word each second."""
     output = TextOutput("log-delays", [(at, f"{word} ") for at, word in enumerate(transcript.split())])
     text = _text_observations(Input("a", "a", "a", 10), output, Settings())
-    return replace(text, words=text.text_words, said=text.text_said, arrivals_s=text.text_arrivals_s, text_words=[])
+    return replace(text, heard=text.captions, captions=Track())
 
 
 @pytest.mark.parametrize(
@@ -30,5 +31,5 @@ def heard(transcript):
 )
 def test_a_currency_is_said_after_all_of_its_amount(written, spoken):
     observed = as_spoken(heard(written))
-    assert [word.text for word in observed.words] == spoken.split()
+    assert [word.text for word in observed.heard.words] == spoken.split()
     assert reference_length(observed, written) == len(spoken.split())

@@ -5,7 +5,7 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from live_monitor.analysis.system_output import TextStream
+from live_monitor.analysis.captions import TextStream
 from live_monitor.languages import units
 from tests.test_properties import seeded
 

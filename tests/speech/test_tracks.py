@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from live_monitor.audio import from_pcm, to_pcm
+from live_monitor.settings import Settings
 from live_monitor.speech.tracks import Playback, track_blocks, tracks
 from live_monitor_replay import Reader
 from testkit.recordings import ns, write_recording
@@ -26,11 +27,11 @@ def test_joining_chunks_moves_no_sample(tmp_path, seed, buffer_ms):
         for part, (_, pcm) in zip(playback.queue.played, playback.chunks(), strict=True):
             start = RATE + round(part.start_ns * RATE / 1e9)
             wanted[start : (end := start + part.samples)] = from_pcm(pcm)
-    assert np.array_equal(tracks(folder, RATE, f"queue+{buffer_ms}ms")[1], wanted[RATE:end])
+    assert np.array_equal(tracks(folder, RATE, Settings(jitter_buffer_ms=buffer_ms))[1], wanted[RATE:end])
 
 
 def test_a_long_chunk_and_a_long_pause_are_read_in_blocks(tmp_path):
     folder = write_recording(tmp_path / "talk", silence(30), Script(((20, silence(10).pcm),)))
     with Reader(folder) as reader:
-        for side in track_blocks(reader, RATE):
+        for side in track_blocks(reader, RATE, Settings()):
             assert sum(lengths := [len(block) for block in side]) == 30 * RATE and max(lengths) <= RATE

@@ -8,10 +8,10 @@ import pytest
 from rich.console import Console
 
 from live_monitor.result import Verdict
-from live_monitor.scoring.spread import over_items
+from live_monitor.scoring.results import over_items
 from live_monitor.views.terminal.summary import item_table, print_summary
-from live_monitor.views.text import wrapped
 from live_monitor.views.terminal.watch import WatchView
+from live_monitor.views.text import wrapped
 from live_monitor.watching.watch_events import Ended
 from testkit.results import clip
 from tests.comparison.runs import TEXT, steady

@@ -78,15 +78,15 @@ def test_a_sentence_is_not_untranslated_while_its_speech_waits_for_our_recognise
     known = Annotations(sentences=(Sentence(0, 4, reference=reply.text),))
 
     def judged():
-        analyser.snapshot()
-        if analyser._talk._job.running:
-            analyser._talk._job.running.result()
-        return analyser.snapshot()
+        analyser.view.snapshot()
+        if analyser.view._talk._job.running:
+            analyser.view._talk._job.running.result()
+        return analyser.view.snapshot()
 
     with Reader(recording) as reader, Analyser(reader, Settings(live_asr="none"), known, 1) as analyser:
         analyser.follow([reader.events()])
         waiting = judged()
         may_go_on.set()
-        wait_for(lambda: analyser._settled(1))
+        wait_for(lambda: analyser.output.settled(1) and analyser.source.settled(1))
         assert (len(waiting.talk.waiting), waiting.talk.coverage) == (1, None) and waiting.behind_s > 35
         assert (judged().talk.coverage, judged().behind_s) == (0, 0)  # it was recognised as no words

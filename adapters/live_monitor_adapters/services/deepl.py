@@ -7,15 +7,15 @@ from typing import Any
 
 from pydantic import Field
 
-from live_monitor_adapters.services import tags
 from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link, NetworkOptions
 from live_monitor_adapters.blanking import spellings
 from live_monitor_adapters.captions import change
 from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note
-from live_monitor_adapters.transports.http import Client
 from live_monitor_adapters.refusals import refusal, refused
-from live_monitor_adapters.urls import with_query
+from live_monitor_adapters.services import tags
+from live_monitor_adapters.transports.http import Client
 from live_monitor_adapters.transports.websocket import WebSocketLink
+from live_monitor_adapters.urls import with_query
 from live_monitor_adapters.wire import JsonWire, Session, find, from_base64, merged, text_at, to_base64
 
 PATH = "/v3/voice/realtime"

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from live_monitor_adapters.services import tags
 from live_monitor_adapters.base import AdapterError
 from live_monitor_adapters.events import Audio, Cancel, Decoded, Message, Note, Problem, Ready, Renew, Text
+from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
 from live_monitor_adapters.wire import JsonWire, Session, Wire, find, from_base64, merged, text_at, to_base64, words_of
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from pydantic import Field
 
+from live_monitor_adapters.audio.samples import from_floats, to_floats
 from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link, NetworkOptions, SampleRate
 from live_monitor_adapters.events import Audio, Note, Text
 from live_monitor_adapters.transports.http import Client, proxy_for
-from live_monitor_adapters.audio.samples import from_floats, to_floats
 from live_monitor_adapters.urls import below, public_url
 
 IDLE_POLL_S = 0.02

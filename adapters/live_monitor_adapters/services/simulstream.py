@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from live_monitor_adapters.services import tags
 from live_monitor_adapters.base import AdapterError
 from live_monitor_adapters.events import Decoded, Finished, Message, Note, Revision
+from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
 from live_monitor_adapters.wire import JsonWire, Session, Wire, merged, text_at
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import Field
 
-from live_monitor_adapters.services import tags
 from live_monitor_adapters.base import AdapterError
 from live_monitor_adapters.events import Decoded
-from live_monitor_adapters.services.openai import OpenAIWire
 from live_monitor_adapters.refusals import refusal
+from live_monitor_adapters.services import tags
+from live_monitor_adapters.services.openai import OpenAIWire
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
 from live_monitor_adapters.wire import Session, Wire, find, merged, text_at, words_of
 

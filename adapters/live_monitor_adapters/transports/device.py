@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import Field
 
-from live_monitor_adapters.transports import sound
 from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link, Options
 from live_monitor_adapters.events import Audio, Note
+from live_monitor_adapters.transports import sound
 
 # Frames are handed over this long before the device needs them. Each sample is then played at its own time.
 SLACK_NS = 200_000_000

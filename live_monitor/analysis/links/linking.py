@@ -17,13 +17,13 @@ from statistics import median
 
 import numpy as np
 
-from live_monitor.languages import units_per_word
 from live_monitor.analysis.links.pairs import confident, mutual_best
 from live_monitor.analysis.links.path import RECENT_TERMS, TIMING_ERROR_S, best_path, on_the_right_repeat
 from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.links.terms import UNTRANSLATED_RUN, Side, copied, spelling_of
-from live_monitor.result import Link
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.languages import units_per_word
+from live_monitor.result import Link
 
 # Raise this with any change that can move a link. It is part of the signature.
 REVISION = 1

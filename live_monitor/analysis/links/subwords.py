@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from live_monitor.errors import ModelError
+from live_monitor.host.resources import in_background
 from live_monitor.models import bert_files, hub
 from live_monitor.settings import MINILM, Settings
-from live_monitor.host.resources import in_background
 
 # A bare word boundary, and the stand-ins for an unknown sign, which would all match one another.
 _MEANINGLESS = ("▁", "<unk>", "[UNK]")

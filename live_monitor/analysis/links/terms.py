@@ -8,9 +8,9 @@ from itertools import accumulate, compress, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from live_monitor.languages import UNSPACED, simplified, unit_spans, units_per_word
 from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.sentences.matching import MOST_WORDS, TimedWord, cut
+from live_monitor.languages import UNSPACED, simplified, unit_spans, units_per_word
 
 # So many words at the end of a side may still change.
 PROVISIONAL_WORDS = 40

@@ -18,9 +18,9 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
+from live_monitor.analysis.sentences.matching import FURTHEST_BEHIND, Match, TimedWord, ends_clause, ends_sentence
 from live_monitor.inputs.entries import Sentence
 from live_monitor.languages import UNSPACED, simplified, units
-from live_monitor.analysis.sentences.matching import FURTHEST_BEHIND, Match, TimedWord, ends_clause, ends_sentence
 
 OTHER_WORD = -0.35
 EXTRA_WORD = -0.6

@@ -14,10 +14,10 @@ from itertools import accumulate
 
 import numpy as np
 
+from live_monitor.analysis.sentences.matching import FURTHEST_BEHIND, Match, TimedWord, cut, pause_after, text_of
 from live_monitor.inputs.entries import Sentence
 from live_monitor.models import pytorch
 from live_monitor.models.sentence_encoder import Embedder, Vectors
-from live_monitor.analysis.sentences.matching import FURTHEST_BEHIND, Match, TimedWord, cut, pause_after, text_of
 
 Embed = Callable[[Sequence[str]], Vectors]
 

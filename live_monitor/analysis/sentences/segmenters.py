@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from live_monitor.inputs.entries import Annotations
-from live_monitor.errors import InputError
-from live_monitor.models import pytorch
 from live_monitor.analysis.sentences import lexical, segale
 from live_monitor.analysis.sentences.matching import Matcher
 from live_monitor.analysis.sentences.segale import load_embedder
+from live_monitor.errors import InputError
+from live_monitor.inputs.entries import Annotations
+from live_monitor.models import pytorch
 from live_monitor.settings import Settings
 
 LONG_SOURCE_S = 60

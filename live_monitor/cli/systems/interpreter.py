@@ -13,12 +13,12 @@ from itertools import pairwise
 from websockets.asyncio.server import ServerConnection
 
 from live_monitor.audio import ASR_RATE, Samples, asr_samples, from_pcm, resample, to_pcm
+from live_monitor.cli.systems.server import until_first_ends
 from live_monitor.errors import ModelError
 from live_monitor.languages import language_of
 from live_monitor.models import hub, whisper_files
 from live_monitor.speech.vad import Vad
 from live_monitor.speech.whisper import Whisper
-from live_monitor.cli.systems.server import until_first_ends
 
 Translate = Callable[[Samples, list[str]], list[str]]
 """Takes speech and the words already said for it. Returns the words that should follow them."""

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from live_monitor.errors import InputError
 from live_monitor.inputs import columns, files, names, segments, tables
 from live_monitor.inputs.layouts import dral, fleurs, talks
 from live_monitor.inputs.layouts.request import Request, direction, folder_name
-from live_monitor.errors import InputError
 from live_monitor.languages import KNOWN
 
 Layout = Literal["media", "manifest", "list", "talks", "acl", "fleurs", "dral", "parquet"]

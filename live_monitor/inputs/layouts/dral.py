@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from live_monitor.errors import InputError
 from live_monitor.inputs import files, names, tables
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.layouts import manifests
 from live_monitor.inputs.layouts.request import Locator, Request, entry_of, language
-from live_monitor.errors import InputError
 
 KEY = "trans_id"
 _FRAGMENT = re.compile(r"([A-Z]{2})(_\d{3}_#?\d+)")

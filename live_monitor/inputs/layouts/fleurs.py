@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from live_monitor.errors import InputError
 from live_monitor.inputs import files, names, spoken, tables
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.layouts.request import Locator, Request, above, entry_of, folder_name, language
-from live_monitor.errors import InputError
 
 _ROW = re.compile(r"[^\t;,]*([\t;,])[^\t;,]+\1(.*?\1){2}")
 _FOLDER = re.compile(r"[a-z]{2,3}(_[a-z]{4})?([-_]\w{2,3})?", re.IGNORECASE)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from live_monitor.errors import InputError
 from live_monitor.inputs import files, media, names
 from live_monitor.inputs.entries import Annotations, Clip, Entry
-from live_monitor.errors import InputError
 from live_monitor.languages import KNOWN, known_language
 from live_monitor.settings import References
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from live_monitor.errors import InputError
 from live_monitor.inputs import annotations, files, media, names, segments, spoken
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.files import Lines
@@ -18,7 +19,6 @@ from live_monitor.inputs.layouts.request import (
     language,
     media_in,
 )
-from live_monitor.errors import InputError
 from live_monitor.languages import KNOWN
 
 ACL_TALKS = "full_wavs"

@@ -5,10 +5,10 @@ from dataclasses import replace
 from math import inf
 from pathlib import Path
 
+from live_monitor.errors import InputError
 from live_monitor.inputs import annotations
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.testsets import layered
-from live_monitor.errors import InputError
 from live_monitor.settings import References, Settings
 
 FOLDER = Path(__file__).parent

@@ -13,11 +13,11 @@ import threading
 from collections.abc import Iterable
 from typing import BinaryIO
 
+from live_monitor.host.children import parent_pipe
+from live_monitor.host.timers import Clock, punctual_loop
 from live_monitor.running.probe.call import Call
 from live_monitor.running.probe.pacing import Feed, FileFeed, LoopWatch, MicrophoneFeed
 from live_monitor.running.probe.process import PROBE_FAILED, Finished, Job, Order
-from live_monitor.host.children import parent_pipe
-from live_monitor.host.timers import Clock, punctual_loop
 from live_monitor_adapters import Languages, choose
 from live_monitor_replay import Reader, Tick, Writer
 

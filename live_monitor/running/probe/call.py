@@ -8,12 +8,12 @@ from typing import Any
 
 import live_monitor_adapters as adapters
 from live_monitor.errors import raised_at
+from live_monitor.host.timers import Clock
 from live_monitor.running.probe.pacing import WAKE_INTERVAL_NS, Feed, LoopWatch
 from live_monitor.running.probe.process import PROBE_FAILED
 from live_monitor.running.probe.receiver import Receiver
-from live_monitor.host.timers import Clock
-from live_monitor_adapters.transports import network
 from live_monitor_adapters.base import Refused
+from live_monitor_adapters.transports import network
 from live_monitor_adapters.urls import public_url
 from live_monitor_replay import Cause, End, EndedBy, Event, Header, Note, Start, Tick, Writer
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from live_monitor.errors import InputError
+from live_monitor.result import Result
 from live_monitor.views.export import csv_tables, labels, simuleval_files, wav
 from live_monitor.views.export.writing import Files, check_folder, write
-from live_monitor.result import Result
 
 __all__ = ["FORMATS", "check_folder", "export"]
 

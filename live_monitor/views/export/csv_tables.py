@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from live_monitor.inputs.unmasked import shown_path
 from live_monitor.errors import InputError
-from live_monitor.views.export.writing import Files, has_times
+from live_monitor.inputs.unmasked import shown_path
 from live_monitor.metrics.aggregation import joined_signature
 from live_monitor.result import Result
+from live_monitor.views.export.writing import Files, has_times
 
 Row = dict[str, object]
 

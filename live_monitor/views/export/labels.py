@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from live_monitor.errors import InputError
-from live_monitor.views.export.writing import Files, file_names, has_times, one_line, written
 from live_monitor.languages import UNSPACED
 from live_monitor.result import Result, Scored
+from live_monitor.views.export.writing import Files, file_names, has_times, one_line, written
 
 _LINE, _UNSPACED_LINE = 42, 20  # characters; a cue has two lines
 _PAUSE_S = 0.7

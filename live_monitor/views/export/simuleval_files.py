@@ -9,10 +9,10 @@ import logging
 import yaml
 
 from live_monitor.errors import InputError
-from live_monitor.views.export.writing import Files, file_names, one_line, written
 from live_monitor.languages import UNSPACED, units, written_units
 from live_monitor.metrics import laal
 from live_monitor.result import Result, Scored
+from live_monitor.views.export.writing import Files, file_names, one_line, written
 
 _log = logging.getLogger(__name__)
 

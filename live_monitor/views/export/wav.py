@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from live_monitor.audio import to_pcm, wav_bytes
-from live_monitor.inputs.names import base_name, folded, stem
 from live_monitor.errors import InputError
-from live_monitor.views.export.writing import Files, file_names, one_line
+from live_monitor.inputs.names import base_name, folded, stem
 from live_monitor.result import Result, Scored
+from live_monitor.settings import Settings
 from live_monitor.speech.tracks import Playback, tracks
+from live_monitor.views.export.writing import Files, file_names, one_line
 from live_monitor_replay import Reader, read_header
 
 _log = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ def as_heard(result: Result) -> Files:
             raise InputError(f"{each.item.id} has no audio, as in a text log. Export it to csv or folder instead.")
         if not each.item.timed:
             raise InputError(f"{each.item.id} is a finished translation, which was never heard live. Export to folder.")
-        files[f"{name}.wav"] = partial(_stereo, each.recording, each.playout, each.item.output_rate)
+        files[f"{name}.wav"] = partial(_stereo, each.recording, each.settings, each.item.output_rate)
     return files
 
 
@@ -47,7 +48,7 @@ def translations(result: Result) -> Files:
     names = file_names([name if name and uses[folded(name)] == 1 else key for key, name in stems.items()])
     files: Files = {}
     for name, each in zip(names, chosen.values(), strict=True):
-        if each.recording is None or each.signature.get("output") == "text":
+        if each.recording is None or each.output == "text":
             files[f"{name}.txt"] = partial(_text, each)
         else:
             files[f"{name}.wav"] = partial(_translation, each.recording, each.item.output_rate)
@@ -65,10 +66,10 @@ def _translation(recording: Path, output_rate: int | None) -> bytes:
     return wav_bytes(pcm or bytes(2 * playback.rate), playback.rate)  # many readers refuse a file with no samples
 
 
-def _stereo(recording: Path, playout: str, output_rate: int | None) -> bytes:
+def _stereo(recording: Path, settings: Settings, output_rate: int | None) -> bytes:
     header = read_header(recording)
     rate = max(header.source.sample_rate, output_rate or header.output.sample_rate)
-    sides = [np.frombuffer(to_pcm(side), "<i2") for side in tracks(recording, rate, playout, output_rate)]
+    sides = [np.frombuffer(to_pcm(side), "<i2") for side in tracks(recording, rate, settings, output_rate)]
     both = np.zeros((max(map(len, sides)), 2), "<i2")
     for channel, side in enumerate(sides):
         both[: len(side), channel] = side

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from live_monitor.inputs.names import folded, folder_names
 from live_monitor.errors import InputError
+from live_monitor.inputs.names import folded, folder_names
 from live_monitor.languages import UNSPACED, written_units
 from live_monitor.result import Item, Scored
 

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from live_monitor import comparison
-from live_monitor.views.report.cautions import beside_verdict
 from live_monitor.result import Invented, Item, Result, Segment, Word
+from live_monitor.views.report.cautions import beside_verdict
 from live_monitor_replay import Reader
 
 HIDDEN = "[hidden]"

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from live_monitor.comparison import Comparison
-from live_monitor.views.report.selection import figure, lag_metric, quality_metric
 from live_monitor.result import Result, Summary
+from live_monitor.views.report.selection import figure, lag_metric, quality_metric
 
 _IN_SECONDS = (
     "The times here are delays: the wait from something being said until its translation reaches the listener."
@@ -33,7 +33,7 @@ def answer(results: Sequence[Result], names: Sequence[str], comparison: Comparis
     notes = []
     if any(each.laal_s is not None for each in summaries):
         notes.append(_IN_SECONDS)
-        if any("clock:simulated" in result.signature for result in results):
+        if any(each.source_kind.startswith("log") for result in results for each in result.scored):
             notes.append("Times from a log are simulated, so a real listener may wait longer.")
     elif any(each.laal_words is not None for each in summaries):
         notes.append(_IN_WORDS)

@@ -8,16 +8,16 @@ from statistics import fmean, median
 import numpy as np
 from markupsafe import Markup
 
+from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.languages import units
 from live_monitor.metrics.aggregation import word_points
 from live_monitor.metrics.catalogue import kind_of
+from live_monitor.result import Item, Result, Scored
 from live_monitor.views.plots.axes import Axis, around, between, percent
 from live_monitor.views.plots.shapes import Line, Point
 from live_monitor.views.report import svg
 from live_monitor.views.report.selection import lag_metric, published_lag, quality_metric, timed_items
 from live_monitor.views.report.wording import cause_of, gloss_of
-from live_monitor.result import Item, Result, Scored
-from live_monitor.analysis.sentences.lags import lags_of
 
 MOST_TALKS = 12
 _MOST_MARKED, _MOST_STAIRS = 30, 1000

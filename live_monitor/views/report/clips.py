@@ -11,9 +11,9 @@ import av
 import numpy as np
 
 from live_monitor.audio import Samples, silence
-from live_monitor.views.report.selection import Place, gravity, lag_metric, quality_metric, worst_first
 from live_monitor.result import Result, Scored
 from live_monitor.speech.tracks import track_blocks
+from live_monitor.views.report.selection import Place, gravity, lag_metric, quality_metric, worst_first
 from live_monitor_replay import Reader
 
 RATE = 16_000
@@ -98,7 +98,7 @@ def _clip(scored: Scored, limit_bytes: int) -> Clip | None:
         assert isinstance(stream, av.AudioStream)
         stream.codec_context.bit_rate = _BIT_RATE
         container.mux(stream.encode(_frame((silence(0), silence(0)), -_PRIMING_SAMPLES, _PRIMING_SAMPLES)))
-        sides = map(_even_blocks, track_blocks(reader, RATE, scored.playout))
+        sides = map(_even_blocks, track_blocks(reader, RATE, scored.settings))
         for source, heard in zip(*sides, strict=True):
             if not (length := min(_BLOCK_SAMPLES, max(len(source), least_samples - samples))):
                 break

@@ -7,11 +7,11 @@ from typing import Any
 from live_monitor.languages import join_units
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.metrics.wording import where_time_goes
+from live_monitor.result import Item, Result, Scored, Word
 from live_monitor.views.report.cautions import Notice, beside_verdict, kind_of_warning
 from live_monitor.views.report.clips import PEAKS_PER_S, Clip
 from live_monitor.views.report.selection import Place, all_metrics, figure, headline_metrics, worst_first
 from live_monitor.views.report.wording import cause_of, gloss_of
-from live_monitor.result import Item, Result, Scored, Word
 
 
 def page_data(

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from live_monitor.comparison import Comparison, Difference, Interval, intervals
 from live_monitor.languages import counted
 from live_monitor.metrics.catalogue import Kind, kind_of
+from live_monitor.result import Result
 from live_monitor.views.report.selection import all_metrics, figure, headline_metrics
 from live_monitor.views.report.wording import Gloss, gloss_of
-from live_monitor.result import Result
 
 _LONGEST_REASON = 300
 _DELAYS = "word_lag_s", "laal_s", "yaal_s", "long_yaal_s", "lag_p90_s", "end_offset_s", "laal_words"

@@ -17,8 +17,10 @@ from live_monitor import opinion
 from live_monitor.comparison import Comparison, compare
 from live_monitor.comparison.naming import hidden_names
 from live_monitor.errors import InputError
+from live_monitor.host.files import write_whole
 from live_monitor.languages import counted
 from live_monitor.metrics.wording import how_far_behind, where_time_goes
+from live_monitor.result import Result
 from live_monitor.views.report import cautions, charts, overview
 from live_monitor.views.report.anonymity import anonymised
 from live_monitor.views.report.answer import answer
@@ -26,8 +28,6 @@ from live_monitor.views.report.clips import clips_within
 from live_monitor.views.report.items import page_data
 from live_monitor.views.report.selection import headline_metrics
 from live_monitor.views.report.svg import RUN_COLOURS
-from live_monitor.result import Result
-from live_monitor.host.files import write_whole
 
 OPENING = '<!doctype html>\n<html lang="en" data-generator="live-monitor report">\n'
 

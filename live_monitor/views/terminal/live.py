@@ -15,7 +15,14 @@ from live_monitor.analysis.snapshot import FOREIGN_WORDS, LONG_SILENCE_S, Snapsh
 from live_monitor.languages import join_units
 from live_monitor.metrics.catalogue import kind_of
 from live_monitor.result import Item, Word
-from live_monitor.views.terminal.lag_chart import PROVISIONAL, clock, lag_now, sentence_lag_chart, sentence_table, word_lag_chart
+from live_monitor.views.terminal.lag_chart import (
+    PROVISIONAL,
+    clock,
+    lag_now,
+    sentence_lag_chart,
+    sentence_table,
+    word_lag_chart,
+)
 from live_monitor.views.terminal.summary import item_table
 from live_monitor.views.text import milliseconds, printable, seconds
 

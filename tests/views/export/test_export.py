@@ -9,8 +9,8 @@ import yaml
 
 from live_monitor import metrics, scoring
 from live_monitor.errors import InputError
-from live_monitor.views.export import FORMATS, export
 from live_monitor.result import Word
+from live_monitor.views.export import FORMATS, export
 from live_monitor_replay import RecordingError
 from testkit.command import live_monitor
 from testkit.recordings import write_recording

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from live_monitor.views.report import render
 from live_monitor.result import Verdict
+from live_monitor.views.report import render
 from testkit.command import live_monitor
 from testkit.results import clip, result_of, talk
 from testkit.speech import streamed

@@ -16,9 +16,9 @@ from pydantic import Field, IPvAnyAddress
 from live_monitor_adapters.audio import opus
 from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link, NetworkOptions
 from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note, Problem, Ready, Renew, Reply
+from live_monitor_adapters.refusals import refused
 from live_monitor_adapters.transports.http import Client
 from live_monitor_adapters.transports.network import Condition
-from live_monitor_adapters.refusals import refused
 from live_monitor_adapters.transports.rtc import hooks
 from live_monitor_adapters.transports.rtc.reassembly import Filling, Packet, Reassembler, Stamped
 from live_monitor_adapters.urls import is_loopback

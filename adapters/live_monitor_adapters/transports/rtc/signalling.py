@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import Field
 
-from live_monitor_adapters.services import openai
 from live_monitor_adapters.events import Decoded, Finished, Message, Note, Problem, Ready, Text
-from live_monitor_adapters.transports.http import Client
 from live_monitor_adapters.refusals import refused
+from live_monitor_adapters.services import openai
+from live_monitor_adapters.transports.http import Client
 from live_monitor_adapters.transports.rtc.engine import Channel, RtcAdapter, RtcOptions
 from live_monitor_adapters.urls import below
 from live_monitor_adapters.wire import Object, Session, merged, text_at, words_of

@@ -7,12 +7,12 @@ import pytest
 
 import live_monitor
 from live_monitor.analysis.analyser import Analyser
-from live_monitor.analysis.owed import Reached, is_owed, last_link, read_aloud
-from live_monitor.inputs.entries import Annotations
+from live_monitor.analysis.ending import Reached, is_owed, last_link, read_aloud
 from live_monitor.analysis.links.subwords import encoder_for
+from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.inputs.entries import Annotations
 from live_monitor.running.planning import plan
 from live_monitor.running.thinning import Thinner
-from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.settings import Settings
 from live_monitor.speech.stream import find_speech
 from live_monitor_replay import Reader
@@ -79,12 +79,12 @@ def hung_up_s(recording, skim):
         speech = find_speech(reader.source_pcm(), RATE) if skim else ()
         with Analyser(reader, Settings(), Annotations(), 0, skim=skim, source_speech=speech) as analyser:
             if not skim:
-                list(analyser.prepare())
+                list(analyser.source.prepare())
             thinned = Thinner(RATE).thinned if skim else list
             events = list(reader.events())
             for tenth, batch in groupby(events, lambda event: (event.at_ns - events[0].at_ns) // 10**8):
                 analyser.follow([thinned(batch)])
-                if analyser.is_quiet() and not analyser.is_owed():
+                if analyser.ending.activity() == "quiet":
                     return tenth / 10
     return None
 

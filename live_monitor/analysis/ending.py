@@ -1,4 +1,4 @@
-"""Tell a system that has finished from one that is quiet and still owes an answer. Times are seconds from time zero.
+"""Decide when a call is over: the system is quiet, and owes no answer. Times are seconds from time zero.
 
 What the source said from any moment on must be matched by enough output after it. The last linked word shows how far
 the system has got. Without one, only the lengths and the times of the speech on both sides are evidence.
@@ -7,14 +7,18 @@ the system has got. Without one, only the lengths and the times of the speech on
 from bisect import bisect_left
 from collections.abc import Sequence
 from math import inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from live_monitor.analysis.observations import Interval
-from live_monitor.analysis.snapshot import unanswered_s
-from live_monitor.languages import units_per_word
+from live_monitor.analysis.call_log import CallLog
 from live_monitor.analysis.links.linking import LONGEST_LAG_S, link_words
 from live_monitor.analysis.links.subwords import Encode
+from live_monitor.analysis.observations import Interval
+from live_monitor.analysis.output import Output
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.analysis.snapshot import unanswered_s
+from live_monitor.analysis.source import Source
+from live_monitor.languages import units_per_word
+from live_monitor.settings import Settings
 
 # A translation takes at least this share of its source's time, and comes no sooner than this share of the lag so far.
 _LEAST_LENGTH, _LEAST_LAG = 0.6, 0.75
@@ -23,6 +27,49 @@ _OF_SENTENCES_S, _OF_THE_REST_S = 0.2, 1.2
 # Brisk speech, so that text which keeps up with its source does not fall behind when it is read.
 _WORD_S = 0.3
 _LATEST_WORDS = 60
+
+
+class Ending:
+    def __init__(self, call: CallLog, source: Source, output: Output, settings: Settings) -> None:
+        self._call, self._source, self._output, self._settings = call, source, output, settings
+        self._owed: tuple[object, bool] = None, False
+        self.last: Literal["speaking", "owing", "quiet"] = "speaking"
+
+    def activity(self) -> Literal["speaking", "owing", "quiet"]:
+        waits = self._call.header.pacing.waits_for_answers
+        self.last = "speaking" if not self._is_quiet() else "owing" if waits and self._is_owed() else "quiet"
+        return self.last
+
+    def _is_quiet(self) -> bool:
+        """Whether `quiet_s` has passed since the source, the last speech played and the last text all ended."""
+        source, output, speech = self._source, self._output, self._output.heard.speech()
+        last_s = max(source.duration_s, output.last_text_s, speech[-1][1] if speech else 0)
+        quiet_ns = round((last_s + self._call.header.pacing.quiet_s) * 1e9)
+        source_sent = not source.endless and source.sent_s >= source.duration_s
+        return source_sent and self._call.now_ns >= quiet_ns and output.stream.judged_until(quiet_ns)
+
+    def _is_owed(self) -> bool:
+        transcript, heard = self._source.transcript, self._output.heard
+        known = len(transcript.said if transcript else ()), len(heard.speech()), len(heard.said)
+        if (known, self._output.captions.text) != self._owed[0]:
+            self._owed = (known, self._output.captions.text), self._lacks_an_answer()
+        return self._owed[1]
+
+    def _lacks_an_answer(self) -> bool:
+        source, transcript, language = self._source.speech(), self._source.transcript, self._settings.language
+        said, output = self._output.heard.said, self._output.skimmed_sounds + self._output.heard.speech()
+        if not (output or self._output.owes_speech):
+            said = read_aloud(self._output.captions.said, language)
+            output = [(word.start_s, word.end_s) for word in said]
+        if not (transcript and transcript.language and transcript.pending_from_s == inf):
+            return is_owed(source, output, None)
+        last_s = transcript.said[-1].end_s  # a cough or applause may follow
+        source = [(start, min(end, last_s)) for start, end in source if start < last_s]
+        if transcript.ending_only:
+            return is_owed(source, output, None)
+        encode = self._source.encoder()
+        reached = last_link(transcript.said, said, transcript.language, language, encode) if encode else None
+        return is_owed(source, output, reached, [sentence.start_s for sentence in transcript.sentences])
 
 
 class Reached(NamedTuple):

@@ -1,0 +1,151 @@
+"""Take snapshots of a call as it goes on, with provisional words and running figures. No score rests on them."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from math import inf
+
+from live_monitor import metrics
+from live_monitor.analysis.asr_passes import LivePass
+from live_monitor.analysis.call_log import CallLog
+from live_monitor.analysis.ending import Ending
+from live_monitor.analysis.live_links import LiveLinks
+from live_monitor.analysis.live_sentences import LiveSentences
+from live_monitor.analysis.observations import Interval, anchored, lagging_lengths
+from live_monitor.analysis.output import Output
+from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.analysis.sentences.segmenters import matcher
+from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Phase, Snapshot, Talk, unanswered_s
+from live_monitor.analysis.source import Source
+from live_monitor.languages import units
+from live_monitor.result import Word
+from live_monitor.settings import NO_LIVE_ASR, Settings
+
+RECENT_STRETCHES = 300
+# Running LAAL is worked out less often as the words grow, so that its mean cost stays level.
+LAAL_WORDS_PER_S = 2000
+
+
+class LiveView:
+    """Taking snapshots is what keeps the provisional words, the links and the sentences going."""
+
+    def __init__(self, call: CallLog, source: Source, output: Output, ending: Ending, settings: Settings) -> None:
+        self._call, self._source, self._output, self._ending, self._settings = call, source, output, ending, settings
+        self._provisional: LivePass | None = None
+        self._talk = LiveSentences(settings) if output.is_recognised and source.segmenter.name else None
+        self._links: LiveLinks | None = None
+        self._laal_s: float | None = None
+        self._laal_due_s = 0.0
+
+    def close(self) -> None:
+        for each in (self._provisional, self._talk, self._links):
+            if each:
+                each.close()
+
+    def snapshot(self) -> Snapshot:
+        call, source, output, heard = self._call, self._source, self._output, self._output.heard
+        output.collect()
+        source.collect()
+        now_s, system, end = call.now_s, call.header.system, call.end
+        until_s = inf if call.is_over else now_s
+        final = heard.words[: bisect_right(heard.words, until_s, key=lambda word: word.start_s)]
+        guessed, committed = self._provisional_words()
+        provisional = [word for word in guessed if word.start_s <= until_s]
+        speech = _recent(heard.speech() + heard.unfinished_speech(), now_s)
+        source_speech = _recent(source.speech(), now_s)
+        foreign_words = _foreign_at_the_end(heard.said, len(final))
+        if output.speaks:
+            timed_words, said = final + provisional[:committed], heard.said[: len(final)]
+            last_heard_s = speech[-1][1] if speech else None
+        else:
+            timed_words, said, last_heard_s = output.captions.words, output.captions.said, output.last_text_s or None
+        recognised_s = output.recognised_s(now_s)
+        return Snapshot(
+            id=call.header.id,
+            system=system.name or system.url or system.adapter or "",
+            language=self._settings.language,
+            phase=self._phase(),
+            now_s=now_s,
+            source_duration_s=None if source.endless else source.duration_s,
+            source_speech=source_speech,
+            heard_speech=speech,
+            final_words=final,
+            provisional_words=provisional,
+            system_text=output.captions.text,
+            laal_s=None if source.endless or foreign_words >= FOREIGN_WORDS else self._running_laal(timed_words),
+            backlog_s=heard.backlog_s(now_s),
+            silent_s=unanswered_s(source_speech, last_heard_s or 0, now_s),
+            instrument=call.instrument(live=not call.is_over, recent=source.endless),
+            talk=self._follow_talk(said, recognised_s),
+            last_heard_s=last_heard_s,
+            ended_by=end.ended_by if end else None,
+            end_reason=end.reason or None if end else None,
+            cause=end.blamed(call.header) if end else None,
+            behind_s=now_s - recognised_s,
+            course=self._follow_links(said, provisional[:committed] if output.speaks else [], now_s),
+            foreign_words=foreign_words,
+        )
+
+    def _phase(self) -> Phase:
+        if self._call.end:
+            return "finishing"
+        if self._call.start is None:
+            return "connecting"
+        if self._source.endless:
+            return "listening"
+        if self._source.sent_s < self._source.duration_s:
+            return "playing"
+        return "waiting for an answer" if self._ending.last == "owing" else "waiting for quiet"
+
+    def _provisional_words(self) -> tuple[list[Word], int]:
+        """With how many of them are committed. The rest change too often for a figure to rest on them."""
+        if not self._output.is_recognised or self._settings.live_asr == NO_LIVE_ASR:
+            return [], 0
+        heard, now_ns = self._output.heard, self._call.now_ns
+        self._provisional = self._provisional or LivePass(self._settings)
+        words, committed = self._provisional.words_after(heard.final_until)
+        if self._provisional.is_due(now_ns):
+            self._provisional.offer(self._output.stream.preview(), now_ns, heard.final_until)
+        return list(map(heard.timed, words)), committed
+
+    def _running_laal(self, words: Sequence[Word]) -> float | None:
+        source, settings, now_s = self._source, self._settings, self._call.now_s
+        if self._call.is_over or now_s >= self._laal_due_s:
+            reference = source.given.reference
+            length = None if reference is None else len(units(reference, settings.language))
+            lengths = lagging_lengths(source.duration_s, source.sent_s, length)
+            self._laal_s = metrics.laal(anchored(words, settings.anchor), *lengths)
+            self._laal_due_s = now_s + len(words) / LAAL_WORDS_PER_S
+        return self._laal_s
+
+    def _follow_talk(self, said: Sequence[TimedWord], now_s: float) -> Talk | None:
+        """`now_s` is as far as recognition has got, so that our own delay makes no sentence look untranslated."""
+        if self._talk is None:
+            return None
+        source = self._source
+        find = matcher(source.segmenter, self._settings, source.sentence_language)
+        return self._talk.follow(find, said, source.sentences, now_s)
+
+    def _follow_links(self, said: Sequence[TimedWord], provisional: Sequence[Word], now_s: float) -> Course | None:
+        source = self._source
+        if not (source.transcript and (encode := source.encoder())):
+            return None
+        self._links = self._links or LiveLinks(self._settings.language, encode)
+        foreign = self._provisional is not None and self._provisional.foreign
+        guessed = [TimedWord(f"{word.text} ", word.start_s, word.end_s, foreign) for word in provisional]
+        return self._links.follow(
+            source.transcript.said,
+            source.transcript.language,
+            source.transcribed_s,
+            [*said, *guessed],
+            now_s,
+            spoken=self._output.speaks,
+        )
+
+
+def _recent(speech: Sequence[Interval], now_s: float) -> list[Interval]:
+    begun = bisect_right(speech, (now_s, inf))
+    return [(start, min(end, now_s)) for start, end in speech[max(0, begun - RECENT_STRETCHES) : begun]]
+
+
+def _foreign_at_the_end(said: Sequence[TimedWord], count: int) -> int:
+    return next((back for back in range(count) if not said[count - 1 - back].foreign), count)
