@@ -26,7 +26,7 @@ from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.languages import UNSPACED, unit_spans, written_units
 from live_monitor.metrics import word_lag_drift
 from live_monitor.models.bert_files import model_folder
-from live_monitor.result import Link
+from live_monitor.result import WordLink
 from live_monitor.settings import MINILM
 
 LANGUAGES = ("es", "it", "ru", "hu", "zh", "ja")
@@ -134,7 +134,7 @@ def talk_of(pairs: list[Pair], lag_s: float = 3.0, slope_s_per_min: float = 0.0,
     return talk
 
 
-def precision(links: list[Link], talk: Talk) -> float:
+def precision(links: list[WordLink], talk: Talk) -> float:
     return sum((link.source, link.word) in talk.marked for link in links) / max(1, len(links))
 
 
@@ -200,10 +200,10 @@ def grounds(pairs: dict[tuple[str, str], list[Pair]], encode: Encode) -> None:
         )
 
 
-def stepped(talk: Talk, encode: Encode, revised: int) -> list[Link]:
+def stepped(talk: Talk, encode: Encode, revised: int) -> list[WordLink]:
     """Step as a live call does. The word that is `revised` from the end of each side is wrong for one step."""
     linker, settled = Linker("en", "es", encode), []
-    provisional: list[Link] = []
+    provisional: list[WordLink] = []
     for now_s in range(0, int(talk.output[-1].end_s) + 2 * INTERVAL_S, INTERVAL_S):
         sides = [side[: bisect_right(side, now_s, key=lambda word: word.end_s)] for side in (talk.source, talk.output)]
         for side in sides:

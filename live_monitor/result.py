@@ -100,7 +100,7 @@ class Word(_Record):
     """For a word of text: when a word first stood in its place, before any revision."""
 
 
-class Link(_Record):
+class WordLink(_Record):
     """A word of output and the source word that it translates. The lag is from the start of one to that of the other.
 
     The lag is `framing_s` + `system_s` + `playout_s`. A part that could not be observed is None.
@@ -270,7 +270,7 @@ class Item(_Record):
     """The words of the system's own text. Each starts as its first character arrives, and ends with its last."""
     source_words: list[Word] = []
     """Those that were played. For each, `arrived_s` is when the frame holding its start was sent."""
-    links: list[Link] = []
+    links: list[WordLink] = []
     source_speech: list[tuple[float, float]] = []
     heard_speech: list[tuple[float, float]] = []
     segments: list[Segment] = []

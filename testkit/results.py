@@ -9,7 +9,7 @@ from live_monitor import metrics
 from live_monitor.languages import units
 from live_monitor.metrics.aggregation import summarise
 from live_monitor.metrics.text_quality import normaliser
-from live_monitor.result import Instrument, Item, Link, Metrics, Scored, Segment, Spread, Word
+from live_monitor.result import Instrument, Item, Metrics, Scored, Segment, Spread, Word, WordLink
 from live_monitor.settings import Settings
 
 SIGNATURE = {"lang": "en", "output": "speech", "asr": "small", "anchor": "start", "playout": "queue"}
@@ -83,7 +83,7 @@ def linked(id, lags_s, **others):
     source_words, words, links = timed(text, 0, duration_s), [], []
     for at, (word, lag_s) in enumerate(zip(source_words, lags_s, strict=True)):
         if lag_s is not None:
-            links.append(Link(source=at, word=len(words), lag_s=lag_s))
+            links.append(WordLink(source=at, word=len(words), lag_s=lag_s))
             words += timed(word.text.upper(), word.start_s + lag_s, 0.4)
     found_s = [link.lag_s for link in links]
     figures = {

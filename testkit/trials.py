@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from live_monitor.result import Link
+from live_monitor.result import WordLink
 from testkit.results import clip, garbled, result_of, sentence, timed
 
 DURATION_S = 6.0
@@ -29,7 +29,7 @@ def played(generator, clips, lag_s=2.0, *, noise_s=0.1, errors=0.1, repeats=1, w
                 lags_s = late_s + generator.normal(0, 0.3, len(reference.split()))
                 fields["metrics"] |= {"word_lag_s": float(np.median(lags_s))}
                 fields["source_words"] = timed(reference, 0, DURATION_S)
-                fields["links"] = [Link(source=at, word=at, lag_s=each) for at, each in enumerate(lags_s)]
+                fields["links"] = [WordLink(source=at, word=at, lag_s=each) for at, each in enumerate(lags_s)]
             call = clip(f"clip-{index}-{turn}", late_s, reference, duration_s=DURATION_S, **fields)
             scored.append(_translating(call, garbled(generator, reference, errors), reference) if words else call)
     return result_of(scored)

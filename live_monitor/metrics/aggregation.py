@@ -9,7 +9,7 @@ import numpy as np
 
 from live_monitor.metrics.catalogue import KINDS, is_latency, kind_of
 from live_monitor.metrics.text_quality import bleu, chrf
-from live_monitor.result import Fault, Item, Link, Metrics, Result, Scored, Segment, Summary, Verdict, Word
+from live_monitor.result import Fault, Item, Metrics, Result, Scored, Segment, Summary, Verdict, Word, WordLink
 
 Figures = dict[str, float | str]
 """Each metric's value, or the reason that it has none."""
@@ -122,7 +122,7 @@ def points_of(name: str, item: Item) -> Points:
     return word_points(name, item.source_words, item.links)
 
 
-def word_points(name: str, source_words: Sequence[Word], links: Sequence[Link]) -> Points:
+def word_points(name: str, source_words: Sequence[Word], links: Sequence[WordLink]) -> Points:
     pooled = KINDS[name].pooled
     assert pooled is not None
     if pooled.over == "source words":

@@ -12,7 +12,7 @@ from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.languages import units_per_word
 from live_monitor.metrics.aggregation import Figures, combined, word_points
 from live_monitor.metrics.word_drift import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
-from live_monitor.result import Link, Word
+from live_monitor.result import Word, WordLink
 from live_monitor.settings import LABSE
 from live_monitor.wording import NEVER_HEARD, NO_SOURCE_SPEECH, NO_SPEECH, NO_TEXT, NOTHING_SENT, TAIL_CUT
 
@@ -33,7 +33,7 @@ _LINKS_POORLY = "ja"
 @dataclass(frozen=True)
 class WordLinks:
     source_words: list[Word] = field(default_factory=list)
-    links: list[Link] = field(default_factory=list)
+    links: list[WordLink] = field(default_factory=list)
     reason: str | None = None
     """Why there are no links."""
     failure: str | None = None
@@ -74,7 +74,7 @@ def link(observed: Observations) -> WordLinks:
     return WordLinks(words, links, longer_lag_s=found.longer_lag_s)
 
 
-def _shares(links: Sequence[Link], words: int, language: str) -> tuple[float, float]:
+def _shares(links: Sequence[WordLink], words: int, language: str) -> tuple[float, float]:
     """Of the source's words, those that are linked and those that are reached."""
     linked, reach = {each.source for each in links}, REACH_WORDS * units_per_word(language)
     reached = {near for at in linked for near in range(max(0, at - reach), min(words, at + reach + 1))}
@@ -85,7 +85,7 @@ def _failed(failure: str) -> WordLinks:
     return WordLinks(reason=f"a model is missing: {failure.rstrip('.')}", failure=failure)
 
 
-def _with_parts(link: Link, observed: Observations, caption_s: float | None) -> Link:
+def _with_parts(link: WordLink, observed: Observations, caption_s: float | None) -> WordLink:
     if link.source >= len(observed.source.arrivals_s) or observed.imported:
         return link
     sent_s, word = observed.source.arrivals_s[link.source], observed.output.words[link.word]
@@ -114,7 +114,7 @@ def figures(observed: Observations, linking: WordLinks) -> Figures:
     return found
 
 
-def _why_no_part(observed: Observations, links: Sequence[Link]) -> str:
+def _why_no_part(observed: Observations, links: Sequence[WordLink]) -> str:
     if all(each.system_s is None for each in links):
         return "the recording does not show when the source was sent"
     if observed.text_only:

@@ -23,7 +23,7 @@ from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.links.terms import UNTRANSLATED_RUN, Side, copied, spelling_of
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.languages import units_per_word
-from live_monitor.result import Link
+from live_monitor.result import WordLink
 
 # Raise this with any change that can move a link. It is part of the signature.
 REVISION = 1
@@ -50,7 +50,7 @@ _START = attrgetter("start_s")
 
 @dataclass(frozen=True)
 class Found:
-    links: list[Link]
+    links: list[WordLink]
     """In the output's order. No word of the output has two."""
     reason: str | None = None
     """Why there are none."""
@@ -91,7 +91,7 @@ def link_words(
     return Found(links, longer_lag_s=longer_lag_s)
 
 
-def _median_s(links: Sequence[Link]) -> float:
+def _median_s(links: Sequence[WordLink]) -> float:
     return median(link.lag_s for link in links)
 
 
@@ -128,15 +128,15 @@ class Linker:
 
     def step(
         self, source: Sequence[TimedWord], output: Sequence[TimedWord], source_until_s: float = inf
-    ) -> tuple[list[Link], list[Link]]:
+    ) -> tuple[list[WordLink], list[WordLink]]:
         """Given all so far: the links that are newly settled, and the later ones, which the next step replaces.
 
         The last 40 words of each side may differ from the previous step's, unless they are two minutes older than
         the last word of output. The source may run ahead by any amount. If it is only known up to `source_until_s`,
         later output waits for it.
         """
-        settled: list[Link] = []
-        provisional: list[Link] = []
+        settled: list[WordLink] = []
+        provisional: list[WordLink] = []
         known = bisect_right(output, source_until_s, lo=min(self._settled, len(output)), key=_START)
         while (first := self._settled) < known:
             # The bounds in time keep the window of source short when output is sparse.
@@ -153,7 +153,7 @@ class Linker:
                 break
         return settled, provisional
 
-    def _link(self, source: Sequence[TimedWord], output: Sequence[TimedWord], first: int, stop: int) -> list[Link]:
+    def _link(self, source: Sequence[TimedWord], output: Sequence[TimedWord], first: int, stop: int) -> list[WordLink]:
         """Link the output from `first` to `stop`, and note where the next window begins."""
         before = self._progress
         start = bisect_left(output, output[first].start_s - LONGEST_LAG_S, before.word, first, key=_START)
@@ -183,7 +183,7 @@ class Linker:
             along_s = (*earlier_s, *lags_s[np.arange(row), path[:row]].tolist())
             self._progress = _Progress(resume, spoken.units[path[row]].start, along_s[-RECENT_TERMS:], leads[row])
         return [
-            Link(source=origin, word=word, lag_s=round(output[word].start_s - source[origin].start_s, 6))
+            WordLink(source=origin, word=word, lag_s=round(output[word].start_s - source[origin].start_s, 6))
             for row in np.flatnonzero(linked & clear)
             # Where both terms are several characters, these are paired in order.
             for origin, word in zip(spoken.units[columns[row]], heard.units[row], strict=False)
