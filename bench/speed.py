@@ -20,7 +20,7 @@ from bench.truth.corpus import cases
 from bench.truth.errors import heading, row, word_error_rate
 from live_monitor.analysis.asr_passes import load_recogniser
 from live_monitor.settings import Settings
-from live_monitor.speech.provisional import ProvisionalWords
+from live_monitor.speech.asr import ProvisionalWords
 from live_monitor.speech.stream import SpeechStream
 from testkit.command import LIVE_MONITOR
 from testkit.recordings import write_recording

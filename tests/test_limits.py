@@ -19,7 +19,7 @@ from live_monitor.running.probe.receiver import (
     RateLimiter,
     Receiver,
 )
-from live_monitor_adapters.audio import ogg
+from live_monitor_adapters.audio import opus
 from live_monitor_replay import Header, Note, Output, Reader, RecordingError, Source, Start, Text, Writer, create
 from live_monitor_replay.events import MAX_LINE_BYTES
 from live_monitor_replay.header import MAX_HEADER_BYTES
@@ -81,15 +81,15 @@ def test_the_longest_text_and_notes_still_fit_on_lines_that_can_be_read(recordin
 
 
 def test_ogg_cannot_hide_a_flood_in_few_bytes_or_an_endless_packet():
-    writer = ogg.OggWriter()
+    writer = opus.OggWriter()
     with pytest.raises(adapters.AdapterError, match="30,000 Ogg packets"):
-        ogg.OggReader().feed(writer.page(b"\xfc", 0) * (ogg.MOST_PACKETS_AT_ONCE + 1))
+        opus.OggReader().feed(writer.page(b"\xfc", 0) * (opus.MOST_PACKETS_AT_ONCE + 1))
     unfinished = bytearray(writer.page(bytes(255 * 254), 0))
     unfinished[26:27] = [254]
     del unfinished[27 + 254]  # the lacing value that would end the packet
-    unfinished[22:26] = ogg._checksum(unfinished)
+    unfinished[22:26] = opus._checksum(unfinished)
     with pytest.raises(adapters.AdapterError, match="Ogg packet of more than 1 MiB"):
-        ogg.OggReader().feed(bytes(unfinished) * 17)
+        opus.OggReader().feed(bytes(unfinished) * 17)
 
 
 def test_an_endless_line_or_header_is_refused_unread(recording):

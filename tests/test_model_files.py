@@ -13,8 +13,8 @@ import live_monitor
 from live_monitor.cli import doctor
 from live_monitor.comparison import compare
 from live_monitor.errors import ModelError
-from live_monitor.models import converted, hub, pins, pytorch, whisper_files
-from live_monitor.models.sentence_encoder import steps_of
+from live_monitor.models import converted, hub, pytorch, whisper_files
+from live_monitor.models.pytorch import steps_of
 from live_monitor.quality.comet_environment import hub_variables
 from live_monitor.settings import Settings
 from live_monitor.speech import ctc
@@ -102,13 +102,13 @@ def models_check():
 def test_what_a_default_run_loads_is_pinned():
     settings = Settings()
     whispers = [f"openai/whisper-{size}" for size in (settings.asr, settings.live_asr)]
-    assert {*whispers, settings.link_model, settings.embedding_model, ctc.ENGLISH_MODEL} <= pins.COMMITS.keys()
+    assert {*whispers, settings.link_model, settings.embedding_model, ctc.ENGLISH_MODEL} <= hub.COMMITS.keys()
 
 
 def test_a_pinned_model_is_used_whatever_main_is_and_the_users_cache_keeps_all_it_had(server, tmp_path):
     hf_hub_download(TINY, "config.json")
     before, server.main = contents(tmp_path / "hub"), NEW
-    assert commit_of(make() / "model.bin") == commit_of(make() / "config.json") == pins.COMMITS[TINY]
+    assert commit_of(make() / "model.bin") == commit_of(make() / "config.json") == hub.COMMITS[TINY]
     assert hub.main_revision(TINY) == OLD and before.items() <= contents(tmp_path / "hub").items()
 
 
@@ -124,7 +124,7 @@ def test_any_other_model_stays_at_the_commit_of_its_first_use(server, tmp_path):
 def test_a_new_pin_makes_the_model_again(server, monkeypatch):
     make()
     before = whisper_files.identity("tiny")
-    monkeypatch.setitem(pins.COMMITS, TINY, NEW)
+    monkeypatch.setitem(hub.COMMITS, TINY, NEW)
     assert commit_of(make() / "model.bin") == whisper_files.revision("tiny") == NEW
     assert whisper_files.identity("tiny") != before
 
@@ -143,7 +143,7 @@ def test_a_cached_model_asks_nothing_even_about_files_that_it_never_had(server):
 def test_transformers_fetches_by_commit_and_only_once(server, tmp_path):
     server.files = {"config.json": b'{"model_type": "bert", "vocab_size": 7}'}
     pytorch.pretrained("AutoConfig", TINY)
-    assert all(pins.COMMITS[TINY] in path for path in server.asked) and not list(tmp_path.glob("hub/*/refs/*"))
+    assert all(hub.COMMITS[TINY] in path for path in server.asked) and not list(tmp_path.glob("hub/*/refs/*"))
     server.asked.clear()
     assert pytorch.pretrained("AutoConfig", TINY).vocab_size == 7 and server.asked == []
     truncate(hub.cached(TINY, "config.json"))
@@ -213,7 +213,7 @@ def unsealed(tiny, server):
 @pytest.mark.parametrize("came_from_here", [False, True])
 def test_a_model_of_the_first_release_is_kept(unsealed, server, came_from_here):
     if came_from_here:
-        server.main = pins.COMMITS[TINY]
+        server.main = hub.COMMITS[TINY]
         hf_hub_download(TINY, "config.json")
         server.asked.clear()
     assert whisper_files.model_folder("tiny") == unsealed and server.asked == []

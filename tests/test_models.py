@@ -9,9 +9,8 @@ import pytest
 
 from live_monitor.errors import ModelError
 from live_monitor.models import hub, whisper_files
-from live_monitor.models.checkpoint import Checkpoint
-from live_monitor.models.sentence_encoder import steps_of
-from live_monitor.models.whisper_convert import convert
+from live_monitor.models.conversion import Checkpoint, convert_whisper
+from live_monitor.models.pytorch import steps_of
 from live_monitor.speech.whisper import Whisper
 from testkit.speech import sentences
 
@@ -37,7 +36,7 @@ def test_a_bfloat16_checkpoint_that_lists_its_teachers_heads_converts_and_times_
     save_as_bfloat16(Checkpoint(fetch("model.safetensors")), tmp_path / "model.safetensors")
     edit(tmp_path / "generation_config.json", alignment_heads=[[3, 1], [25, 6]])
     (converted := tmp_path / "converted").mkdir()
-    convert(tmp_path.joinpath, converted)
+    convert_whisper(tmp_path.joinpath, converted)
     whisper = Whisper(str(converted))
     encoded = whisper.encode(speech.audio)
     assert "darkness" in whisper.decode(encoded, "en").text

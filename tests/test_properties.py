@@ -16,9 +16,9 @@ import live_monitor_adapters as adapters
 import live_monitor_replay as recordings
 from live_monitor.running.probe.receiver import Receiver
 from live_monitor.speech.playout import DrainingPlayout, Playout
-from live_monitor_adapters.audio.ogg import OggReader, OggWriter
-from live_monitor_adapters.limits import MAX_JSON_DEPTH, parse_json
-from live_monitor_adapters.transports.rtc.reassembly import Packet, Reassembler
+from live_monitor_adapters.audio.opus import OggReader, OggWriter
+from live_monitor_adapters.transports.rtc.engine import Packet, Reassembler
+from live_monitor_adapters.wire import MAX_JSON_DEPTH, parse_json
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 on_disk = settings(seeded, max_examples=40)

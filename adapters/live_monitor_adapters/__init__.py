@@ -1,10 +1,10 @@
 """Transports and wire protocols: how live-monitor reaches a system under test."""
 
 from live_monitor_adapters.base import Adapter, AdapterError, Languages, Link, NetworkOptions, Options
-from live_monitor_adapters.captions import Captions
 from live_monitor_adapters.events import (
     Audio,
     Cancel,
+    Captions,
     Finished,
     Network,
     Note,

@@ -1,8 +1,9 @@
-"""What every adapter provides."""
+"""What every adapter provides, and the `${name}` placeholders in its URL and options."""
 
 import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from string import Template
@@ -11,11 +12,13 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from live_monitor_adapters import placeholders
 from live_monitor_adapters.blanking import Blanker, secrets_among
 from live_monitor_adapters.events import Received
 from live_monitor_adapters.masking import MASK, Withheld, looks_random, masked_options, withheld
+from live_monitor_adapters.services import tags
 from live_monitor_adapters.urls import withheld_in
+
+_PLACEHOLDER = re.compile(r"\$\$|\$\{([^{}]*)\}")
 
 Emit = Callable[[int, Received], None]
 """Takes the arrival time, in nanoseconds on `time.monotonic_ns`, and what arrived."""
@@ -23,6 +26,33 @@ Emit = Callable[[int, Received], None]
 SampleRate = Annotated[int, Field(ge=8000, le=192_000)]
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
+
+
+def placeholder_values(key: str, target: str, source: str | None) -> dict[str, str]:
+    """The key, and the languages: as they were given, bare, and as locales."""
+    found = {"key": key}
+    for side, tag in (("", target), ("source_", source or "")):
+        found |= {f"{side}lang": tag, f"{side}lang_code": tags.bare(tag), f"{side}locale": tags.locale(tag)}
+    return found
+
+
+def placeholder_problem(value: JsonValue, known: Collection[str]) -> str | None:
+    """What to tell the user about the first placeholder that is not `known`, if there is one."""
+    if (name := next((name for name in _names(value) if name not in known), None)) is None:
+        return None
+    shown = name if re.fullmatch(r"[\w.: -]{0,30}", name) else "..."  # a long one may be the key itself
+    return (
+        f"has an unknown placeholder, ${{{shown}}}. It takes {', '.join(f'${{{each}}}' for each in known)}. "
+        "For a key in the environment, write ${key} and set key_variable. To send the text as it is, write $${."
+    )
+
+
+def _names(value: JsonValue) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _names(item)
+    elif isinstance(value, str):
+        yield from (found[1] for found in _PLACEHOLDER.finditer(value) if found[1] is not None)
 
 
 class AdapterError(Exception):
@@ -190,7 +220,7 @@ class Adapter(ABC):
         """`text` with ${key} filled in, and the languages: as they were given, bare, and as locales."""
         if "${" not in text:
             return text
-        values = placeholders.values(self.key, self.languages.target, self.languages.source)
+        values = placeholder_values(self.key, self.languages.target, self.languages.source)
         return Template(text).safe_substitute(values)
 
     def filled(self, value: JsonValue) -> JsonValue:
@@ -227,11 +257,11 @@ class Adapter(ABC):
         return [*withheld_in(self.url), *(each for name in options for each in withheld(options[name], [name]))]
 
     def _check_placeholders(self) -> None:
-        common = list(placeholders.values("", "", None))
-        if problem := placeholders.problem(self.url, common):
+        common = list(placeholder_values("", "", None))
+        if problem := placeholder_problem(self.url, common):
             raise AdapterError(f"the URL {problem}")
         for name, value in self.options.model_dump(mode="json").items():
-            if problem := placeholders.problem(value, [*self.own_placeholders.get(name, ()), *common]):
+            if problem := placeholder_problem(value, [*self.own_placeholders.get(name, ()), *common]):
                 raise AdapterError(f"option {name} of the {self.name} adapter {problem}")
 
     def _places_key(self) -> bool:

@@ -9,10 +9,9 @@ from pydantic import Field, JsonValue
 
 from live_monitor_adapters.audio.samples import SampleReader, encoded
 from live_monitor_adapters.base import AdapterError
-from live_monitor_adapters.captions import Captions
-from live_monitor_adapters.events import Cancel, Decoded, Finished, Message, Problem, Ready, Text
+from live_monitor_adapters.events import Cancel, Captions, Decoded, Finished, Message, Problem, Ready, Text
 from live_monitor_adapters.pcm import SampleOptions
-from live_monitor_adapters.profiles import read_profile
+from live_monitor_adapters.registry import read_profile
 from live_monitor_adapters.transports.websocket import WebSocketAdapter
 from live_monitor_adapters.wire import (
     JsonWire,

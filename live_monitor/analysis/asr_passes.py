@@ -15,10 +15,9 @@ from live_monitor.host.resources import BackgroundJob, background_pool, in_backg
 from live_monitor.models import hub, pytorch, whisper_files
 from live_monitor.settings import Settings
 from live_monitor.speech import ctc
-from live_monitor.speech.asr import REVISION, AsrWord, Recognised, Recogniser
-from live_monitor.speech.provisional import ProvisionalWords
+from live_monitor.speech.asr import REVISION, AsrWord, ProvisionalWords, Recognised, Recogniser
+from live_monitor.speech.stream import Window
 from live_monitor.speech.whisper import Whisper
-from live_monitor.speech.windows import Window
 from live_monitor_replay.header import ANALYSIS_FOLDER
 
 _Final = tuple[Span, Recognised]

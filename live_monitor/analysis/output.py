@@ -13,9 +13,8 @@ from live_monitor.languages import join_units
 from live_monitor.result import RateOrigin
 from live_monitor.settings import Expect, Settings
 from live_monitor.speech.asr import suits_phrases
-from live_monitor.speech.endpointing import loud_spans
-from live_monitor.speech.stream import SpeechStream
-from live_monitor.speech.windows import Window
+from live_monitor.speech.stream import SpeechStream, Window
+from live_monitor.speech.vad import loud_spans
 from live_monitor_adapters.registry import owes_speech
 from live_monitor_replay import Audio, Cancel, Event, Format, Header, Note, Reader, Revision, Text, Tick
 

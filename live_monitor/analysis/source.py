@@ -24,9 +24,9 @@ from live_monitor.models import bert_files
 from live_monitor.result import CUT_SHORT, SourceKind, Word
 from live_monitor.settings import Settings
 from live_monitor.speech.given_text import timed_text
-from live_monitor.speech.playout_buffer import PlayoutBuffer
+from live_monitor.speech.playout import PlayoutBuffer
+from live_monitor.speech.stream import Window, Windower
 from live_monitor.speech.vad import Stretch, Vad
-from live_monitor.speech.windows import Window, Windower
 from live_monitor_replay import End, Reader, Sent
 
 _SURELY_WORDS = 3 * ASR_RATE

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Literal
 
 from live_monitor.errors import ModelError
-from live_monitor.models import converted, hub, pins
+from live_monitor.models import converted, hub
 from live_monitor.settings import MINILM, Settings
 
 log = logging.getLogger(__name__)
@@ -159,14 +159,14 @@ def _damaged_models() -> _Finding | None:
     """Of all that are on disk, whether they are defaults or not."""
     from live_monitor.models import bert_files, whisper_files
 
-    known = {whisper_files.converted_folder(name): name for name in pins.COMMITS}
-    known |= {bert_files.converted_folder(name): name for name in pins.COMMITS}
+    known = {whisper_files.converted_folder(name): name for name in hub.COMMITS}
+    known |= {bert_files.converted_folder(name): name for name in hub.COMMITS}
     folders = sorted(hub.cache_folder().glob("[!.]*-int8"))
     if faults := [found for folder in folders if (found := converted.fault(known.get(folder, folder), folder))]:
         remedy = "Each is made again when it is next used. For the defaults, run: live-monitor setup models"
         return "FAILED", "; ".join(faults), remedy
     try:
-        for repository in sorted({*pins.COMMITS, *hub.held_repositories()}):
+        for repository in sorted({*hub.COMMITS, *hub.held_repositories()}):
             hub.check_files(repository, "**/*")
     except ModelError as error:
         return "FAILED", str(error), "Then run: live-monitor setup models"

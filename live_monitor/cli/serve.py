@@ -34,9 +34,9 @@ def echo(
 
         _serve(rtc_echo.serve_forever(delay_s, host, port, _announce))
     else:
-        from live_monitor.cli.systems import echo, server
+        from live_monitor.cli.systems import server
 
-        _serve(server.serve_forever(partial(echo.echo, delay_s=delay_s), host, port, _announce))
+        _serve(server.serve_forever(partial(server.echo, delay_s=delay_s), host, port, _announce))
 
 
 @app.command(cls=Command)

@@ -10,7 +10,7 @@ from live_monitor.cli.options import adapter_options, grouped, streams
 from live_monitor.errors import InputError
 from live_monitor.settings import Groups, flag_of, options_of
 from live_monitor_adapters import AdapterError
-from live_monitor_adapters.profiles import read_toml
+from live_monitor_adapters.registry import read_toml
 
 _OF_THE_COMMAND = {
     "system": str | list,

@@ -1,20 +1,61 @@
-"""The process that plays a recording aloud: RECORDING DEVICE live|finished RATE|0. It prints `ready` or an error."""
+"""Play a recording aloud, from a process of its own. Whatever its device does, no figure moves and the run goes on.
 
+The process takes RECORDING DEVICE live|finished RATE|0, and prints `ready` or an error.
+"""
+
+import contextlib
+import logging
 import os
+import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from live_monitor.audio import Resampler, from_pcm, silence, to_pcm
-from live_monitor.host.children import exit_with_parent
+from live_monitor.errors import InputError
+from live_monitor.host.children import child, exit_with_parent, first_line, module_command
 from live_monitor_adapters import AdapterError
 from live_monitor_adapters.transports import sound
 from live_monitor_replay import Audio, Cancel, End, Event, Format, Reader, Sent, Start
 
+log = logging.getLogger(__name__)
+
+OPEN_TIMEOUT_S = 5
+CLOSE_TIMEOUT_S = 2
+
 BLOCKS_PER_S = 10
+
+
+@contextlib.contextmanager
+def listening(
+    recording: Path, device: str | None, *, live: bool, output_rate: int | None = None
+) -> Iterator[Callable[[float], None]]:
+    """Play `recording` on `device`: a name, "" for the default, or None for not at all.
+
+    Gives a function that waits for the rest to be heard, when told at most how many seconds are left.
+    """
+    if device is None:
+        yield lambda _: None
+        return
+    state = "live" if live else "finished"
+    command = module_command("live_monitor.host.playback", str(recording), device, state, str(output_rate or 0))
+    with ThreadPoolExecutor(1) as reading, child(command, subprocess.DEVNULL) as process:
+        try:
+            if (answer := reading.submit(first_line, process).result(OPEN_TIMEOUT_S)) != "ready":
+                raise InputError(answer or "the sound device cannot be played on. See `live-monitor devices`.")
+        except TimeoutError:
+            process.kill()
+            log.warning("The sound device did not open within %g s, so nothing will be played.", OPEN_TIMEOUT_S)
+
+        def hear_out(left_s: float) -> None:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(left_s + CLOSE_TIMEOUT_S)
+
+        yield hear_out
 
 
 class _Ear:

@@ -12,7 +12,7 @@ from typing import Any
 from live_monitor.errors import InputError
 from live_monitor.inputs import spoken, subtitles
 from live_monitor.languages import counted
-from live_monitor_adapters.limits import parse_json
+from live_monitor_adapters.wire import parse_json
 
 _NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")

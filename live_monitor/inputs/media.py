@@ -20,10 +20,9 @@ from av.container import InputContainer
 
 from live_monitor.audio import Resampler, Samples, silence, to_pcm
 from live_monitor.errors import InputError
-from live_monitor.inputs import joins, parquet
+from live_monitor.inputs import decoding, parquet
+from live_monitor.inputs.decoding import Magnitudes, Phases, Track, format_of
 from live_monitor.inputs.entries import Clip
-from live_monitor.inputs.levels import Magnitudes, Phases
-from live_monitor.inputs.timeline import Track, format_of
 
 log = logging.getLogger(__name__)
 
@@ -165,7 +164,7 @@ def _opened(clip: Clip, data: bytes | None) -> Iterator[IO[bytes]]:
 
 
 @contextlib.contextmanager
-def _container(clip: Clip, file: IO[bytes] | joins.Part, format_name: str | None = None) -> Iterator[InputContainer]:
+def _container(clip: Clip, file: IO[bytes] | decoding.Part, format_name: str | None = None) -> Iterator[InputContainer]:
     # An open file, not a name: FFmpeg would take a name with a colon for a network address.
     file.seek(0)
     with av.open(file, mode="r", format=format_name, **_ANY_TAGS) as container:
@@ -180,8 +179,8 @@ def _blocks(clip: Clip, file: IO[bytes], lost_s: list[float]) -> Generator[_Bloc
         format_name = format_of(container)
         if (container.duration or 0) > _MAX_SOURCE_S * av.time_base:
             _check_length(clip, container)
-    for number, (start, end) in enumerate(joins.parts(file, format_name)):
-        with _container(clip, joins.Part(file, start, end), format_name) as container:
+    for number, (start, end) in enumerate(decoding.joined_parts(file, format_name)):
+        with _container(clip, decoding.Part(file, start, end), format_name) as container:
             track, codec = Track(container), container.streams.audio[0].codec_context
             is_raw_float = codec is not None and codec.name.startswith("pcm_f")
             for gap_s, frame in track.frames():

@@ -9,12 +9,12 @@ from pathlib import Path
 import yaml
 
 from live_monitor.errors import InputError
-from live_monitor.inputs import columns, files, subtitles, tables
+from live_monitor.inputs import files, subtitles, tables
 
 SLACK_S = 0.5
 """How far a sentence may overlap the one before, or overrun the audio. Published sets do both."""
 YAML = (".yaml", ".yml")
-_AUDIO = ("wav", "audio_id", *columns.AUDIO)
+_AUDIO = ("wav", "audio_id", *tables.AUDIO)
 _ROUNDING_S = 1e-6
 _TIME_KEY = re.compile(r"""\b(offset|duration|start|end)["']?\s*:""", re.IGNORECASE)
 _Fields = Iterator[tuple[int, Mapping[str, object]]]
@@ -68,18 +68,18 @@ def _fields(path: Path) -> _Fields:
         return _yaml(path, text)
     header = tables.header(text.split("\n"), _is_start)
     # A spreadsheet's .txt is a table. Under a header such as `talk,start,end`, a list still has its audio first.
-    if header and (columns.time_in(header[2][0]) or set(header[2]) & set(_AUDIO)):
+    if header and (tables.time_in(header[2][0]) or set(header[2]) & set(_AUDIO)):
         return iter(tables.read(path, "start", _is_start))
     return _list(path, text)
 
 
 def _is_start(column: str) -> bool:
-    return columns.time_in(column) in ("start", "offset")
+    return tables.time_in(column) in ("start", "offset")
 
 
 def _row(fields: Mapping[str, object], path: Path, line: int) -> Row:
-    where, fields = files.at(path, line), columns.filled(fields)
-    times = columns.times(fields, where)
+    where, fields = files.at(path, line), tables.filled(fields)
+    times = tables.times(fields, where)
     start_s = files.time(times.get("offset", times.get("start")), "the start or offset", where)
     if "end" in times and "duration" not in times:
         end_s = times["end"]

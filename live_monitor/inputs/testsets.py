@@ -1,27 +1,43 @@
-"""Read a source into the items to play, and check their audio before any is played."""
+"""Tell a source's layout, read it into the items to play, and check their audio before any is played."""
 
+import contextlib
 import math
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import inf
 from pathlib import Path
+from typing import Literal
 
 from live_monitor.errors import InputError
-from live_monitor.inputs import annotations, files, media, names, segments
+from live_monitor.inputs import annotations, files, media, names, segments, tables
 from live_monitor.inputs.entries import Annotations, Clip, Entry
-from live_monitor.inputs.layouts import detection, dral, fleurs, manifests, talks
-from live_monitor.inputs.layouts.request import Request, entry_of, media_in
-from live_monitor.languages import language_of
+from live_monitor.inputs.layouts import corpora, manifests
+from live_monitor.inputs.layouts.manifests import references_beside
+from live_monitor.inputs.layouts.request import Request, direction, entry_of, folder_name, media_in
+from live_monitor.languages import KNOWN, UNSPACED, language_of, written_units
 from live_monitor.settings import References
 
 _READERS = {
     "manifest": manifests.read_manifest,
     "list": manifests.read_list,
-    "talks": talks.read,
-    "acl": talks.read_acl,
-    "fleurs": fleurs.read,
-    "dral": dral.read,
+    "talks": corpora.read_talks,
+    "acl": corpora.read_acl,
+    "fleurs": corpora.read_fleurs,
+    "dral": corpora.read_dral,
 }
+
+Layout = Literal["media", "manifest", "list", "talks", "acl", "fleurs", "dral", "parquet"]
+
+_DEPTH = 5
+_AUDIO_FOLDERS = {*corpora.AUDIO_FOLDERS, "clips", "segmented_wavs", "fragments-short", "fragments-long"}
+_TEXTS = (".txt", ".list", ".source", ".src")
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
+_SHARD = re.compile(r"-\d+-of-\d+")
+# In order of preference, among the files that one download has.
+_MAIN_NAMES = ("manifest.", "covost_v2.", "fragments-short.")
+_TEST_SPLITS = ("tst-common", "test", "eval")
 
 
 def read(source: Path, given: References, lang: str, source_lang: str | None) -> list[Entry]:
@@ -68,10 +84,10 @@ def check_audio(entries: Sequence[Entry]) -> list[float]:
 
 def _read(source: Path, request: Request) -> tuple[list[Entry], References]:
     """The entries, and the options that are still to be applied to them."""
-    found = detection.main_files(source, request) if source.is_dir() else [source]
+    found = main_files(source, request) if source.is_dir() else [source]
     if not found:
         return _folder(source, request), request.given
-    layout = detection.layout_of(found[0])
+    layout = layout_of(found[0])
     if layout == "media":
         return [entry_of(Clip(source), Annotations())], request.given
     if layout == "parquet":
@@ -88,7 +104,7 @@ def _folder(folder: Path, request: Request) -> list[Entry]:
         raise InputError(
             f"{folder} holds no audio files and no known test set. Give the folder with the audio, or a manifest."
         )
-    return dral.read_folder(folder, audio, request) or [entry_of(Clip(path), Annotations()) for path in audio]
+    return corpora.read_dral_folder(folder, audio, request) or [entry_of(Clip(path), Annotations()) for path in audio]
 
 
 def _check_names_differ(entries: Sequence[Entry]) -> None:
@@ -134,3 +150,188 @@ def _unusable(measured: dict[Clip, float | InputError]) -> InputError:
         f"{len(errors)} of {total} audio files cannot be used: {'; '.join([*faults, *damaged])}. "
         "Correct the paths, or replace the files."
     )
+
+
+def is_text(path: Path) -> bool:
+    """As against a list of audio files, which may have the same name."""
+    if not path.is_file() or layout_of(path) != "list":
+        return False
+    lines = [line.strip().strip('"') for line in files.read_lines(path)[:100] if line.strip()]
+    paths = sum(names.is_media(Path(line)) or bool(re.fullmatch(r"[!-~]*[/\\][!-~]*", line)) for line in lines)
+    return paths < len(lines) / 2
+
+
+def language_named(path: Path) -> str | None:
+    """The language in a name such as `news.fr`, as corpora of text are named."""
+    return code if (code := path.suffix[1:].lower()) in KNOWN else None
+
+
+def read_text(path: Path, given: References, language: str, word_s: float) -> list[tuple[str, Annotations]]:
+    """The id of each line that has words, and what is known of it. A word takes `word_s` seconds."""
+    if names.is_media(path) or path.is_dir():
+        raise InputError(f"--words-per-min is for a text file, and {path} is none. Leave it out.")
+    if given.segments or given.source_text:
+        raise InputError(f"{path} is itself the source's text, a line for each item. Give only its references.")
+    written = {at: line for at, line in enumerate(files.Lines.read(path).lines, 1) if line}
+    lines, on_lines = {f"line-{at}": line for at, line in written.items()}, list(written)
+    own = [None] * len(lines) if given.ref or given.ref_file else references_beside(path, on_lines, "line")
+    extras, found = annotations.read(given, [(name, inf) for name in lines], on_lines), []
+    for (name, line), reference, extra in zip(lines.items(), own, extras, strict=True):
+        words = [each.strip() for each in written_units(line, language)] if language in UNSPACED else line.split()
+        if not words or len(words) * word_s > 3600 * media.MAX_SOURCE_HOURS:
+            raise InputError(f"{path}, {name}: it has no words, or over {media.MAX_SOURCE_HOURS} hours of them.")
+        timed = tuple((word, round(at * word_s, 6), round((at + 1) * word_s, 6)) for at, word in enumerate(words))
+        found.append((name, layered(Annotations(reference, line, source_lang=language, source_words=timed), extra)))
+    return found
+
+
+def layout_of(path: Path) -> Layout:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return "acl"
+    if suffix in (*segments.YAML, ".lst"):
+        return "talks"
+    if suffix == ".parquet":
+        return "parquet"
+    if suffix in (*tables.JSON_LINES, *files.SPREADSHEETS):
+        return "manifest"
+    if suffix not in (*tables.DELIMITED, *_TEXTS, *files.DOCUMENTS) and not _holds_text(path):
+        return "media"
+    lines = _head(path).split("\n")
+    if tables.header(lines, corpora.DRAL_KEY.__eq__):
+        return "dral"
+    header = tables.header(lines, tables.AUDIO.__contains__)
+    numbered = [line for line in lines if line.lstrip(' "')[:1].isdigit()]
+    if (not header or "raw_transcription" in header[2]) and corpora.first_fleurs_row(numbered):
+        return "fleurs"
+    has_rows = header and any(map(names.mentions_media, lines[header[0] :]))  # prose has "file" between commas too
+    return "manifest" if has_rows or suffix in tables.DELIMITED else "list"
+
+
+def _holds_text(path: Path) -> bool:
+    """Corpora name text for its language or its role, as `news.en` or `dev.ref`, and media can have any suffix too."""
+    if names.is_media(path) or not os.path.isfile(path):  # noqa: PTH113 - a pipe can be read only once
+        return False
+    with contextlib.suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
+        start = file.read(4096)
+        return path.suffix[1:].lower() in KNOWN or (bool(start) and not _CONTROL.search(start))
+    return False
+
+
+def main_files(folder: Path, request: Request) -> list[Path]:
+    """The one file that describes the set, or its shards. Nothing if the folder is just media."""
+    found = _described_in(folder)
+    given = [path.resolve() for path in vars(request.given).values() if isinstance(path, Path)]
+    if any(map(names.is_media, _children(folder))):
+        found = [path for path in found if path.resolve() not in given]
+    elif not found:
+        level = [folder]
+        for _ in range(_DEPTH):
+            level = [sub for above in level for sub in _children(above) if _may_hold_a_set(sub)]
+            found += [path for sub in level for path in _described_in(sub)]
+    if not found:
+        _check_no_manifest([path for path in _children(folder) if path.resolve() not in given], request)
+
+    def prefer(test: Callable[[Path], object]) -> None:
+        found[:] = list(filter(test, found)) or found
+
+    timed = {path.with_suffix("") for path in found if path.suffix in segments.YAML}
+    prefer(lambda path: path not in timed)  # dev.yaml describes the folder dev beside it
+    for name in _MAIN_NAMES:
+        prefer(lambda path: path.name.lower().startswith(name))  # noqa: B023 - called at once
+    prefer(lambda path: _languages(path)[1] == request.lang)
+    prefer(lambda path: _languages(path)[0] != request.lang)
+    if request.source_lang:
+        prefer(lambda path: _languages(path)[0] == request.source_lang)
+    for split in _TEST_SPLITS:
+        prefer(lambda path: re.search(rf"(^|[/._-]){split}([/._-]|$)", path.relative_to(folder).as_posix().lower()))  # noqa: B023
+    if len({_SHARD.sub("", str(path)) if path.suffix == ".parquet" else path for path in found}) > 1:
+        raise InputError(
+            f"{folder} holds {len(found)} test sets: {files.some([path.relative_to(folder) for path in found], 8)}. "
+            "Give the path of one."
+        )
+    return found
+
+
+def _check_no_manifest(paths: list[Path], request: Request) -> None:
+    """A manifest that cannot be read must not be passed over, or the audio would be played without its references."""
+    for path in paths:
+        suffix = path.suffix.lower()
+        if path.name.startswith("~$") or (request.has_references and path.stem.lower() != "manifest"):
+            continue
+        if suffix in files.SPREADSHEETS:
+            fault = "is a spreadsheet, which is not read. Save it as CSV UTF-8"
+        elif suffix in (*tables.DELIMITED, ".txt") and _has_rows_of_media(path):
+            fault = "lists audio files, but has no header with the column `audio`. Name its columns"
+        elif suffix in tables.JSON_LINES and _head(path).lstrip().startswith("[") and _has_audio_key(_head(path)):
+            fault = "is one JSON list. Save it with an object on each line"
+        elif suffix in (*tables.DELIMITED, ".jsonl") and path.is_file() and not _head(path).strip():
+            fault = "is empty. Save it again"
+        else:
+            continue
+        raise InputError(f"{path} {fault}. If it is no manifest, move it out of the folder.")
+
+
+def _has_rows_of_media(path: Path) -> bool:
+    rows = [re.split(r"[\t;,|]", line.strip()) for line in _head(path).split("\n")[:50]]
+    cells = [path.parent / cell.strip(' "') for row in rows if len(row) > 1 for cell in row]
+    return any(map(os.path.isfile, filter(names.is_media, cells)))
+
+
+def _has_audio_key(text: str) -> bool:
+    """Any program's JSON may have a `file` or a `path`, so those count only beside a reference."""
+    keys = {files.column_name(key) for key in re.findall(r'"([^"]{1,40})"\s*:\s*"', text)}
+    return bool(keys & set(tables.AUDIO[:3]) or (keys & set(tables.AUDIO) and keys & set(tables.REFERENCE)))
+
+
+def _children(folder: Path) -> list[Path]:
+    with contextlib.suppress(OSError):
+        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+    return []
+
+
+def _may_hold_a_set(path: Path) -> bool:
+    return path.name not in _AUDIO_FOLDERS and not names.is_media(path) and os.path.isdir(path)  # noqa: PTH112
+
+
+def _described_in(folder: Path) -> list[Path]:
+    found = [path for path in _children(folder) if _describes_a_set(path)]
+    if found or not (folder / corpora.ACL_TALKS).is_dir():
+        return found
+    beside = [path for sub in ("text", "text/txt", "txt") for path in _children(folder / sub)]
+    return [path for path in beside if path.suffix in segments.YAML] or [folder]
+
+
+def _describes_a_set(path: Path) -> bool:
+    name, suffix = path.name.lower(), path.suffix.lower()
+    if name == "segments.lst" or suffix == ".parquet":
+        return True
+    if suffix == ".txt":
+        is_list = name == "source.txt" and re.search(r"\.\w{2,4}\"?\s*$", _head(path).strip().split("\n")[0])
+        return bool(is_list) or layout_of(path) == "manifest"
+    if suffix in segments.YAML:
+        return bool(re.search(r"\boffset\W*:", head := _head(path).lower())) and "wav" in head
+    if suffix not in (*tables.DELIMITED, *tables.JSON_LINES) or path.is_dir():
+        return False
+    if name.startswith("manifest."):
+        return True  # even if it is damaged: its references must not be passed over in silence
+    if suffix in tables.JSON_LINES:
+        first = next((line for line in _head(path).split("\n") if line.lstrip().startswith("{")), "")
+        return not _head(path).lstrip().startswith("[") and _has_audio_key(first)
+    return layout_of(path) != "manifest" or bool(tables.header(_head(path).split("\n"), tables.AUDIO.__contains__))
+
+
+def _head(path: Path) -> str:
+    with contextlib.suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(1 << 16).replace("\0", "").lstrip("\ufffd")  # so that UTF-16 is found, and then refused
+    return ""
+
+
+def _languages(path: Path) -> tuple[str | None, str | None]:
+    layout = layout_of(path)
+    if layout == "fleurs":
+        return corpora.fleurs_language(path), None
+    if layout == "talks":
+        return corpora.talk_languages(path)
+    folder = folder_name(path.parent)
+    return direction(path.name) if direction(path.name)[0] else (folder if folder in KNOWN else None, None)

@@ -74,9 +74,9 @@ def why_missing(settings: Settings) -> str | None:
 
 
 def _convert(fetch: Callable[[str], Path], target: Path) -> None:
-    from live_monitor.models.bert_convert import convert
+    from live_monitor.models.conversion import convert_bert
 
-    convert(fetch, target)
+    convert_bert(fetch, target)
 
 
 def _source(name: str) -> str | Path:

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from live_monitor.errors import ModelError
 from live_monitor.host.files import write_whole
-from live_monitor.models import hub, pins
+from live_monitor.models import hub
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def fault(source: str | Path, target: Path) -> str | None:
     """Why the folder is not the model that it should be. Its files are read again only if they have changed."""
     if found := _damage(target, tuple(map(hub.stamp, [*_files(target), target / SEAL_FILE]))):
         return found
-    pinned, made_of = pins.COMMITS.get(str(source)), revision(source, target)
+    pinned, made_of = hub.COMMITS.get(str(source)), revision(source, target)
     if pinned and made_of != pinned:
         return f"{target} was made of commit {made_of!s:.12}, and this release uses {pinned:.12}"
     return None

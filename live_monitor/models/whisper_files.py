@@ -1,4 +1,4 @@
-"""Find a Whisper model by name: a size, a folder or a hub id. Checkpoints are converted once."""
+"""What is known of each Whisper size, and finding a model by size, folder or hub id. Checkpoints are converted once."""
 
 import contextlib
 import json
@@ -7,11 +7,13 @@ import mmap
 import shutil
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from live_monitor.cache import fingerprint
 from live_monitor.errors import ModelError
+from live_monitor.findings import Finding, warning
 from live_monitor.models import converted, hub
 from live_monitor.settings import Settings
 
@@ -22,6 +24,52 @@ ENGLISH_ONLY_SIZES = ("tiny.en", "base.en", "small.en", "medium.en")
 SPELLINGS = "normalizer.json"
 _MODEL_FILES = ("model.bin", "config.json", "tokenizer.json", "preprocessor_config.json")
 _SPELLINGS_REPOSITORY = "openai/whisper-small"
+
+
+@dataclass(frozen=True)
+class Timing:
+    heads: tuple[tuple[int, int], ...] | None
+    """Each a decoder layer and a head. None stands for those that the model's own configuration lists."""
+    lag_s: float
+    """How long after a word's start their attention settles on it."""
+
+
+# Chosen on four speakers of TIMIT by bench/heads.py.
+TIMINGS = {
+    "tiny": Timing(((3, 1), (1, 5), (0, 5), (1, 4), (2, 1), (2, 3)), 0.107),
+    "base": Timing(((4, 2), (1, 2), (1, 1), (4, 5), (2, 4), (0, 1)), 0.038),
+    "small": Timing(((7, 4), (7, 9), (3, 10), (9, 9), (9, 10), (7, 8)), 0.017),
+    "large-v3-turbo": Timing(((1, 1), (3, 12), (1, 10), (2, 10), (2, 11), (3, 10)), 0.034),
+}
+_UNFITTED = Timing(None, 0.1)
+
+# A judgement, which docs/languages.md sets beside what was measured. Each size also has those of the one before.
+_HEARD_WELL = {
+    "small": "ca de en es fr id it ja ko ms nl pl pt ru sv tr uk zh",
+    "medium": "bg cs da el fi hr hu mk no ro sk th tl vi",
+    "large": "ar az bs et fa gl he hi lt lv sl sr ta ur yue",
+}
+BEST = "large-v3-turbo"
+
+
+def timing_of(model: str) -> Timing:
+    return TIMINGS.get(size_of(model) or "", _UNFITTED)
+
+
+def hears_well(model: str, language: str) -> bool:
+    """Nothing is held against a model of the user's own, or against a choice of speed where `small` would do."""
+    if (size := size_of(model)) is None:
+        return True
+    tiers = 3 if size.startswith("large") else 2 if size == "medium" else 1
+    return any(language in codes.split() for codes in list(_HEARD_WELL.values())[:tiers])
+
+
+def weakness(model: str, language: str) -> Finding | None:
+    if hears_well(model, language):
+        return None
+    is_enough, is_large = hears_well(BEST, language), model.removeprefix("openai/whisper-").startswith("large")
+    better = BEST if is_enough or not is_large else None
+    return warning("weak_recogniser", model=model, language=language, better=better, is_enough=is_enough)
 
 
 def check_name(name: str, language: str | None) -> None:
@@ -119,9 +167,9 @@ def model_folder(name: str) -> Path:
 
 
 def _convert(fetch: Callable[[str], Path], target: Path) -> None:
-    from live_monitor.models.whisper_convert import convert
+    from live_monitor.models.conversion import convert_whisper
 
-    convert(fetch, target)
+    convert_whisper(fetch, target)
     with contextlib.suppress(ModelError):  # only English needs it, and `spellings_file` then says what is wrong
         shutil.copyfile(hub.download(_SPELLINGS_REPOSITORY, SPELLINGS), target / SPELLINGS)
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from live_monitor.errors import InputError
 from live_monitor.opinion.design import HIGHEST, LOWEST, SCALES, Design, Id
 from live_monitor.opinion.returns import MARK, MAX_FILE_BYTES, contents, rating_files
-from live_monitor_adapters.limits import parse_json
+from live_monitor_adapters.wire import parse_json
 
 RATINGS_FORMAT = f"{MARK}1"
 _AGAIN = "Ask the rater to open the test and save the file again."

@@ -21,12 +21,12 @@ from live_monitor.analysis.snapshot import Observer
 from live_monitor.analysis.source import transcribes_source
 from live_monitor.errors import ModelError, Stopped
 from live_monitor.host import resources
-from live_monitor.host.listening import listening
+from live_monitor.host.playback import listening
 from live_monitor.host.progress import Notices
 from live_monitor.inputs.item import Input, of_recording
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.models import whisper_files
-from live_monitor.models.whisper_facts import weakness
+from live_monitor.models.whisper_files import weakness
 from live_monitor.running.admission import Admission, refusal_in
 from live_monitor.running.planning import Plan
 from live_monitor.running.probe.process import Probe, RunningCall

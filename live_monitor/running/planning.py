@@ -13,7 +13,7 @@ import live_monitor_replay as recordings
 from live_monitor import quality
 from live_monitor.analysis.sentences.segmenters import choose as choose_segmenter
 from live_monitor.errors import InputError
-from live_monitor.inputs import annotations, media, names, samples, testsets, text_source
+from live_monitor.inputs import annotations, media, names, samples, testsets
 from live_monitor.inputs import item as inputs
 from live_monitor.inputs.entries import Clip, Entry
 from live_monitor.inputs.item import Input
@@ -174,11 +174,11 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
 
     microphone, most, paced = _microphone(source), max(run.streams), layered(PacingSettings, arguments)
     path = None if source is None or microphone is not None else Path(source)
-    of_text = bool(path and (paced.words_per_min or text_source.is_text(path)))
+    of_text = bool(path and (paced.words_per_min or testsets.is_text(path)))
     if paced.words_per_min and not of_text:
         raise InputError("--words-per-min is for a text file as SOURCE. Leave it out.")
     if path and of_text and not settings.source_lang:
-        named = text_source.language_named(path)
+        named = testsets.language_named(path)
         taken = f"in {named}, as its name says" if named else "English"
         log.info("The source is text, and is taken to be %s. If it is not, give --source-lang.", taken)
         settings = replace(settings, source_lang=named or "en")
@@ -192,7 +192,7 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
     pacing, count = _pacing(adapter, arguments, of_text=of_text), len(entries)
 
     if path and of_text:
-        lines = text_source.read(path, references, settings.source_language or "", pacing.frame_ms / 1000)
+        lines = testsets.read_text(path, references, settings.source_language or "", pacing.frame_ms / 1000)
         firsts = [Input(name, name, path.name, each.source_words[-1][2], each) for name, each in lines[: call.limit]]
         items, count = _repeated(firsts, [name for name, _ in lines], run.repeat), len(lines)
     elif microphone is None:

@@ -8,7 +8,7 @@ from live_monitor.analysis.snapshot import unanswered_s
 from live_monitor.findings import Finding, doubtful, failed, found, warning
 from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.models import whisper_files
-from live_monitor.models.whisper_facts import TIMINGS, weakness
+from live_monitor.models.whisper_files import TIMINGS, weakness
 from live_monitor.result import CUT_SHORT
 from live_monitor.settings import Settings
 from live_monitor.speech import ctc

@@ -17,7 +17,7 @@ from live_monitor.analysis.sentences.matching import TimedWord, cut, ends_senten
 from live_monitor.findings import Finding, doubtful, failed, found, warning
 from live_monitor.languages import sound_alike, units, units_per_word
 from live_monitor.metrics.text_quality import chrf
-from live_monitor.models.whisper_facts import hears_well
+from live_monitor.models.whisper_files import hears_well
 from live_monitor.result import Word
 from live_monitor.scoring.by_word import WordLinks
 from live_monitor.scoring.checks import likely_rate

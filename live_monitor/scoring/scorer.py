@@ -22,7 +22,7 @@ from live_monitor.analysis.snapshot import Observer
 from live_monitor.analysis.sound import FAINT_DB, Inspection
 from live_monitor.cache import Cache, key_of, versions
 from live_monitor.host import resources
-from live_monitor.host.listening import listening
+from live_monitor.host.playback import listening
 from live_monitor.host.progress import Notices
 from live_monitor.inputs.item import Input, TextOutput
 from live_monitor.models import hub, pytorch, whisper_files

@@ -1,21 +1,19 @@
-"""Speech recognition of one window: its text, and each word's samples in the playout buffer."""
+"""Speech recognition of one window: its final and provisional words, each with its samples in the playout buffer."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, Span, asr_samples, silence
 from live_monitor.errors import ModelError
 from live_monitor.languages import UNSPACED, join_units, sound_alike, units, written_units
-from live_monitor.models.whisper_facts import timing_of
-from live_monitor.models.whisper_files import size_of
-from live_monitor.speech.endpointing import SHORTEST_PAUSE, quietest_point
+from live_monitor.models.whisper_files import size_of, timing_of
+from live_monitor.speech.stream import Window
+from live_monitor.speech.vad import SHORTEST_PAUSE, quietest_point
 from live_monitor.speech.whisper import FULL_CONTEXT_S, SHORT_CONTEXT_S, TIGHT_SIZES, Decoded, Encoded, Whisper
-from live_monitor.speech.windows import Window
-from live_monitor.speech.word_boundaries import SHORTEST_WORD, place_words
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
 REVISION = 9
@@ -30,6 +28,17 @@ _SURE_PHRASE = -0.1
 _LANGUAGE_PART_S = 2.5
 _LEAD_IN = asr_samples(0.1)
 _LAST_LETTER = asr_samples(0.08)
+
+# A pause further than this from every boundary is inside a word: playback stalled there.
+FURTHEST_BOUNDARY = asr_samples(0.15)
+# About the error of a boundary. Any further, and the word really did start before the stall.
+NEAR_A_SPLICE = asr_samples(0.08)
+SHORTEST_WORD = asr_samples(0.02)
+
+# A word is committed once two updates in a row agree on it, or when this much speech has followed it.
+_LONGEST_DOUBT = asr_samples(3)
+# So much of the committed speech is decoded again, with its words as a forced prefix.
+_CONTEXT = asr_samples(0.5)
 
 
 @dataclass(frozen=True)
@@ -246,3 +255,101 @@ def _longest(word: str) -> int:
 
 def _overlap(one: Span, other: Span) -> int:
     return max(0, min(one[1], other[1]) - max(one[0], other[0]))
+
+
+def place_words(boundaries: Sequence[int], sounds: Sequence[Span], splices: Sequence[int] = ()) -> list[Span]:
+    """Each word's span, from n + 1 estimated boundaries around n words.
+
+    Words meet at their boundaries, except at a pause: there one ends as the sound stops, and the next
+    starts as it resumes. So no word starts or ends in silence. `splices` are where playback stalled in
+    mid-sound; a boundary close to one is taken to be on it.
+    """
+    boundaries = list(boundaries)
+    for splice in splices:
+        distance, nearest = min((abs(boundary - splice), index) for index, boundary in enumerate(boundaries))
+        if distance <= NEAR_A_SPLICE:
+            boundaries[nearest] = splice
+    count = len(boundaries) - 1
+    first, last = sounds[0][0], sounds[-1][1]
+    # For each boundary: where the word before it ends, and where the word after it starts.
+    edges = {0: (first, first), count: (last, last)}
+    paused: dict[int, Span] = {}
+    for (_, stops), (resumes, _) in pairwise(sounds):
+        index = _boundary_at(boundaries, (stops, resumes), earliest=max(paused, default=0))
+        if index is not None:
+            # Two pauses at one boundary have a sound with no words between them, such as a breath.
+            paused[index] = paused.get(index, (stops, resumes))[0], resumes
+    edges |= paused
+    if edges[0][1] >= edges[count][0]:
+        edges = {0: (first, first), count: (last, last)}
+
+    words: list[Span] = []
+    for left, right in pairwise(sorted(edges)):
+        cuts = _spread(boundaries[left + 1 : right], edges[left][1], edges[right][0])
+        words += [_within(span, sounds) for span in pairwise(cuts)]
+    return words
+
+
+def _boundary_at(boundaries: Sequence[int], pause: Span, earliest: int) -> int | None:
+    stops, resumes = pause
+
+    def distance(index: int) -> int:
+        return max(stops - boundaries[index], boundaries[index] - resumes, 0)
+
+    # Among boundaries that are about as near, the word that starts as the sound resumes is the likeliest.
+    best = min(range(earliest, len(boundaries)), key=lambda i: distance(i) + abs(boundaries[i] - resumes) / 10)
+    outermost = (best == 0 and boundaries[0] > resumes) or (best == len(boundaries) - 1 and boundaries[-1] < stops)
+    return best if outermost or distance(best) <= FURTHEST_BOUNDARY else None
+
+
+def _spread(inner: Sequence[int], start: int, end: int) -> list[int]:
+    """`start`, the inner boundaries kept in order and apart, then `end`."""
+    least = min(SHORTEST_WORD, (end - start) // (len(inner) + 1))
+    cuts = [start]
+    for index, boundary in enumerate(inner):
+        cuts.append(min(max(boundary, cuts[-1] + least), end - least * (len(inner) - index)))
+    return [*cuts, end]
+
+
+def _within(span: Span, sounds: Sequence[Span]) -> Span:
+    """Move an edge that is still in a pause to the sound on the word's side of it."""
+    start, end = span
+    start = next((max(start, a) for a, b in sounds if b > start), sounds[-1][1] - 1)
+    end = next((min(end, b) for a, b in reversed(sounds) if a < end), end)
+    return start, max(end, start + 1)
+
+
+class ProvisionalWords:
+    """Words for the live view alone. An update decodes only the end of its window, so its cost does not grow."""
+
+    def __init__(self, recogniser: Recogniser) -> None:
+        self._recogniser = recogniser
+        self.words: list[AsrWord] = []
+        self.committed_until = 0
+        """Later updates leave the words that end by this position as they are."""
+        self.foreign = False
+        """The latest speech is plainly not in the target language."""
+
+    def update(self, window: Window, final_until: int = 0) -> None:
+        start, end = window.span
+        earlier = [word for word in self.words if final_until <= word.start and word.end <= start]
+        own = [word for word in self.words if word.start >= start]
+        # What Whisper makes of another language is not worth keeping, and a short tail would hide that language.
+        committed = [] if self.foreign else [word for word in own if word.end <= self.committed_until]
+        context = [word for word in committed if word.end > committed[-1].end - _CONTEXT]
+        if len(context) < len(committed) and (tail := window.part(context[0].start, end)).stretches:
+            window = tail
+        recognised = self._recogniser.provisional(window, [word.text for word in context])
+        self.foreign = recognised.other_language is not None
+        if not recognised.words:
+            return
+        after = committed[-1].end if committed else start
+        new = [replace(w, start=max(w.start, after)) for w in recognised.words[len(context) :] if w.end > after]
+        # The last word of each update may have been cut short.
+        agreed = takewhile(_alike, zip(own[len(committed) : -1], new[:-1], strict=False))
+        self.words = earlier + committed + new
+        self.committed_until = max(after, end - _LONGEST_DOUBT, *(word.end for _, word in agreed))
+
+
+def _alike(pair: tuple[AsrWord, AsrWord]) -> bool:
+    return len({word.text.casefold().strip(".,?!") for word in pair}) == 1

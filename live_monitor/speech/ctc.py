@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from live_monitor.audio import ASR_RATE, asr_samples
 from live_monitor.errors import ModelError
 from live_monitor.models import pytorch
-from live_monitor.speech.asr import AsrWord, Recognised
-from live_monitor.speech.windows import Window
-from live_monitor.speech.word_boundaries import place_words
+from live_monitor.speech.asr import AsrWord, Recognised, place_words
+from live_monitor.speech.stream import Window
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
 REVISION = 3

@@ -15,8 +15,7 @@ import numpy as np
 from live_monitor.audio import ASR_RATE, Samples, asr_samples, silence
 from live_monitor.errors import ModelError
 from live_monitor.languages import UNSPACED
-from live_monitor.models.whisper_facts import timing_of
-from live_monitor.models.whisper_files import check_alignment_heads, identity, model_folder, size_of
+from live_monitor.models.whisper_files import check_alignment_heads, identity, model_folder, size_of, timing_of
 
 # Half of Whisper's usual context costs half as much. Below 15 s, the decoder falls into loops: see `encode_tightly`.
 SHORT_CONTEXT_S = 15

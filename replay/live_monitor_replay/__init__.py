@@ -1,6 +1,5 @@
 """The recording format of live-monitor, as specified in docs/recording-format.md."""
 
-from live_monitor_replay.errors import RecordingError
 from live_monitor_replay.events import (
     Audio,
     Cancel,
@@ -23,13 +22,13 @@ from live_monitor_replay.header import (
     Header,
     Output,
     Pacing,
+    RecordingError,
     Segment,
     Source,
     System,
     read_header,
 )
-from live_monitor_replay.player import play
-from live_monitor_replay.reader import Reader, find_recordings, is_recording
+from live_monitor_replay.reader import Reader, find_recordings, is_recording, play
 from live_monitor_replay.writer import Writer, create
 
 __all__ = [

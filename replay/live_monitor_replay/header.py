@@ -7,8 +7,6 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from live_monitor_replay.errors import RecordingError, first_problem
-
 FORMAT = 1
 HEADER_FILE = "header.json"
 EVENTS_FILE = "events.jsonl"
@@ -24,6 +22,16 @@ MAX_HEADER_BYTES = 32 * 2**20
 MAX_SAMPLES = 2**53
 
 SampleRate = Annotated[int, Field(ge=1000, le=384_000)]
+
+
+class RecordingError(Exception):
+    """A recording cannot be written, or is missing, damaged or too new to read."""
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    field = ".".join(str(part) for part in problem["loc"])
+    return f"{field}: {problem['msg']}" if field else problem["msg"]
 
 
 class _Record(BaseModel):

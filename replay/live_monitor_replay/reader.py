@@ -1,14 +1,14 @@
-"""Read a recording, finished or still growing."""
+"""Read a recording, finished or still growing, and hand out its events at the pace they happened."""
 
 import codecs
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO, Self
 
 from pydantic import ValidationError
 
-from live_monitor_replay.errors import RecordingError, first_problem
 from live_monitor_replay.events import (
     MAX_LINE_BYTES,
     Audio,
@@ -32,6 +32,8 @@ from live_monitor_replay.header import (
     SOURCE_FILE,
     Header,
     Output,
+    RecordingError,
+    first_problem,
     read_header,
 )
 
@@ -235,3 +237,20 @@ def _check_times_of(header: Header, folder: Path) -> None:
                     f"{folder / HEADER_FILE}: {name}.{index} has a time of over {MAX_HOURS} hours. "
                     "Give seconds from the start of the source."
                 )
+
+
+def play(
+    events: Iterable[Event],
+    speed: float = 1.0,
+    clock_ns: Callable[[], int] = time.monotonic_ns,
+    sleep_s: Callable[[float], object] = time.sleep,
+) -> Iterator[Event]:
+    """Yield each event when it is due at `speed` times real time. A slow consumer catches up afterwards."""
+    origin: tuple[int, int] | None = None
+    for event in events:
+        origin = origin or (event.at_ns, clock_ns())
+        first_ns, began_ns = origin
+        wait_ns = began_ns + (event.at_ns - first_ns) / speed - clock_ns()
+        if wait_ns > 0:
+            sleep_s(wait_ns / 1e9)
+        yield event

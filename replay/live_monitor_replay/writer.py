@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 
-from live_monitor_replay.errors import RecordingError
 from live_monitor_replay.events import Audio, End, Event, format_line
 from live_monitor_replay.header import (
     EVENTS_FILE,
@@ -15,6 +14,7 @@ from live_monitor_replay.header import (
     SAMPLE_BYTES,
     SOURCE_FILE,
     Header,
+    RecordingError,
 )
 
 FLUSH_INTERVAL_S = 0.05

@@ -9,8 +9,8 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosedError, ConnectionClosedOK
 from websockets.frames import CLOSE, Close, Frame
 
-from live_monitor.cli.systems.echo import echo
 from live_monitor.cli.systems.server import Connection as Served
+from live_monitor.cli.systems.server import echo
 from live_monitor_adapters import AdapterError, choose
 from live_monitor_adapters.transports.websocket import Connection
 from testkit.servers import serving

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from live_monitor_adapters import AdapterError, Audio, Languages, Note, Problem, Ready, Revision, Text, choose
-from live_monitor_adapters.audio.ogg import OggReader, OggWriter
-from live_monitor_adapters.audio.opus import LOOK_AHEAD_NS, OpusDecoder, OpusEncoder
+from live_monitor_adapters.audio.opus import LOOK_AHEAD_NS, OggReader, OggWriter, OpusDecoder, OpusEncoder
 from live_monitor_adapters.services.qwen import QwenWire, session_for
-from live_monitor_adapters.transports.rtc.reassembly import Packet, Reassembler
+from live_monitor_adapters.transports.rtc.engine import Packet, Reassembler
 from live_monitor_adapters.transports.sound import SampleClock
 from live_monitor_adapters.wire import find, from_base64, listed
 from testkit.services import ogg_pages

@@ -14,7 +14,7 @@ import pytest
 
 import live_monitor
 from live_monitor.running.probe import receiver
-from live_monitor_adapters.limits import MAX_MESSAGE_BYTES
+from live_monitor_adapters.wire import MAX_MESSAGE_BYTES
 from live_monitor_replay import Audio, End, Reader
 from testkit import services
 from testkit.http_services import Rtc, SimulEvalService, serving_http

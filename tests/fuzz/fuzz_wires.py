@@ -13,11 +13,11 @@ import live_monitor_adapters as adapters
 from live_monitor import InputError
 from live_monitor.audio import wav_bytes
 from live_monitor.inputs import simulstream_log
-from live_monitor_adapters.audio import ogg, opus
-from live_monitor_adapters.limits import parse_json
+from live_monitor_adapters.audio import opus
 from live_monitor_adapters.services import simuleval
 from live_monitor_adapters.transports.http import Response
-from live_monitor_adapters.transports.rtc.reassembly import Packet, Reassembler
+from live_monitor_adapters.transports.rtc.engine import Packet, Reassembler
+from live_monitor_adapters.wire import parse_json
 from testkit import azure_service, bytedance_service
 from testkit.http_services import speech_segment
 from testkit.speech import hiss
@@ -101,7 +101,7 @@ def test_azure(part, older):
 
 @pytest.mark.parametrize("kind", ["text", "ogg_opus", "pcm"])
 def test_bytedance(kind):
-    writer, mock = ogg.OggWriter(), bytedance_service.ByteDance()
+    writer, mock = opus.OggWriter(), bytedance_service.ByteDance()
     speech = writer.headers(24_000) + writer.page(PACKETS[0], 960)
     seed = {"text": mock.text("wörds"), "ogg_opus": mock.audio(speech), "pcm": mock.audio(bytes(range(12)))}[kind]
     options = {"session": {"target_audio.format": "pcm"}} if kind == "pcm" else None
@@ -130,7 +130,7 @@ def test_simuleval_s_segments():
 @given(st.data(), CUTS)
 def test_ogg_and_opus(data, cuts):
     """A damaged page stops at the checksum, so packets are damaged inside sound pages too."""
-    writer = ogg.OggWriter()
+    writer = opus.OggWriter()
     packets = [data.draw(st.just(packet) | damaged_bytes(packet)) for packet in PACKETS]
     stream = writer.headers(24_000) + b"".join(writer.page(packet[:60_000], 960) for packet in packets)
     stream = data.draw(st.just(stream) | damaged_bytes(stream))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from live_monitor import InputError
 from live_monitor.audio import from_pcm, to_pcm, wav_bytes
-from live_monitor.inputs import joins
+from live_monitor.inputs import decoding
 from live_monitor.inputs.entries import Clip
 from live_monitor.inputs.media import decode, decode_clip, duration_s
 from testkit.media import encoded, float_wav, restamped
@@ -248,9 +248,9 @@ def test_channels_that_hardly_cancel_are_averaged_as_they_are(saved, right):
 def test_joins_are_found_wherever_the_blocks_end(bodies, block_bytes):
     files = [wav_bytes(body.replace(b"RIFF", b""), RATE) for body in bodies]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(joins, "_BLOCK_BYTES", block_bytes)
+        patch.setattr(decoding, "_BLOCK_BYTES", block_bytes)
         file = io.BytesIO(b"".join(files))
-        assert [joins.Part(file, *part).read() for part in joins.parts(file, "wav")] == files
+        assert [decoding.Part(file, *part).read() for part in decoding.joined_parts(file, "wav")] == files
 
 
 MARKS = [
@@ -267,4 +267,4 @@ MARKS = [
 @given(st.lists(st.binary(max_size=30) | st.sampled_from(MARKS), min_size=1).map(b"".join))
 def test_the_parts_of_any_bytes_are_those_bytes(data):
     for name in ("wav", "ogg", "mp3", "flac", "matroska", "mov", "other"):
-        assert b"".join(data[start:end] for start, end in joins.parts(io.BytesIO(data), name)) == data
+        assert b"".join(data[start:end] for start, end in decoding.joined_parts(io.BytesIO(data), name)) == data

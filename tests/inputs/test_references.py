@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from live_monitor import InputError, score
-from live_monitor.inputs import annotations, discovery, testsets, text_source
+from live_monitor.inputs import annotations, discovery, testsets
 from live_monitor.inputs import item as inputs
 from live_monitor.inputs.entries import Annotations, Sentence
 from live_monitor.inputs.files import Lines
@@ -94,8 +94,8 @@ def test_subtitles_give_their_words_and_their_times(saved, name, text):
     assert whole.reference == whole.source_text == " ".join(TEXTS)
     [talk] = annotations.read(References(ref_file=path, segments=path), [("a.wav", 9)])
     assert talk.sentences == tuple(map(Sentence, [0.5, 2.25, 5], [2, 4, 7], TEXTS))
-    assert text_source.is_text(path)
-    assert [each.source_text for _, each in text_source.read(path, References(), "en", 0.4)] == TEXTS
+    assert testsets.is_text(path)
+    assert [each.source_text for _, each in testsets.read_text(path, References(), "en", 0.4)] == TEXTS
 
 
 @pytest.mark.parametrize("point", ",.")
@@ -186,7 +186,7 @@ def paired(saved, source, target, how):
     references = saved("other" if "option" in how else "target.txt", target)
     given = References(ref_file=references) if "option" in how else References()
     if "text" in how:
-        return [each.reference for _, each in text_source.read(path, given, "en", 0.4)]
+        return [each.reference for _, each in testsets.read_text(path, given, "en", 0.4)]
     return [entry.annotations.reference for entry in testsets.read(path, given, "en", None)]
 
 
@@ -227,7 +227,7 @@ def test_a_text_source_may_have_any_name(saved, name, language):
 
 
 def test_audio_with_an_unknown_suffix_is_still_audio(saved, source_file):
-    assert not text_source.is_text(saved("talk.dat", source_file.read_bytes()))
+    assert not testsets.is_text(saved("talk.dat", source_file.read_bytes()))
 
 
 def sentences_of(saved, reference, source_text):

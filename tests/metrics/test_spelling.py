@@ -8,7 +8,7 @@ from live_monitor import metrics, numerals
 from live_monitor.errors import InputError
 from live_monitor.languages import KNOWN, language_of, units
 from live_monitor.metrics.text_quality import normalised_pair
-from live_monitor.models.whisper_facts import weakness
+from live_monitor.models.whisper_files import weakness
 from live_monitor.wording import in_words
 from tests.test_properties import seeded
 

@@ -8,7 +8,7 @@ import pytest
 from live_monitor import quality
 from live_monitor.errors import ModelError
 from live_monitor.inputs.entries import Annotations
-from live_monitor.models import pins
+from live_monitor.models import hub
 from live_monitor.quality import Sample, Speech, pragmatic
 from live_monitor.quality.encoders import cosine
 from live_monitor.settings import Settings
@@ -144,7 +144,7 @@ def test_a_rendition_equal_to_the_output_scores_above_another_voice_saying_somet
     scored = [spoken_item(tmp_path / "item", source, output)] * 2
     same, other = measured(scored, annotations, metrics=["pragmatic"], pragmatic_model=model)
     assert same.item.metrics["pragmatic_similarity"] > max(0.99, other.item.metrics["pragmatic_similarity"])
-    assert same.signature == {"pragmatic": f"{model} not-published", "pragmatic-rev": pins.COMMITS[model][:12]}
+    assert same.signature == {"pragmatic": f"{model} not-published", "pragmatic-rev": hub.COMMITS[model][:12]}
     assert "Not the published metric" in same.item.details["pragmatic_similarity"]["summary"]
 
 

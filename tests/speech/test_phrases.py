@@ -8,11 +8,9 @@ import pytest
 from live_monitor.analysis.asr_passes import FinalPass, load_recogniser
 from live_monitor.audio import asr_samples
 from live_monitor.settings import Settings
-from live_monitor.speech.asr import AsrWord, Recognised, suits_phrases
-from live_monitor.speech.provisional import ProvisionalWords
-from live_monitor.speech.stream import SpeechStream
+from live_monitor.speech.asr import AsrWord, ProvisionalWords, Recognised, suits_phrases
+from live_monitor.speech.stream import SpeechStream, Window
 from live_monitor.speech.vad import Stretch
-from live_monitor.speech.windows import Window
 from testkit.channels import espeak
 from testkit.speech import RATE, sentences, silence, streamed
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from live_monitor.speech.playout import DrainingPlayout, Playout
-from live_monitor.speech.playout_buffer import PlayoutBuffer
+from live_monitor.speech.playout import DrainingPlayout, Playout, PlayoutBuffer
 from testkit.speech import silence, tone
 
 MS = 1_000_000

@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 from live_monitor.audio import resample, to_pcm
+from live_monitor.speech.asr import place_words
 from live_monitor.speech.stream import find_speech
 from live_monitor.speech.vad import Vad
-from live_monitor.speech.word_boundaries import place_words
 from testkit.speech import RATE, Clip, hiss, sentences, silence, talk, tone
 
 

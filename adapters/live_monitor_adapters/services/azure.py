@@ -13,13 +13,11 @@ from pydantic import Field
 
 from live_monitor_adapters.audio.samples import SampleReader
 from live_monitor_adapters.base import AdapterError, Languages, SampleRate
-from live_monitor_adapters.captions import Captions
-from live_monitor_adapters.events import Decoded, Finished, Message, Note, Problem
-from live_monitor_adapters.limits import parse_json
+from live_monitor_adapters.events import Captions, Decoded, Finished, Message, Note, Problem
 from live_monitor_adapters.refusals import refusal
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
-from live_monitor_adapters.wire import Session, Wire, as_text, find, merged, text_at
+from live_monitor_adapters.wire import Session, Wire, as_text, find, merged, parse_json, text_at
 
 PATH = "/stt/speech/universal/v2"
 RATE = 16_000

@@ -10,11 +10,10 @@ from google.protobuf.message import DecodeError
 from pydantic import Field
 
 from live_monitor_adapters.audio import opus
-from live_monitor_adapters.audio.ogg import OggReader
+from live_monitor_adapters.audio.opus import OggReader
 from live_monitor_adapters.audio.samples import SampleReader
 from live_monitor_adapters.base import AdapterError
-from live_monitor_adapters.captions import Captions
-from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note, Ready
+from live_monitor_adapters.events import Audio, Captions, Decoded, Finished, Message, Note, Ready
 from live_monitor_adapters.refusals import refusal
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions

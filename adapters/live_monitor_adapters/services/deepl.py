@@ -9,8 +9,7 @@ from pydantic import Field
 
 from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link, NetworkOptions
 from live_monitor_adapters.blanking import spellings
-from live_monitor_adapters.captions import change
-from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note
+from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note, change
 from live_monitor_adapters.refusals import refusal, refused
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.http import Client

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterator
 
 from live_monitor_adapters.audio import opus
-from live_monitor_adapters.audio.ogg import OggReader, OggWriter
+from live_monitor_adapters.audio.opus import OggReader, OggWriter
 from live_monitor_adapters.events import Audio, Decoded, Message, Note, Problem, Ready, Text
 from live_monitor_adapters.transports.websocket import WebSocketAdapter
 from live_monitor_adapters.wire import Wire, as_text

@@ -9,13 +9,22 @@ from typing import Any
 from pydantic import Field
 
 from live_monitor_adapters.base import Languages
-from live_monitor_adapters.captions import Captions
-from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note, Problem, Ready
-from live_monitor_adapters.limits import parse_json
+from live_monitor_adapters.events import Audio, Captions, Decoded, Finished, Message, Note, Problem, Ready
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
 from live_monitor_adapters.urls import with_query
-from live_monitor_adapters.wire import JsonWire, Session, Wire, find, from_base64, merged, text_at, to_base64, words_of
+from live_monitor_adapters.wire import (
+    JsonWire,
+    Session,
+    Wire,
+    find,
+    from_base64,
+    merged,
+    parse_json,
+    text_at,
+    to_base64,
+    words_of,
+)
 
 PATH = "/streaming-api/RANDOM/v1/speech-to-speech/stream"
 RATE = 24_000

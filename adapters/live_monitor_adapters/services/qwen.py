@@ -10,8 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import Field
 
 from live_monitor_adapters.base import Languages
-from live_monitor_adapters.captions import Captions
-from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note, Problem, Ready, Reply
+from live_monitor_adapters.events import Audio, Captions, Decoded, Finished, Message, Note, Problem, Ready, Reply
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
 from live_monitor_adapters.urls import with_query

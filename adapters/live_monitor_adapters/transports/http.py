@@ -13,10 +13,9 @@ from urllib.parse import urljoin, urlsplit
 import aiohttp
 
 from live_monitor_adapters.base import AdapterError
-from live_monitor_adapters.limits import MAX_MESSAGE_BYTES, parse_json, too_large
 from live_monitor_adapters.refusals import refused, unreachable
 from live_monitor_adapters.urls import is_loopback, public_url, same_origin
-from live_monitor_adapters.wire import words_of
+from live_monitor_adapters.wire import MAX_MESSAGE_BYTES, parse_json, too_large, words_of
 
 MOST_REDIRECTS = 5
 _WRONG_PROTOCOL, _HANDSHAKE_TIMEOUT_S = (400, 404, 405, 426, 501), 2

@@ -23,11 +23,10 @@ from websockets.uri import parse_uri
 from live_monitor_adapters.audio.samples import to_floats
 from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link, NetworkOptions, Options
 from live_monitor_adapters.events import Audio, Finished, Message, Note, Problem, Ready, Renew, Reply
-from live_monitor_adapters.limits import MAX_MESSAGE_BYTES, too_large
 from live_monitor_adapters.refusals import refusal, refused, unreachable
 from live_monitor_adapters.transports.direct_connection import DirectConnection
 from live_monitor_adapters.urls import is_loopback, public_url, same_origin
-from live_monitor_adapters.wire import Wire, listed
+from live_monitor_adapters.wire import MAX_MESSAGE_BYTES, Wire, listed, too_large
 
 # With the default buffer, sends succeed for over a minute after a system has stopped reading.
 SEND_BUFFER_BYTES = 64 * 2**10

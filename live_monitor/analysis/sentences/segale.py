@@ -17,7 +17,7 @@ import numpy as np
 from live_monitor.analysis.sentences.matching import FURTHEST_BEHIND, Match, TimedWord, cut, pause_after, text_of
 from live_monitor.inputs.entries import Sentence
 from live_monitor.models import pytorch
-from live_monitor.models.sentence_encoder import Embedder, Vectors
+from live_monitor.models.pytorch import Embedder, Vectors
 
 Embed = Callable[[Sequence[str]], Vectors]
 

@@ -1,7 +1,8 @@
-"""The WebSocket server that the built-in systems run on, and starting one of them as a child process."""
+"""The WebSocket server that the built-in systems run on, its echo, and starting one of them as a process."""
 
 import asyncio
 import contextlib
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,7 @@ from websockets.exceptions import ConnectionClosed
 
 from live_monitor.errors import InputError, LiveMonitorError
 from live_monitor.host.children import child, first_line, module_command
+from live_monitor_adapters.events import Message
 from live_monitor_adapters.transports.direct_connection import DirectConnection
 
 
@@ -74,3 +76,18 @@ def launched(system: str, *options: str) -> Iterator[str]:
         if not (announcement := first_line(process)):
             raise LiveMonitorError(f"the {system} did not start. Its own message, above, says why.")
         yield announcement.split()[-1]
+
+
+async def echo(connection: Connection, delay_s: float) -> None:
+    loop = asyncio.get_running_loop()
+    waiting: deque[Message] = deque()  # timers that are due together may fire in any order
+
+    def hold(arrived_ns: int, message: Message) -> bool:
+        waiting.append(message)
+        loop.call_at(arrived_ns / 1e9 + delay_s, answer)
+        return False
+
+    def answer() -> None:
+        connection.write(waiting.popleft())
+
+    await connection.listen(hold)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from live_monitor.errors import InputError
-from live_monitor.inputs import columns, files, media, names, parquet, spoken, tables
-from live_monitor.inputs.columns import AUDIO, LANG, REFERENCE, RENDITIONS, SOURCE_LANG, TARGET_LANG, TRANSCRIPT
+from live_monitor.inputs import files, media, names, parquet, spoken, tables
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.files import Lines
 from live_monitor.inputs.layouts.request import Locator, Request, above, direction, entry_of, language
+from live_monitor.inputs.tables import AUDIO, LANG, REFERENCE, RENDITIONS, SOURCE_LANG, TARGET_LANG, TRANSCRIPT
 from live_monitor.languages import KNOWN
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def read_manifest(path: Path, request: Request) -> list[Entry]:
     table = tables.read(path, "audio", AUDIO.__contains__)
     named = list(dict.fromkeys(name for _, fields in table for name in fields if name))
     by_language = _references_by_language(named)
-    rows = [(line, columns.filled(fields)) for line, fields in table]
+    rows = [(line, tables.filled(fields)) for line, fields in table]
     if by_language:
         request.check_target(path, by_language)
         rows = [(line, fields | {"reference": fields.get(by_language.get(request.lang, ""))}) for line, fields in rows]
@@ -59,7 +59,7 @@ def read_manifest(path: Path, request: Request) -> list[Entry]:
 
     locator, rate_of = Locator(folders), functools.cache(media.sample_rate)
     length_of = functools.cache(lambda clip: media.durations_s([clip])[clip])
-    timed = {line: set(filter(None, map(columns.time_in, fields))) for line, fields in rows}
+    timed = {line: set(filter(None, map(tables.time_in, fields))) for line, fields in rows}
     in_parts = {_first(fields, AUDIO, files.at(path, line)) for line, fields in rows if "offset" in timed[line]}
     entries = []
     for line, fields in rows:
@@ -68,9 +68,9 @@ def read_manifest(path: Path, request: Request) -> list[Entry]:
             raise InputError(f"{where}: this row has no `audio`. Give the path of its audio, or remove the row.")
         clip = _fairseq_part(written, locator, rate_of, where) or Clip(locator.find(written, where))
         if timed[line] & {"start", "end"}:
-            clip = _timed_part(clip, columns.times(fields, where), length_of, where)
+            clip = _timed_part(clip, tables.times(fields, where), length_of, where)
         elif written in in_parts and timed[line]:
-            clip = _nemo_part(clip, columns.times(fields, where))
+            clip = _nemo_part(clip, tables.times(fields, where))
         renditions = [_first(fields, [name], where) for name in RENDITIONS]
         first, second = (Clip(locator.find(one, where)) if one else None for one in renditions)
         found = annotations(fields, request, where, has_reference=line in referenced)
@@ -156,13 +156,13 @@ def _check_targets(path: Path, named: Sequence[str], offered: set[str], request:
 
 def _warn_of_unread(path: Path, named: Sequence[str], lacks_references: bool) -> None:
     """Other columns are ignored, but not in silence where one may hold what the manifest otherwise lacks."""
-    unread = [name for name in named if name not in _READ and not columns.time_in(name)]
+    unread = [name for name in named if name not in _READ and not tables.time_in(name)]
     if unread and lacks_references:
         log.warning(
             "%s has no references, and these columns are not read: %s. If one holds them, name it `reference`.",
             *(path, files.some(unread, 10)),
         )
-    timed = {columns.time_in(name) for name in named}
+    timed = {tables.time_in(name) for name in named}
     for time, words in (("start", {"start", "begin", "offset", "onset", "from"}), ("end", {"end", "stop", "to"})):
         alike = [name for name in unread if words & set(name.split("_"))]
         if alike and not timed & {time, "offset"}:
@@ -254,7 +254,7 @@ _COLUMNS = ("id", "tts", *REFERENCE, *TRANSCRIPT, *SOURCE_LANG, *TARGET_LANG)
 def read_parquet(shards: Sequence[Path], request: Request) -> list[Entry]:
     """Parquet files with the audio inside, as Audio-NTREX-4L has them."""
     rows = [
-        (Clip(path, row=number), columns.filled(fields))
+        (Clip(path, row=number), tables.filled(fields))
         for path in shards
         for number, fields in enumerate(parquet.rows(path, _COLUMNS))
     ]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import live_monitor_adapters as adapters
 from live_monitor_adapters import AdapterError
-from live_monitor_adapters.captions import change
+from live_monitor_adapters.events import change
 from live_monitor_adapters.refusals import refusal
 from live_monitor_replay import Cancel, Format, Network, Note, Revision, Text, Writer
 
