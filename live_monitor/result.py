@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from live_monitor.catalogue import KINDS, Metrics
 from live_monitor.findings import Finding
 from live_monitor.settings import Expect, Settings
 from live_monitor.wording import in_words
@@ -18,72 +19,6 @@ CUT_SHORT: frozenset[EndedBy] = frozenset({"deadline", "error", "interrupted"})
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True)
-
-
-class Metrics(_Record):
-    """Defined in docs/metrics.md. None means not measured, and `not_measured` says why."""
-
-    model_config = ConfigDict(frozen=True, extra="allow")
-
-    word_lag_s: float | None = None
-    word_lag_p90_s: float | None = None
-    word_lag_drift_s_per_min: float | None = None
-    linked_share: float | None = None
-    laal_s: float | None = None
-    end_offset_s: float | None = None
-    asr_bleu: float | None = None
-    asr_chrf: float | None = None
-    start_offset_s: float | None = None
-    yaal_s: float | None = None
-    al_s: float | None = None
-    ap: float | None = None
-    dal_s: float | None = None
-    arrival_laal_s: float | None = None
-    backlog_max_s: float | None = None
-    audio_end_offset_s: float | None = None
-    atd_s: float | None = None
-    gap_count: int | float | None = None
-    gap_total_s: float | None = None
-    text_laal_s: float | None = None
-    text_bleu: float | None = None
-    text_chrf: float | None = None
-    long_yaal_s: float | None = None
-    stream_laal_s: float | None = None
-    lag_p50_s: float | None = None
-    lag_p90_s: float | None = None
-    drift_s_per_min: float | None = None
-    coverage: float | None = None
-    invented_share: float | None = None
-    lag_framing_s: float | None = None
-    lag_system_s: float | None = None
-    lag_to_caption_s: float | None = None
-    lag_caption_to_audio_s: float | None = None
-    lag_playout_s: float | None = None
-    round_trip_s: float | None = None
-    length_ratio: float | None = None
-    caption_agreement: float | None = None
-    text_first_laal_s: float | None = None
-    erasure: float | None = None
-    stall_count: int | float | None = None
-    stall_total_s: float | None = None
-    connect_s: float | None = None
-    ready_s: float | None = None
-    packet_loss: float | None = None
-    laal_words: float | None = None
-    al_words: float | None = None
-    dal_words: float | None = None
-    ap_words: float | None = None
-
-    @property
-    def names(self) -> list[str]:
-        """The metrics that every result has, then the optional ones that were asked for."""
-        return [*Metrics.model_fields, *(self.model_extra or ())]
-
-    def __getitem__(self, name: str) -> float | None:
-        if name not in Metrics.model_fields and name not in (self.model_extra or ()):
-            raise KeyError(name)
-        value: float | None = getattr(self, name)
-        return value
 
 
 class Word(_Record):
@@ -325,7 +260,7 @@ class Item(_Record):
 
 
 def _headlines(metrics: Metrics) -> str:
-    names = ("word_lag_s", "laal_s", "laal_words", "end_offset_s", "asr_bleu", "text_bleu")
+    names = [name for name, kind in KINDS.items() if kind.headline]
     return "".join(f", {name}={metrics[name]:.2f}" for name in names if metrics[name] is not None)
 
 
@@ -391,7 +326,7 @@ class _Totals(_Record):
 
 
 class Summary(Metrics, _Totals):
-    """Latencies are over the items that did not fail, and `counts` says how many. metrics/catalogue.py says how.
+    """Latencies are over the items that did not fail, and `counts` says how many. catalogue.py says how.
 
     BLEU and chrF are over the corpus, where a failed item counts as an empty translation.
     """

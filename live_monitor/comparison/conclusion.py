@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from math import comb
 
+from live_monitor.catalogue import kind_of
 from live_monitor.comparison.bootstrap import LEVEL, MIN_UNITS
 from live_monitor.comparison.pairing import Pairing
-from live_monitor.comparison.records import Difference
-from live_monitor.comparison.selection import CHRFS, PUBLISHED_LAGS, commonest
+from live_monitor.comparison.records import Comparison, Difference
 from live_monitor.languages import counted
-from live_monitor.metrics.catalogue import kind_of
+from live_monitor.metrics.headlines import CHRFS, LAGS, QUESTIONS, foremost, of_comparison
 from live_monitor.result import Result
 
 
@@ -23,7 +23,7 @@ def conclusion(pairing: Pairing) -> str:
     if len(fit) < 2:
         return f"No system can be called faster, since {joined(unfit)}."
     having = {metric: [run for run in runs if run in fit] for metric, runs in pairing.measuring.items()}
-    lag, quality = commonest(["word_lag_s", *PUBLISHED_LAGS], having), commonest(CHRFS, having)
+    lag, quality = foremost(LAGS, having), foremost(CHRFS, having)
     timed = having[lag] if lag else []
     parts = [_speed(pairing, lag, timed) if lag and len(timed) > 1 else "There are no two delays to compare"]
     parts += _quality(pairing, quality, having[quality]) if quality else []
@@ -33,6 +33,11 @@ def conclusion(pairing: Pairing) -> str:
     parts += [f"{run.name} failed {len(run.failed):,} of {run.items:,} items" for run in failing]
     parts += [f"{run.name} lacks {counted(len(run.missing), 'item')}" for run in pairing.runs if run.missing]
     return "; ".join(parts) + "."
+
+
+def headlines(comparison: Comparison) -> list[str]:
+    compared = [name for name, row in comparison.metrics.items() if any(row.differences)]
+    return of_comparison(compared) or list(comparison.metrics)[: len(QUESTIONS)]
 
 
 def joined(parts: Sequence[str]) -> str:

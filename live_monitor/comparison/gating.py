@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from live_monitor.catalogue import kind_of
 from live_monitor.comparison.bootstrap import LEVEL, MIN_UNITS
 from live_monitor.comparison.conclusion import joined
 from live_monitor.comparison.pairing import size_of
 from live_monitor.comparison.records import Comparison, Difference, Gate, Run
-from live_monitor.comparison.selection import CHRFS, check_known, leading
 from live_monitor.errors import InputError
 from live_monitor.languages import counted
-from live_monitor.metrics.catalogue import kind_of
+from live_monitor.metrics.headlines import CHRFS, check_known, of_comparison
 
 # A smaller loss may be the instrument's error, or what a network added to every call alike, which no resampling sees.
 LEAST_S = 0.05
@@ -32,7 +32,7 @@ def gate(comparison: Comparison, metrics: Sequence[str] = ()) -> Gate:
         )
     baseline, *others = comparison.runs
     held = [name for name, row in comparison.metrics.items() if row.values[0]]
-    names = list(metrics) or [name for name in leading(held) if kind_of(name).better]
+    names = list(metrics) or [name for name in of_comparison(held) if kind_of(name).better]
     level = LEVEL / max(1, len(names) * len(others))
     worse: list[str] = []
     unknown: list[str] = []

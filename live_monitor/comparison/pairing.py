@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from live_monitor.catalogue import Kind, is_latency, kind_of
 from live_monitor.comparison.estimates import Estimator
 from live_monitor.comparison.naming import check_names, check_pair
 from live_monitor.comparison.records import Difference, Interval, Row, Run, Verdict
 from live_monitor.comparison.statistics import limits
 from live_monitor.errors import InputError
 from live_monitor.metrics.aggregation import TOLERATED_SHARE, doubt_of
-from live_monitor.metrics.catalogue import Kind, is_latency, kind_of
 from live_monitor.result import Item, Result
 
 
@@ -97,8 +97,9 @@ class Pairing:
         ways = (run, baseline), (baseline, run)
         if doubtful := [self.names[one] for one, other in reversed(ways) if doubt_of(self._items(one, other))]:
             return f"the figures of {' and '.join(doubtful)} are doubtful"
+        needs = kind_of(metric).needs
         for (one, other), behind in zip(ways, ("worse", "better"), strict=True):
-            of_output = is_latency(metric) and not metric.startswith(("text_", "erasure", "lag_to_caption"))
+            of_output = is_latency(metric) and ("speech" in needs or "text" not in needs)
             if of_output and verdict != behind and self._only_writes(one, other):
                 return f"{self.names[one]} was timed by its text, and {self.names[other]} by its speech"
             if is_latency(metric) and verdict not in (behind, "unknown") and self._fails_more(one, other):

@@ -11,9 +11,9 @@ from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
+from live_monitor.catalogue import OVER_THE_CORPUS, kind_of
 from live_monitor.comparison.bootstrap import Floats, Statistic
 from live_monitor.metrics.aggregation import points_of
-from live_monitor.metrics.catalogue import OVER_THE_CORPUS, kind_of
 from live_monitor.metrics.text_quality import tokeniser_name
 from live_monitor.result import Item, Scored
 

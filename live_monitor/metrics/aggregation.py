@@ -7,20 +7,17 @@ from statistics import fmean
 
 import numpy as np
 
-from live_monitor.metrics.catalogue import KINDS, is_latency, kind_of
+from live_monitor.catalogue import KINDS, Metrics, is_latency, kind_of, pooled_over
 from live_monitor.metrics.text_quality import bleu, chrf
-from live_monitor.result import Fault, Item, Metrics, Result, Scored, Segment, Summary, Verdict, Word, WordLink
+from live_monitor.result import Fault, Item, Result, Scored, Segment, Summary, Verdict, Word, WordLink
 
 Figures = dict[str, float | str]
 """Each metric's value, or the reason that it has none."""
 Points = list[tuple[float, float]]
 """Pairs of a time in the source, in seconds, and a value."""
 
-POOLED_LAGS = tuple(name for name, kind in KINDS.items() if kind.pooled and kind.pooled.over == "groups")
-_BY_LINK = (
-    *(name for name, kind in KINDS.items() if kind.pooled and kind.pooled.over == "links"),
-    "word_lag_drift_s_per_min",
-)
+POOLED_LAGS = pooled_over("groups")
+_BY_LINK = (*pooled_over("links"), "word_lag_drift_s_per_min")
 # The few items that a broken system gets right must not speak for the run.
 LEAST_WITH_WORD_LAG = 0.25
 # So few doubtful items cannot decide a figure, and a large test set always has some.

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from live_monitor.catalogue import kind_of
 from live_monitor.errors import InputError
 from live_monitor.metrics.aggregation import failure_rate, own_figures
-from live_monitor.metrics.catalogue import kind_of
 from live_monitor.result import Budget, Item, Metrics, Summary
 
 FAILURE_RATE = "failure_rate"

@@ -9,9 +9,9 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import SupportsFloat
 
+from live_monitor.catalogue import KINDS
 from live_monitor.errors import InputError
 from live_monitor.inputs.entries import Annotations
-from live_monitor.metrics.catalogue import KINDS
 from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, attempt, described
 from live_monitor.result import Summary
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from live_monitor.analysis.sentences.segmenters import choose
+from live_monitor.catalogue import IN_WORDS, OVER_THE_CORPUS
 from live_monitor.errors import InputError
 from live_monitor.inputs.item import Input
-from live_monitor.metrics.catalogue import IN_WORDS, OVER_THE_CORPUS
 from live_monitor.metrics.word_drift import LEAST_DRIFT_SPAN_S
 from live_monitor.result import Budget
 from live_monitor.scoring import by_sentence, by_word

@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.catalogue import kind_of
 from live_monitor.errors import InputError
 from live_monitor.inputs import simuleval_log, simulstream_log
 from live_monitor.inputs.unmasked import result_with_masks
 from live_monitor.metrics.aggregation import summarise
-from live_monitor.metrics.catalogue import kind_of
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name
 from live_monitor.models import whisper_files
 from live_monitor.result import RESULT_FORMAT, Item, Result, Scored

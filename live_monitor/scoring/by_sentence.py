@@ -9,13 +9,14 @@ from live_monitor.analysis.observations import Observations
 from live_monitor.analysis.sentences.lags import drift_of, invented_of, segments_of
 from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import LONG_SOURCE_S, matcher
+from live_monitor.catalogue import needing
 from live_monitor.findings import Finding, warning
 from live_monitor.languages import join_units, units
-from live_monitor.metrics.aggregation import POOLED_LAGS, pooled_lags
+from live_monitor.metrics.aggregation import pooled_lags
 from live_monitor.result import Invented, Segment
 from live_monitor.scoring.counting import reference_length
 
-NAMES = (*POOLED_LAGS, "drift_s_per_min", "coverage", "invented_share")
+NAMES = needing("sentences")
 # With less than this share translated, the few matches say nothing of the system's lag, and may be chance.
 LEAST_COVERAGE = 0.25
 NOTABLY_INCOMPLETE = 0.1

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from live_monitor.analysis.links.linking import NO_SOURCE_WORDS, link_words
 from live_monitor.analysis.links.subwords import encoder_for, unknown_to
 from live_monitor.analysis.observations import Interval, Observations
+from live_monitor.catalogue import needing, pooled_over
 from live_monitor.errors import ModelError
 from live_monitor.findings import Finding, warning
 from live_monitor.inputs.item import NO_SOURCE
@@ -17,8 +18,7 @@ from live_monitor.settings import LABSE
 from live_monitor.wording import NEVER_HEARD, NO_SOURCE_SPEECH, NO_SPEECH, NO_TEXT, NOTHING_SENT, TAIL_CUT
 
 LAGS = ("word_lag_s", "word_lag_p90_s")
-PARTS = ("lag_framing_s", "lag_system_s", "lag_to_caption_s", "lag_caption_to_audio_s", "lag_playout_s")
-NAMES = (*LAGS, "word_lag_drift_s_per_min", "linked_share", *PARTS)
+NAMES = needing("links")
 TURNED_OFF = "word lag was turned off"
 # A source word counts as reached if it is within so many words of a linked one: articles and the like have no link.
 REACH_WORDS = 8
@@ -104,7 +104,7 @@ def _with_parts(link: WordLink, observed: Observations, caption_s: float | None)
 def figures(observed: Observations, linking: WordLinks) -> Figures:
     found: Figures = {"length_ratio": _length_ratio(observed)}
     found |= dict.fromkeys(NAMES, linking.reason or _why_no_part(observed, linking.links))
-    for name in (*LAGS, *PARTS, "linked_share"):
+    for name in (*pooled_over("links"), *pooled_over("source words")):
         if points := word_points(name, linking.source_words, linking.links):
             found[name] = combined(name, points)
     if linking.links:

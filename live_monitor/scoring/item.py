@@ -7,11 +7,11 @@ from pathlib import Path
 from live_monitor import metrics
 from live_monitor.analysis.links import linking
 from live_monitor.analysis.observations import Observations, anchored, lagging_lengths
+from live_monitor.catalogue import IN_WORDS, kind_of, needing
 from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.inputs.unmasked import signed
 from live_monitor.languages import unit_name
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
-from live_monitor.metrics.catalogue import IN_WORDS, kind_of
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Metrics, Scored, Verdict
@@ -190,9 +190,7 @@ def item_metrics(observed: Observations, pairs: Pairs, of_parts: Figures) -> tup
     if observed.heard.words:
         figures |= _quality("asr", pairs, observed.settings.language)
     if observed.source_kind == "stereo":
-        by_arrival = ["arrival_laal_s", "backlog_max_s", "audio_end_offset_s", "atd_s", "gap_count", "gap_total_s"]
-        by_arrival += ["stall_count", "stall_total_s"]
-        figures |= dict.fromkeys(by_arrival, "a stereo file does not show when packets arrived")
+        figures |= dict.fromkeys(needing("arrivals"), "a stereo file does not show when packets arrived")
     if observed.source_kind == "untimed":
         timed = [name for name in Metrics.model_fields if kind_of(name).unit not in ("points", "share")]
         figures |= dict.fromkeys(timed, _COUNTS_WORDS if observed.words_read else NEVER_HEARD)
@@ -298,7 +296,7 @@ def _connection(observed: Observations) -> Figures:
 
 def _text(observed: Observations, pairs: Pairs) -> Figures:
     if not observed.captions.arrivals_s:
-        return dict.fromkeys(["text_laal_s", "text_first_laal_s", "erasure", "text_bleu", "text_chrf"], NO_TEXT)
+        return dict.fromkeys(needing("text"), NO_TEXT)
     lengths = _lengths(observed, of_text=True)
     firsts_s = [word.start_s if word.first_s is None else word.first_s for word in observed.captions.words]
     return _quality("text", pairs, observed.settings.language) | {

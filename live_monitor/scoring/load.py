@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 import live_monitor_replay as recordings
-from live_monitor.metrics.catalogue import kind_of
+from live_monitor.catalogue import kind_of
 from live_monitor.result import Item, Latency, LoadStep, Result
 from live_monitor.scoring.checks import NOTABLE_DELAY_S
 

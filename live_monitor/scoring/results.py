@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from live_monitor import quality
 from live_monitor.analysis.sentences.segmenters import choose
 from live_monitor.analysis.snapshot import Observer
+from live_monitor.catalogue import IN_WORDS, KINDS
 from live_monitor.comparison import intervals
 from live_monitor.errors import InputError
 from live_monitor.host.progress import Notices
@@ -44,7 +45,7 @@ PLAN_FILE = "plan.json"
 # No item's folder has a dot in its name.
 FAILED_ATTEMPTS = "failed.attempts"
 # Resampling all of them would take as long as opening a large run does.
-_WITH_INTERVAL = ("word_lag_s", "laal_s", "end_offset_s", "long_yaal_s", "asr_bleu", "text_bleu")
+_WITH_INTERVAL = [name for name, kind in KINDS.items() if kind.headline and name not in IN_WORDS]
 
 
 class Planned(BaseModel):

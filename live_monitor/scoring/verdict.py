@@ -5,9 +5,9 @@ from typing import get_args
 
 from pydantic import BaseModel
 
+from live_monitor.catalogue import is_latency
 from live_monitor.findings import Finding, Severity, failed
 from live_monitor.metrics.aggregation import Figures, corpus_quality, failed_for, split
-from live_monitor.metrics.catalogue import is_latency
 from live_monitor.result import CUT_SHORT, Fault, Scored
 
 # An item that failed in one of these ways keeps the figures that it has.

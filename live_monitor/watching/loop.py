@@ -15,10 +15,10 @@ import live_monitor_replay as recordings
 from live_monitor import quality
 from live_monitor.analysis.analyser import UPDATE_INTERVAL_S
 from live_monitor.analysis.snapshot import Snapshot
+from live_monitor.catalogue import listed
 from live_monitor.errors import LiveMonitorError, Stopped
 from live_monitor.host import resources
 from live_monitor.inputs.item import Input, of_recording
-from live_monitor.metrics.catalogue import listed
 from live_monitor.result import Item, Scored, Verdict
 from live_monitor.running import folder as runs
 from live_monitor.running.admission import LONGEST_RETRY_AFTER_S, refusal_in

@@ -18,8 +18,8 @@ from prometheus_client import (
 )
 
 from live_monitor.analysis.sentences.lags import lags_of
+from live_monitor.catalogue import OVER_THE_CORPUS
 from live_monitor.errors import InputError
-from live_monitor.metrics.catalogue import OVER_THE_CORPUS
 from live_monitor.result import Budget, Item, Segment
 from live_monitor.watching.health import Health
 from live_monitor.watching.watch_events import AlertKind, Status

@@ -1,7 +1,7 @@
 """The parts of an alert's message that depend on a figure or on someone else's words."""
 
+from live_monitor.catalogue import Kind, kind_of
 from live_monitor.metrics.budgets import FAILURE_RATE
-from live_monitor.metrics.catalogue import Kind, kind_of
 from live_monitor.result import Budget
 
 _SIDES = {"<": "under", ">": "over", "<=": "at most", ">=": "at least"}

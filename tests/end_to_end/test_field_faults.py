@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 import live_monitor
-from live_monitor.metrics.catalogue import OF_THE_LINK
+from live_monitor.catalogue import needing
 from live_monitor.speech.asr import Recogniser
 from testkit.many_calls import measure_all
 from testkit.servers import Scripted, serving
@@ -88,7 +88,7 @@ def true_end_offset(call):
 def test_a_stream_of_zeros_is_no_speech(calls):
     call = calls["zeros"]
     assert call.result.exit_status == 3
-    assert {name for name, value in call.item.metrics if value is not None} <= {"linked_share", *OF_THE_LINK}
+    assert {name for name, value in call.item.metrics if value is not None} <= {"linked_share", *needing("connection")}
     assert call.item.metrics.linked_share == 0
     assert any("No speech" in warning for warning in call.item.warnings)
 

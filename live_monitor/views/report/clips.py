@@ -11,9 +11,10 @@ import av
 import numpy as np
 
 from live_monitor.audio import Samples, silence
+from live_monitor.metrics.headlines import lag_metric, quality_metric
 from live_monitor.result import Result, Scored
 from live_monitor.speech.tracks import track_blocks
-from live_monitor.views.report.selection import Place, gravity, lag_metric, quality_metric, worst_first
+from live_monitor.views.report.selection import Place, gravity, worst_first
 from live_monitor_replay import Reader
 
 RATE = 16_000

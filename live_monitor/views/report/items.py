@@ -4,14 +4,15 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
-from live_monitor.metrics.catalogue import kind_of
+from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.metrics.wording import where_time_goes
 from live_monitor.result import Item, Result, Scored, Word
 from live_monitor.views.report.cautions import Notice, beside_verdict, kind_of_warning
 from live_monitor.views.report.clips import PEAKS_PER_S, Clip
-from live_monitor.views.report.selection import Place, all_metrics, figure, headline_metrics, worst_first
-from live_monitor.views.report.wording import cause_of, gloss_of
+from live_monitor.views.report.selection import Place, all_metrics, figure, worst_first
+from live_monitor.views.report.wording import cause_of
 
 
 def page_data(
@@ -28,7 +29,7 @@ def page_data(
     return {
         "runs": list(names),
         "metrics": [
-            {"name": name, "label": kind_of(name).label, "title": gloss_of(name).title, "better": kind_of(name).better}
+            {"name": name, "label": kind_of(name).label, "title": kind_of(name).title, "better": kind_of(name).better}
             for name in metrics
         ],
         "columns": len(headlines),

@@ -4,15 +4,14 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from live_monitor.catalogue import Kind, is_latency, kind_of
 from live_monitor.comparison import Comparison, Difference, Interval, intervals
 from live_monitor.languages import counted
-from live_monitor.metrics.catalogue import Kind, kind_of
+from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.result import Result
-from live_monitor.views.report.selection import all_metrics, figure, headline_metrics
-from live_monitor.views.report.wording import Gloss, gloss_of
+from live_monitor.views.report.selection import all_metrics, figure
 
 _LONGEST_REASON = 300
-_DELAYS = "word_lag_s", "laal_s", "yaal_s", "long_yaal_s", "lag_p90_s", "end_offset_s", "laal_words"
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,6 @@ class Cell:
 class Figure:
     name: str
     kind: Kind
-    gloss: Gloss
     cells: list[Cell]
 
 
@@ -71,7 +69,7 @@ def _figure(name: str, results: Sequence[Result], found: list[Interval | None]) 
         )
         shown = f"{kind.show(interval.low)} to {kind.show(interval.high)}"
         cells.append(Cell(kind.show(interval.value), over, shown, (low, value, high)))
-    return Figure(name, kind, gloss_of(name), cells)
+    return Figure(name, kind, cells)
 
 
 def statements(comparison: Comparison, results: Sequence[Result]) -> list[Statement]:
@@ -91,7 +89,7 @@ def statements(comparison: Comparison, results: Sequence[Result]) -> list[Statem
 
 
 def _label(name: str) -> str:
-    title, label = gloss_of(name).title, kind_of(name).label
+    title, label = kind_of(name).title, kind_of(name).label
     return label if title == label else f"{title} ({label})"
 
 
@@ -101,7 +99,7 @@ def _statement(difference: Difference, metric: str, name: str, baseline: str) ->
         return f"Cannot tell for {name}: {difference.reason}."
     if difference.verdict == "noise":
         return f"No clear difference between {name} and {baseline}."
-    words = {"better": "faster", "worse": "slower"} if metric in _DELAYS else {}
+    words = {"better": "faster", "worse": "slower"} if is_latency(metric) and kind_of(metric).plain else {}
     return f"{name} is {words.get(difference.verdict, difference.verdict)} than {baseline}."
 
 

@@ -1,48 +1,12 @@
-"""Which metrics and items lead a page. That depends on whether it shows clips or talks, and speech or text."""
+"""The figures and items that a page shows, and their order."""
 
 from collections.abc import Sequence
 
-from live_monitor.metrics.catalogue import describes_the_test_set
+from live_monitor.metrics.headlines import lag_metric, published_lag, quality_metric
 from live_monitor.result import Item, Metrics, Result
 
 Place = tuple[int, int]
 """The position of a run among the runs, and of an item in that run."""
-
-
-def lag_metric(*results: Result) -> str:
-    """Word lag leads where every run has it."""
-    return "word_lag_s" if _all_have("word_lag_s", results) else published_lag(results)
-
-
-def published_lag(results: Sequence[Result]) -> str:
-    """LAAL says little about a talk, so the lag by sentence takes its place where every run has it."""
-    return "long_yaal_s" if _all_have("long_yaal_s", results) else "laal_s"
-
-
-def _all_have(name: str, results: Sequence[Result]) -> bool:
-    """A run with no latency at all, as when every item failed, has no say."""
-    values = [result.summary[name] for result in results if result.summary.laal_s is not None]
-    return bool(values) and None not in values
-
-
-def quality_metric(*results: Result) -> str:
-    """chrF, since BLEU is too coarse for one item."""
-    return f"{_output(results)}_chrf"
-
-
-def headline_metrics(results: Sequence[Result]) -> list[str]:
-    """Those that every page leads with, measured or not, and then the ones that were asked for."""
-    lag, output = published_lag(results), _output(results)
-    if all(result.summary.laal_words is not None for result in results):
-        usual = ["laal_words", "text_bleu", "text_chrf"]
-    elif lag == "laal_s":
-        usual = [lag, "end_offset_s" if output == "asr" else "yaal_s", f"{output}_bleu", f"{output}_chrf"]
-    else:
-        usual = [lag, "lag_p90_s", f"{output}_bleu", "coverage"]
-    if any(result.summary.linked_share is not None for result in results):
-        usual.insert(0, "word_lag_s")
-    optional = [name for name in all_metrics(results) if name not in Metrics.model_fields]
-    return usual + [name for name in optional if not describes_the_test_set(name)]
 
 
 def all_metrics(results: Sequence[Result]) -> list[str]:
@@ -80,9 +44,3 @@ def worst_first(results: Sequence[Result]) -> list[Place]:
 def gravity(item: Item) -> int:
     """Sorts the worst verdict first."""
     return ("failed", "doubtful", "ok").index(item.verdict.state)
-
-
-def _output(results: Sequence[Result]) -> str:
-    spoken = any(result.summary.asr_chrf is not None or any(item.words for item in result.items) for result in results)
-    written = any(item.system_text for result in results for item in result.items)
-    return "text" if written and not spoken else "asr"

@@ -12,8 +12,8 @@ from rich.text import Text
 from live_monitor.analysis.live_links import MOST_UNLINKED_WORDS
 from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, LONG_SILENCE_S, Snapshot, Talk
+from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
-from live_monitor.metrics.catalogue import kind_of
 from live_monitor.result import Item, Word
 from live_monitor.views.terminal.lag_chart import (
     PROVISIONAL,

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Self, TextIO
 
 from live_monitor.analysis.snapshot import Snapshot
+from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
-from live_monitor.metrics.catalogue import kind_of
+from live_monitor.metrics import headlines
 from live_monitor.result import Item, Word
 from live_monitor.views.terminal.lag_chart import clock, lag_now
-from live_monitor.views.terminal.summary import HEADLINES, OF_TEXT_LOGS, trust
+from live_monitor.views.terminal.summary import trust
 from live_monitor.views.text import print_line, printable, seconds
 
 STATUS_INTERVAL_S = 2
@@ -56,12 +57,7 @@ class PlainView:
             )
 
     def item_closed(self, item: Item) -> None:
-        names = [
-            *["word_lag_s"][: bool(item.source_words)],
-            *HEADLINES,
-            *(["lag_p50_s", "coverage"] if item.segments else []),
-        ]
-        names = names if item.metrics.laal_words is None else list(OF_TEXT_LOGS)
+        names = headlines.of_item(item)
         figures = ", ".join(f"{kind_of(name).label} {kind_of(name).show(item.metrics[name])}" for name in names)
         if (verdict := item.verdict).cause:
             figures = f"{verdict.state.upper()} ({verdict.cause}), {figures}"

@@ -8,31 +8,17 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from live_monitor.catalogue import is_latency, kind_of, needing
 from live_monitor.inputs.samples import NAME as SAMPLE
 from live_monitor.languages import counted
-from live_monitor.metrics.catalogue import IN_WORDS, is_latency, kind_of
+from live_monitor.metrics import headlines
 from live_monitor.metrics.wording import how_far_behind, troubles, where_time_goes
 from live_monitor.result import Budget, Item, LoadStep, Result, Summary
-from live_monitor.scoring.by_sentence import NAMES as BY_SENTENCE
 from live_monitor.scoring.by_word import TURNED_OFF
 from live_monitor.views.terminal.console import plain_table, print_warning
 from live_monitor.views.terminal.lag_chart import sentence_table
 from live_monitor.views.text import milliseconds, printable, seconds
 
-HEADLINES = ("laal_s", "end_offset_s", "asr_bleu")
-OF_TEXT_LOGS = ("laal_words", "text_bleu")
-_GLOSSES = {
-    "laal_s": "average lag behind an even pace through the source",
-    "laal_words": "how many source words the output trails by",
-    "end_offset_s": "from the speaker's last word to the listener's",
-    "asr_bleu": "how well the speech matches the reference, 0 to 100",
-    "text_bleu": "how well the text matches the reference, 0 to 100",
-    "long_yaal_s": "average lag, taken sentence by sentence",
-    "drift_s_per_min": "how fast the lag grows",
-    "coverage": "of the source's sentences were translated",
-    "erasure": "words taken back for each word that stayed",
-    "stall_count": "breaks in the middle of speech, in a call",
-}
 MOST_SENTENCES = 20
 MOST_WARNINGS = 30
 _ID_WIDTH = 18
@@ -45,14 +31,8 @@ def trust(item: Item) -> str:
 
 
 def item_table(items: Sequence[Item]) -> Table:
-    """In a talk with no word lag, the median lag of its sentences stands beside the whole talk's LAAL."""
-    if any(item.metrics.laal_words is not None for item in items):
-        names = list(OF_TEXT_LOGS)
-    elif any(item.links for item in items):
-        names = ["word_lag_s", *HEADLINES]
-    else:
-        names = [*HEADLINES, *["lag_p50_s"][: any(item.segments for item in items)]]
-    crowded = len(names) > len(HEADLINES) and any(len(item.id) > 10 or item.verdict.cause for item in items)
+    names = headlines.of_items(items)
+    crowded = len(names) > len(headlines.OF_SPEECH) and any(len(item.id) > 10 or item.verdict.cause for item in items)
     table = plain_table(crowded=crowded)
     table.add_column("item", no_wrap=True, max_width=_ID_WIDTH)
     for heading in (*(kind_of(name).label for name in names), "words"):
@@ -104,7 +84,8 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
         console.print()
     names = _shown(summary, by_text=result.is_by_text, verbose=verbose)
     width = max(12, *(len(kind_of(name).label) + 1 for name in names))
-    spreads = {name: _spread(name, summary) for name in names if name in (*_GLOSSES, *(summary.model_extra or ()))}
+    optional = summary.model_extra or ()
+    spreads = {name: _spread(name, summary) for name in names if kind_of(name).gloss or name in optional}
     longest = max((len(line) for lines in spreads.values() for line in lines), default=0)
     indent = " " * (width + 10 if width + 10 + longest <= console.width else 2)
     for name in names:
@@ -136,13 +117,12 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
 
 def _shown(summary: Summary, *, by_text: bool, verbose: bool) -> list[str]:
     """The headlines and what was asked for. A figure that shows a fault is never hidden."""
-    names = ["laal_s", "text_bleu"] if by_text else list(HEADLINES)
-    if summary.laal_words is not None:
-        names[:-1] = IN_WORDS
-    elif summary.word_lag_s is None and summary.not_measured.get("word_lag_s", TURNED_OFF) != TURNED_OFF:
+    names = headlines.of_summary(summary, by_text=by_text)
+    missed = summary.word_lag_s is None and summary.not_measured.get("word_lag_s", TURNED_OFF) != TURNED_OFF
+    if missed and summary.laal_words is None:
         names.insert(0, "word_lag_s")
     if summary.coverage is not None:
-        names += BY_SENTENCE if verbose else ("long_yaal_s", "drift_s_per_min", "coverage")
+        names += needing("sentences") if verbose else ("long_yaal_s", "drift_s_per_min", "coverage")
     names += [*(summary.model_extra or ()), *(name for name in ("erasure", "stall_count") if summary[name])]
     return list(dict.fromkeys([*names, *(name for name in summary.names if verbose and summary[name] is not None)]))
 
@@ -194,14 +174,13 @@ def print_warnings(result: Result, console: Console, prefix: str = "") -> None:
 def _line(name: str, result: Result, width: int) -> Text:
     summary, kind = result.summary, kind_of(name)
     number, _, unit = kind.show(summary[name]).partition("/m")
-    line = Text(
-        f"{printable(kind.label):<{width}}{number:>8}{'/m' + unit if unit else ''}", "bold" if name in HEADLINES else ""
-    )
+    style = "bold" if name in headlines.OF_SPEECH else ""
+    line = Text(f"{printable(kind.label):<{width}}{number:>8}{'/m' + unit if unit else ''}", style)
     details = result.items[0].details.get(name)
     if summary[name] is None:
         line.append(f"  {printable(summary.not_measured[name])}", "not bold dim")
-    elif name in _GLOSSES:
-        line.append(f"  {_GLOSSES[name]}", "not bold")
+    elif kind.gloss:
+        line.append(f"  {kind.gloss}", "not bold")
     elif summary.items > 1:
         how = "over" if kind.pooled or kind.unit == "points" else "mean of"
         line.append(f"  {how} {summary.counts[name]} of {summary.items} items", "not bold dim")

@@ -11,8 +11,9 @@ from rich.segment import SegmentLines
 from rich.text import Text
 
 from live_monitor.analysis.snapshot import Snapshot
+from live_monitor.catalogue import listed
 from live_monitor.languages import counted
-from live_monitor.metrics.catalogue import listed
+from live_monitor.metrics import headlines
 from live_monitor.views import junit
 from live_monitor.views.terminal.console import can_redraw
 from live_monitor.views.terminal.lag_chart import clock
@@ -35,9 +36,6 @@ STATUS_INTERVAL_S = 60
 REDRAW_INTERVAL_S = 0.25
 # A call's view ends with its figures and the probe's health, in at most so many lines.
 _LAST_LINES = 3
-_BY_WORD = ("word_lag_s", "word_lag_p90_s", "coverage", "asr_bleu")
-_BY_SENTENCE = ("lag_p50_s", "lag_p90_s", "coverage", "asr_bleu")
-_BY_CALL = ("laal_s", "end_offset_s", "asr_bleu")
 
 
 class WatchView:
@@ -173,10 +171,7 @@ def _window(status: Status) -> str:
 
 
 def _figures(figures: Figures) -> str:
-    names: tuple[str, ...] = _BY_CALL if figures.get("coverage") is None else _BY_SENTENCE
-    if figures.get("word_lag_s") is not None:
-        names = _BY_WORD
-    return listed(figures, names) or "nothing measured"
+    return listed(figures, headlines.of_window(figures)) or "nothing measured"
 
 
 def _stamp(moment: datetime) -> str:

@@ -1,0 +1,125 @@
+"""Which figures lead. Every view, comparison and alert asks here.
+
+For each thing that a reader wants to know there are candidates, best first, and `foremost` chooses among them.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from live_monitor.catalogue import IN_WORDS, Metrics, kind_of
+from live_monitor.errors import InputError
+from live_monitor.result import Item, Result, Summary
+
+# LAAL says little about a talk, so the lag by sentence goes before it.
+PUBLISHED_LAGS = "long_yaal_s", "laal_s", "laal_words"
+LAGS = "word_lag_s", *PUBLISHED_LAGS
+BLEUS = "asr_bleu", "text_bleu"
+CHRFS = "asr_chrf", "text_chrf"
+QUESTIONS = LAGS[:1], PUBLISHED_LAGS, ("end_offset_s",), BLEUS, CHRFS
+
+OF_SPEECH = "laal_s", "end_offset_s", "asr_bleu"
+_OF_TEXT_LOGS = "laal_words", "text_bleu"
+
+
+def foremost(candidates: Sequence[str], having: Mapping[str, Collection[object]]) -> str | None:
+    """The first of those that the most runs have. `having` gives the runs that have each metric."""
+    return max((name for name in candidates if having.get(name)), key=lambda name: len(having[name]), default=None)
+
+
+def lag_metric(*results: Result, among: Sequence[str] = LAGS) -> str:
+    """The lag in seconds that stands for these runs. One with none, as when every item failed, has no say."""
+    timed = [result.summary for result in results if result.summary.laal_s is not None]
+    return foremost(among, {name: [each for each in timed if each[name] is not None] for name in among}) or "laal_s"
+
+
+def published_lag(results: Sequence[Result]) -> str:
+    return lag_metric(*results, among=PUBLISHED_LAGS)
+
+
+def quality_metric(*results: Result) -> str:
+    """chrF, since BLEU is too coarse for one item."""
+    return f"{_output(results)}_chrf"
+
+
+def axes(
+    having: Mapping[str, Collection[int]], latency: str | None, quality: str | None
+) -> tuple[str | None, str | None]:
+    """The metrics that were asked for, or else those that papers give. One is None if no run has any such."""
+    for option, name in (("--latency", latency), ("--quality", quality)):
+        check_known(option, [name] if name else [], having)
+    if latency and kind_of(latency).better == "higher":
+        raise InputError(f"--latency cannot be {latency}, of which more is better. Give a delay, such as laal_s.")
+    return latency or foremost(PUBLISHED_LAGS, having), quality or foremost([*BLEUS, *CHRFS], having)
+
+
+def check_known(option: str, asked: Sequence[str], metrics: Collection[str]) -> None:
+    if unknown := [name for name in asked if name not in metrics]:
+        raise InputError(f"no run has a value for {unknown[0]!r}. Give {option} one of: {', '.join(metrics)}.")
+
+
+def _output(results: Sequence[Result]) -> str:
+    spoken = any(result.summary.asr_chrf is not None or any(item.words for item in result.items) for result in results)
+    written = any(item.system_text for result in results for item in result.items)
+    return "text" if written and not spoken else "asr"
+
+
+def _asked_for(names: Collection[str]) -> list[str]:
+    return [name for name in names if name not in Metrics.model_fields and not kind_of(name).baseline]
+
+
+def of_comparison(names: Collection[str]) -> list[str]:
+    """Of these, the best answer to each question, then whatever optional metrics were asked for."""
+    firsts = (next((name for name in candidates if name in names), None) for candidates in QUESTIONS)
+    return [*filter(None, firsts), *_asked_for(names)]
+
+
+def headline_metrics(results: Sequence[Result]) -> list[str]:
+    """Those that every page leads with, measured or not, and then the ones that were asked for."""
+    lag, output = published_lag(results), _output(results)
+    if all(result.summary.laal_words is not None for result in results):
+        usual = [*_OF_TEXT_LOGS, "text_chrf"]
+    elif lag == "laal_s":
+        usual = [lag, "end_offset_s" if output == "asr" else "yaal_s", f"{output}_bleu", f"{output}_chrf"]
+    else:
+        usual = [lag, "lag_p90_s", f"{output}_bleu", "coverage"]
+    if any(result.summary.linked_share is not None for result in results):
+        usual.insert(0, "word_lag_s")
+    return usual + _asked_for(dict.fromkeys(name for result in results for name in result.summary.names))
+
+
+def of_summary(summary: Summary, *, by_text: bool) -> list[str]:
+    """Those of the whole source, which stand under the sentence on word lag."""
+    names = ["laal_s", "text_bleu"] if by_text else list(OF_SPEECH)
+    return names if summary.laal_words is None else [*IN_WORDS, names[-1]]
+
+
+def of_items(items: Sequence[Item]) -> list[str]:
+    """A table's columns. In a talk with no word lag, the median lag of its sentences stands beside its LAAL."""
+    if any(item.metrics.laal_words is not None for item in items):
+        return list(_OF_TEXT_LOGS)
+    if any(item.links for item in items):
+        return ["word_lag_s", *OF_SPEECH]
+    return [*OF_SPEECH, *["lag_p50_s"] * any(item.segments for item in items)]
+
+
+def of_item(item: Item) -> list[str]:
+    """For a line of its own, which has room for a talk's figures too."""
+    if item.metrics.laal_words is not None:
+        return list(_OF_TEXT_LOGS)
+    return [*["word_lag_s"] * bool(item.source_words), *OF_SPEECH, *["lag_p50_s", "coverage"] * bool(item.segments)]
+
+
+def of_call(item: Item) -> list[str]:
+    """For a call of a watch."""
+    return ["word_lag_s", *(("lag_p50_s", "coverage", "asr_bleu") if item.segments else OF_SPEECH)]
+
+
+def lag_of_call(item: Item, *, endless: bool) -> str:
+    """The lag that a watch follows from call to call. LAAL over a microphone's call grows with its length."""
+    return "word_lag_s" if item.links else "lag_p50_s" if item.segments or endless else "laal_s"
+
+
+def of_window(figures: Mapping[str, float | None]) -> Sequence[str]:
+    """For the recent past of a watch."""
+    if figures.get("word_lag_s") is not None:
+        return "word_lag_s", "word_lag_p90_s", "coverage", "asr_bleu"
+    return OF_SPEECH if figures.get("coverage") is None else ("lag_p50_s", "lag_p90_s", "coverage", "asr_bleu")
