@@ -1,7 +1,6 @@
 """The compare command."""
 
 import json
-import logging
 import sys
 from contextlib import ExitStack
 from functools import partial
@@ -12,17 +11,13 @@ import typer
 
 from live_monitor.cli import options as o
 from live_monitor.errors import InputError
-from live_monitor.settings import OPENING, OUTPUT, flag_of, options_of
+from live_monitor.settings import OUTPUT
 from live_monitor.views.text import print_line, printable
 
 if TYPE_CHECKING:
-    from rich.status import Status
-
     from live_monitor.comparison import Comparison, Ranking
     from live_monitor.opinion import Opinions
-    from live_monitor.result import Result
 
-log = logging.getLogger(__name__)
 
 Form = Literal["terminal", "json", "markdown", "latex"]
 _RANKING = "Ranking and figure"
@@ -74,93 +69,58 @@ def compare(
     ] = None,
     **given: Any,
 ) -> None:
-    """Say which run is faster and better, beyond noise. Also ranks many, and gates a release."""
+    """Say which run is faster and better, beyond noise.
+
+    It also ranks many, and gates a release.
+    """
     if as_json and form not in (None, "json"):
         raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
-    if rank and fail_on_worse:
-        raise InputError("--fail-on-worse needs a baseline, and --rank has none. Give one of them.")
-    if regime and not rank:
-        raise InputError("--regime is for a ranking. Add --rank.")
     if (latency or quality) and not (rank or figure):
         raise InputError("--latency and --quality are for --rank and --figure. To choose a table's rows, give --show.")
 
     from rich.console import Console
+    from rich.text import Text
 
-    from live_monitor import comparison, opinion
-    from live_monitor.comparison.naming import check_pair, checked_names, hidden_names
-    from live_monitor.comparison.ranking import checked_limits
-    from live_monitor.comparison.selection import check_known
-    from live_monitor.views.tradeoff_figure import check_figure, write_figure
+    from live_monitor import api, opinion
+    from live_monitor.comparison import Comparison
+    from live_monitor.comparison.naming import check_pair, hidden_names
+    from live_monitor.views.figure import check_figure, write_figure
 
+    api.check_comparing(rank, fail_on_worse, regime or ())
     runs, sheets = o.runs_and_ratings(runs, ratings)
-    runs = o.each_run(runs, given, "--fail-on-worse" if fail_on_worse else "--name" if name else None)
-    check_pair(len(runs))
-    names = checked_names(runs, name)
-    names = hidden_names(names) if anonymise else names
-    limits, shown = checked_limits(regime or ()), list(dict.fromkeys(show or ()))
+    arguments, shown = o.arguments(given), list(dict.fromkeys(show or ()))
+    named = api.named_runs(runs, name, arguments, "--fail-on-worse" if fail_on_worse else None)
+    check_pair(len(named))
+    names = hidden_names(list(named)) if anonymise else list(named)
     if figure:
         check_figure(figure)
-    found: Comparison | Ranking
+    # The runs are read here to show the progress, and since ratings need their recordings.
     with Console(stderr=True).status("Reading") as status, ExitStack() as recordings:
-        results = _results(runs, names, o.arguments(given), status, recordings if sheets else None)
+        named = dict(zip(names, named.values(), strict=True))
+        reading, results = api.results_to_compare(named, arguments, recordings if sheets else None), []
+        for at, each in enumerate(names, 1):
+            status.update(Text(printable(f"Reading run {at} of {len(names)}: {each}")))
+            results.append(next(reading))
         opinions = opinion.scores(results, names, sheets) if sheets else None
-        results = comparison.anonymised(results) if anonymise else results
         status.update("Comparing")
-        if rank:
-            found = comparison.rank(results, names, latency=latency, quality=quality, regimes=limits, shown=shown)
-        else:
-            found = comparison.compare(results, names)
-    check_known("--show", shown, found.metrics)
-    gate = comparison.gate(found, shown) if fail_on_worse and isinstance(found, comparison.Comparison) else None
-    found = found.model_copy(update={"gate": gate}) if gate else found
+        ranking: dict[str, Any] = {"regimes": regime or (), "latency": latency, "quality": quality} if rank else {}
+        found = api.compare(
+            results, names=names, show=shown, fail_on_worse=fail_on_worse, anonymise=anonymise, rank=rank, **ranking
+        )
     _print(found, opinions, "json" if as_json else form or "terminal", shown)
     if figure:
         write_figure(found, figure, latency, quality)
         print_line(f"Wrote {printable(str(figure))}.", sys.stderr)
-    if gate and gate.outcome != "passed":
+    if isinstance(found, Comparison) and found.gate and found.gate.outcome != "passed":
         raise typer.Exit(1)
-
-
-def _results(
-    paths: list[Path], names: list[str], arguments: dict[str, Any], status: "Status", kept_open: ExitStack | None
-) -> "list[Result]":
-    from rich.text import Text
-
-    from live_monitor import api
-    from live_monitor.comparison import without_words
-    from live_monitor.running.saved import read_result, saved_result
-
-    files = [saved_result(path) for path in paths]
-    if kept_open and any(files):
-        raise InputError("ratings are matched to the runs' recordings, and a saved result has none. Give the folders.")
-    if arguments and any(files):
-        options = options_of(OPENING)
-        flags = ", ".join(flag_of(options[key]) for key in arguments)
-        if all(files):
-            raise InputError(
-                f"{flags} cannot apply to saved results, which are not scored again. "
-                "Give the folders with the recordings, or no such option."
-            )
-        kept = ", ".join(name for name, file in zip(names, files, strict=True) if file)
-        log.warning("%s cannot apply to %s: a saved result keeps the settings that it was scored with.", flags, kept)
-    results = []
-    for at, (path, name, file) in enumerate(zip(paths, names, files, strict=True), 1):
-        status.update(Text(printable(f"{'Reading' if file else 'Scoring'} run {at} of {len(paths)}: {name}")))
-        if kept_open:
-            result = kept_open.enter_context(api.opened(path, **arguments))
-        else:
-            result = read_result(file, name) if file else api.score(path, **arguments)
-        results.append(without_words(result))
-    return results
 
 
 def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: Form, shown: list[str]) -> None:
     from rich.console import Console
 
     from live_monitor.comparison import Ranking
-    from live_monitor.views import comparison_tables as views
-    from live_monitor.views.latex_table import latex, ranking_latex
-    from live_monitor.views.ranking_table import print_ranking, ranking_markdown
+    from live_monitor.views import comparisons as views
+    from live_monitor.views.comparisons import latex, print_ranking, ranking_latex, ranking_markdown
     from live_monitor.views.terminal.console import captured
 
     if isinstance(found, Ranking):
@@ -184,7 +144,7 @@ def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: For
 def _with_opinions(text: str, opinions: "Opinions", form: Form) -> str:
     from rich.console import Console
 
-    from live_monitor.views.opinions import opinions_latex, opinions_markdown, print_opinions
+    from live_monitor.views.comparisons import opinions_latex, opinions_markdown, print_opinions
     from live_monitor.views.terminal.console import captured
 
     if form == "json":

@@ -21,8 +21,8 @@ from live_monitor.errors import InputError
 from live_monitor.languages import counted
 from live_monitor.result import Result
 from live_monitor.views import junit
-from live_monitor.views.comparison_tables import print_comparison
-from live_monitor.views.comparison_tables import print_warnings as print_comparison_warnings
+from live_monitor.views.comparisons import print_comparison
+from live_monitor.views.comparisons import print_warnings as print_comparison_warnings
 from live_monitor.views.terminal.console import can_redraw, captured, progress_console
 from live_monitor.views.terminal.live import TerminalView
 from live_monitor.views.terminal.plain import PlainView

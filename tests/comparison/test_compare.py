@@ -13,8 +13,7 @@ from live_monitor.comparison import Comparison, compare, intervals, run_names
 from live_monitor.comparison.bootstrap import student_t
 from live_monitor.errors import InputError
 from live_monitor.result import Verdict
-from live_monitor.views.comparison_tables import markdown, print_comparison
-from live_monitor.views.latex_table import latex
+from live_monitor.views.comparisons import latex, markdown, print_comparison
 from testkit.command import live_monitor
 from testkit.recordings import write_recording
 from testkit.results import clip, garbled, linked, result_of, sentence, simulated, talk

@@ -7,7 +7,7 @@ import pytest
 from live_monitor.comparison import compare, gate, verdict
 from live_monitor.comparison.bootstrap import beyond_t, surviving
 from live_monitor.errors import InputError
-from live_monitor.views.comparison_tables import markdown
+from live_monitor.views.comparisons import markdown
 from testkit.results import clip, result_of, talk
 from testkit.trials import material, played
 from tests.comparison.runs import DOUBTFUL, TEXT, repeated, steady

@@ -3,16 +3,17 @@
 import re
 import shutil
 import subprocess
+import sys
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
 from markdown_it import MarkdownIt
 
 from live_monitor.comparison import compare, rank
 from live_monitor.errors import InputError
-from live_monitor.views.latex_table import latex, ranking_latex
-from live_monitor.views.ranking_table import ranking_markdown
-from live_monitor.views.tradeoff_figure import check_figure, write_figure
+from live_monitor.views.comparisons import latex, ranking_latex, ranking_markdown
+from live_monitor.views.figure import check_figure, write_figure
 from testkit.results import linked, result_of
 from tests.comparison.runs import TEXT, steady
 from tests.comparison.test_compare import AWKWARD
@@ -74,7 +75,7 @@ def test_the_runs_of_one_system_are_joined_in_order_of_latency(command, save, tm
     drawn = ElementTree.parse(tmp_path / "f.svg")
     texts = {each.text for each in drawn.iter(f"{SVG}text")}
     assert {"YAAL (s)", "ASR-chrF", "k", "_$x$<b>", "9", "Hollow: failed, missing"} <= texts
-    curve = next(each for each in drawn.iter(f"{SVG}path") if "stroke-width:1.5" in each.get("style"))
+    curve = drawn.find(f".//{SVG}g[@id='curve-0']/{SVG}path")
     across = [float(x) for x in re.findall(r"[ML] (\S+)", curve.get("d"))]
     first, second, third = across
     assert second - first == pytest.approx(third - second, abs=0.02) and first < second
@@ -109,3 +110,51 @@ def test_the_network_s_times_are_in_milliseconds(command, save):
     paths = save({name: steady(1, 6, metrics={"round_trip_s": s}) for name, s in (("a", 0.0002), ("b", 0.0014))})
     out = " ".join(command(*paths, "--show", "round_trip_s")[1].split())
     assert "Round trip (ms) 0.2 1.4 +1.2 [+1.2, +1.2]" in out and "in Round trip by 1.2 ms." in out
+
+
+@pytest.mark.skipif(not (shutil.which("fc-list") and shutil.which("pdffonts")), reason="needs Fontconfig and Poppler")
+@pytest.mark.parametrize(
+    ("language", "name"),
+    [
+        ("zh-cn", "同声传译"),
+        ("ja", "同時つうやく"),
+        ("ko", "동시통역"),
+        ("ar", "ترجمة"),
+        ("hi", "हिन्दी"),
+        ("th", "ล่ามไทย"),
+    ],
+)
+def test_a_name_in_any_script_is_drawn_in_a_sound_pdf(runs, tmp_path, caplog, language, name):
+    if not subprocess.check_output(["fc-list", f":lang={language}"]):
+        pytest.skip("needs a font for it")
+    write_figure(compare(runs[:2], ["Łódź $1 $2", name]), path := tmp_path / "f.pdf")
+    fonts = subprocess.run(["pdffonts", path], capture_output=True, text=True, check=True)
+    assert not caplog.text and not fonts.stderr
+    assert "LastResort" not in fonts.stdout and "Type 3" not in fonts.stdout
+    assert {line.split()[-5] for line in fonts.stdout.splitlines()[2:]} == {"yes"}
+    assert "Łódź $1 $2" in subprocess.check_output(["pdftotext", path, "-"], text=True)
+    # Boxes would look the same in either order.
+    write_figure(compare(runs[:2], ["Łódź $1 $2", name[::-1]]), other := tmp_path / "g.pdf")
+    assert subprocess.check_output(["pdftoppm", path]) != subprocess.check_output(["pdftoppm", other])
+
+
+@pytest.mark.parametrize("file", ["f.pdf", "f.svg"])
+def test_letters_that_no_font_has_are_named_once(runs, tmp_path, caplog, monkeypatch, recwarn, file):
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
+    write_figure(compare(runs[:2], ["base", "a 日本"]), tmp_path / file)
+    [message] = caplog.messages
+    assert "the letters 日本 of a 日本" in message and "Install a font" in message and not recwarn
+
+
+@pytest.mark.parametrize("name", ["f.pdf", "f.svg"])
+def test_the_same_runs_give_the_same_figure_whatever_the_style_in_use(three, tmp_path, name):
+    write_figure(three, path := tmp_path / name)
+    first = path.read_bytes()
+    with matplotlib.rc_context({"text.usetex": True, "lines.linewidth": 9}):
+        write_figure(three, path)
+    assert path.read_bytes() == first
+
+
+def test_matplotlib_is_not_imported_until_a_figure_is_drawn():
+    code = "import sys, live_monitor.views.figure, live_monitor.views.report; sys.exit('matplotlib' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -11,7 +11,7 @@ from rich.console import Console
 from live_monitor import opinion
 from live_monitor.errors import InputError
 from live_monitor.opinion.making import make
-from live_monitor.views.opinions import opinions_latex, opinions_markdown, print_opinions
+from live_monitor.views.comparisons import opinions_latex, opinions_markdown, print_opinions
 from testkit.raters import saved, simulated
 from testkit.results import result_of
 from tests.fuzz.damage import damaged_bytes, damaged_value, encoded

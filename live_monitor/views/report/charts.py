@@ -8,16 +8,16 @@ from statistics import fmean, median
 import numpy as np
 from markupsafe import Markup
 
-from live_monitor.analysis.sentences.lags import lags_of
+from live_monitor.catalogue import kind_of
+from live_monitor.catalogue import kind_of as gloss_of
 from live_monitor.languages import units
-from live_monitor.metrics.aggregation import word_points
-from live_monitor.metrics.catalogue import kind_of
+from live_monitor.metrics.aggregation import one_per_group, word_points
+from live_monitor.metrics.headlines import lag_metric, published_lag, quality_metric
 from live_monitor.result import Item, Result, Scored
-from live_monitor.views.plots.axes import Axis, around, between, percent
-from live_monitor.views.plots.shapes import Line, Point
 from live_monitor.views.report import svg
-from live_monitor.views.report.selection import lag_metric, published_lag, quality_metric, timed_items
-from live_monitor.views.report.wording import cause_of, gloss_of
+from live_monitor.views.report.selection import timed_items
+from live_monitor.views.report.svg import Axes, Axis, Point, around, between, percent
+from live_monitor.views.report.wording import cause_of
 
 MOST_TALKS = 12
 _MOST_MARKED, _MOST_STAIRS = 30, 1000
@@ -90,7 +90,7 @@ def _distributions(results: Sequence[Result]) -> list[Chart]:
 
 def _distribution(title: str, label: str, unit: str, runs: list[list[float]]) -> Chart:
     across = _from_zero(f"{label} (s)", [value for values in runs for value in values])
-    axes, step = svg.axes_of(across, percent(f"Share of {unit}")), (across.high - across.low) / _MOST_STAIRS
+    axes, step = Axes(across, percent(f"Share of {unit}")), (across.high - across.low) / _MOST_STAIRS
     lines = [
         line
         for run, values in enumerate(runs)
@@ -100,7 +100,7 @@ def _distribution(title: str, label: str, unit: str, runs: list[list[float]]) ->
     spread = "half within {:.2f} s, 9 in 10 within {:.2f} s"
     spreads = [spread.format(*np.percentile(each, [50, 90])) if each else "" for each in runs]
     caption = f"The share of {unit} within each delay. Further left is faster."
-    return Chart(f"{title}: its spread", caption, svg.inline(axes, lines), spreads)
+    return Chart(f"{title}: its spread", caption, axes.inline(lines), spreads)
 
 
 def _stairs(values: list[float], step: float) -> list[Point]:
@@ -123,16 +123,16 @@ def _pace(results: Sequence[Result]) -> list[Chart]:
         return []
     bands = {run: _band(words) for run, words in enumerate(runs) if words}
     every_s = [0, *(lag_s for band in bands.values() for edge in band for _, lag_s in edge)]
-    axes = svg.axes_of(percent("Position in the source"), around("Behind an even pace (s)", every_s))
+    axes = Axes(percent("Position in the source"), around("Behind an even pace (s)", every_s))
     areas, lines = [], []
     for run, (low, middle, high) in bands.items():
-        areas.append(Line(axes.places([*low, *reversed(high)]), "none", fill=svg.colour(run), opacity=0.14))
+        areas.append(svg.line(axes.places([*low, *reversed(high)]), "none", fill=svg.colour(run), opacity=0.14))
         lines += svg.curve(axes.places(middle), run, 2, marked=True)
     caption = (
         "How far words came behind an even pace, as in LAAL: the median, "
         "and the 10th to 90th percentile. Only for whole calls with no delay by word or sentence."
     )
-    return [Chart("Delay through the source", caption, svg.inline(axes, areas + lines))]
+    return [Chart("Delay through the source", caption, axes.inline(areas + lines))]
 
 
 def _band(words: list[Point]) -> list[list[Point]]:
@@ -159,12 +159,12 @@ def _talks(results: Sequence[Result]) -> list[Chart]:
     drawn = []
     for talk, runs in talks.items():
         up = around(f"{'Word' if talk in by_word else 'Sentence'} lag (s)", every_s)
-        axes, lines = svg.axes_of(_minutes(max(at_s for points in runs for at_s, _ in points)), up), []
+        axes, lines = Axes(_minutes(max(at_s for points in runs for at_s, _ in points)), up), []
         for run, points in enumerate(runs):
             if points:
                 lines += svg.curve(axes.places(points), run, 1.5, marked=len(points) <= _MOST_MARKED)
         peaks = [_peak(each[talk], points) if points else "" for each, points in zip(by_id, runs, strict=True)]
-        drawn.append(Chart(talk, "", svg.inline(axes, lines), peaks))
+        drawn.append(Chart(talk, "", axes.inline(lines), peaks))
     return drawn
 
 
@@ -201,11 +201,11 @@ def _quality_against_latency(results: Sequence[Result]) -> list[Chart]:
         if (x := summary[lag]) is not None and (y := summary[quality]) is not None:
             wholes[run] = reading(x, y)
             points += [(run, None, x, y)] * (summary.items > 1)
-    axes = svg.axes_of(
+    axes = Axes(
         _from_zero(f"Delay: {across.label} (s)", [x for _, _, x, _ in points]),
         Axis(f"Quality: {up.label}", 0, 105, {score: str(score) for score in range(0, 101, 25)}),
     )
-    marks = [Mark(run, item, svg.place(axes, x, y), reading(x, y)) for run, item, x, y in points]
+    marks = [Mark(run, item, axes.place_in_percent(x, y), reading(x, y)) for run, item, x, y in points]
     caption = "Up and to the left is better. Each mark is an item, and opens it."
     if len(points) > shown:
         caption += " A large one is a whole run."
@@ -213,11 +213,12 @@ def _quality_against_latency(results: Sequence[Result]) -> list[Chart]:
         caption += " One in a ring is doubtful."
     if shown < total:
         caption += f" Left out, as failed or for lack of a figure: {total - shown:,} of {total:,}."
-    return [Chart("Quality against delay", caption, svg.inline(axes), wholes, marks)]
+    return [Chart("Quality against delay", caption, axes.inline(), wholes, marks)]
 
 
 def sentence_lags(item: Item) -> list[tuple[float, float]]:
-    return list(lags_of(item.segments))
+    """When each starts in the source, and its lag. Sentences translated as one count once."""
+    return [(each.start_s, each.lag_s) for each in one_per_group(item.segments) if each.lag_s is not None]
 
 
 def word_lags(item: Item) -> list[tuple[float, float]]:

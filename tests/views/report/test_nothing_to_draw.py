@@ -5,9 +5,9 @@ import pytest
 from live_monitor.comparison import compare, rank
 from live_monitor.errors import InputError
 from live_monitor.result import Verdict
-from live_monitor.views.latex_table import latex, ranking_latex
+from live_monitor.views.comparisons import latex, ranking_latex
+from live_monitor.views.figure import write_figure
 from live_monitor.views.report.charts import charts
-from live_monitor.views.tradeoff_figure import write_figure
 from testkit.results import clip, linked, result_of, talk
 from tests.views.report.pages import FAILED, page_of
 
