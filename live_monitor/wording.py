@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from live_monitor.findings import Finding
+from live_monitor.languages import counted
 
 # Why a figure is missing, where figures of several kinds share the reason. A summary lists each reason once.
 NO_SPEECH = "no speech was heard"
@@ -15,6 +16,9 @@ SOURCE_CUT = "the call ended before the source did"
 TAIL_CUT = "the call was cut before the system fell quiet"
 NEVER_HEARD = "a finished translation does not show when it was heard"
 
+Sentences = dict[str, str | Callable[..., str]]
+"""By code, a format string or a function. Each takes the finding's values."""
+
 INSTALL_PYTORCH = "Install the models extra: in a clone, pip install '.[models]'."
 HIDDEN = "[hidden]"
 # The values whose texts are ours. Any other may be a system's, and may name it.
@@ -23,8 +27,9 @@ _OUR_TEXTS = frozenset(
 )
 
 
-def in_words(finding: Finding) -> str:
-    sentence = _SENTENCES[finding.code]
+def in_words(finding: Finding, sentences: Sentences | None = None) -> str:
+    """Raises a LookupError or a TypeError for one that a later version saved, with other values or a new code."""
+    sentence = (sentences or SENTENCES)[finding.code]
     return sentence.format(**finding.values) if isinstance(sentence, str) else sentence(**finding.values)
 
 
@@ -34,7 +39,7 @@ def without_quotes(finding: Finding) -> Finding:
     def hidden(value: object) -> object:
         if isinstance(value, list):
             return list(map(hidden, value))
-        return HIDDEN if value and isinstance(value, str) else value
+        return HIDDEN if value and isinstance(value, str | dict) else value
 
     values = {name: value if name in _OUR_TEXTS else hidden(value) for name, value in finding.values.items()}
     return finding.model_copy(update={"values": values})
@@ -150,7 +155,7 @@ def _unlike_captions(agreement: float, **weakness: Any) -> str:
 
 
 _LISTEN = "Listen, or try a larger --asr."
-_OF_AN_ITEM: dict[str, str | Callable[..., str]] = {
+_OF_AN_ITEM: Sentences = {
     # How the call ended
     "error": lambda at_s, reason, has_output: (
         f"The call failed{_when(at_s)}: {reason or 'no reason was recorded'}.{_until_then(has_output)}"
@@ -268,10 +273,63 @@ _OF_AN_ITEM: dict[str, str | Callable[..., str]] = {
         f"few words. Try --link-model {better}."
     ),
     "links_poorly": "Words link poorly to and from {language}, so word lag may be missing, or out by a second.",
-    "metric_warning": "{text}",
+    "metric_warning": lambda text: f"An optional metric gave a warning: {text}" if text == HIDDEN else text,
     "metric_failed": lambda metrics, reason: (
         f"{', '.join(metrics)} failed: {reason}. Nothing else is affected, and it can be scored again."
     ),
 }
 
-_SENTENCES = _OF_AN_ITEM
+
+def _some(count: int, examples: Sequence[str]) -> str:
+    return f"{counted(count, 'item')} ({', '.join(examples)}{', ...' * (count > len(examples))})"
+
+
+def _other_settings(runs: Sequence[str], fields: Sequence[str], values: Sequence[Sequence[str]]) -> str:
+    places = (", ".join(f"{value} in {run}" for run, value in zip(runs, each, strict=True)) for each in values)
+    differing = "; ".join(f"{field} ({where})" for field, where in zip(fields, places, strict=True))
+    return f"the signatures differ in {differing}. A difference may come from these settings and not from the systems."
+
+
+def _run_lacks(run: str, is_ranked: bool, **items: Any) -> str:
+    ranked = "If half the runs or more have such an item, it counts as failed."
+    compared = "Two runs are compared on the items that both have."
+    return f"{run} lacks {_some(**items)}. {ranked if is_ranked else compared}"
+
+
+# These follow the word "Warning:", and many begin with a run's name, so none is capitalised.
+_OF_SEVERAL_RUNS: Sentences = {
+    # A comparison or a ranking
+    "other_settings": _other_settings,
+    "other_sources": lambda baseline, run, **items: (
+        f"the sources' lengths differ between {baseline} and {run} for {_some(**items)}. "
+        "Check that both ran the same test set."
+    ),
+    "other_references": lambda baseline, run, **items: (
+        f"the references differ between {baseline} and {run} for {_some(**items)}. That moves both quality and latency."
+    ),
+    "run_failed": lambda run, reasons, **items: (
+        f"{run} failed {_some(**items)}. A failed item has no latency, and is an empty translation for BLEU and chrF. "
+        f"{' '.join(reasons)}"
+    ),
+    "run_doubtful": lambda run, reasons, **items: (
+        f"{run} has doubtful figures for {_some(**items)}. {' '.join(reasons)}"
+    ),
+    "run_lacks": _run_lacks,
+    "run_stopped": lambda run, count: f"{run} was stopped with {counted(count, 'item')} still to play.",
+    "run_untrusted": lambda run, **items: (
+        f"in {run}, the instrument's own timing was not trusted for {_some(**items)}. "
+        "Those latencies are included and may be too high. Run them again on an idle machine."
+    ),
+    "shared_rank": "some systems share a rank because there is too little to tell them apart: {reason}.",
+    "near_limit": "the {label} of {run} is {value:.2f}, and its interval holds the limit of {limit:g}. "
+    "On other items it might fall in another regime.",
+    # A listening test
+    "unshared_items": lambda count: f"the test leaves out {counted(count, 'item')} that some run lacks.",
+    "long_items": lambda count, limit_s: f"the test leaves out {counted(count, 'item')} of over {limit_s} s.",
+    "unplayed_failures": lambda run, count, total: (
+        f"{run} failed {count} of the {counted(total, 'item')}. A failed item is not played, and scores 1."
+    ),
+    "no_renditions": "no item has a human rendition (--ref-audio), so the test has no hidden check of its raters.",
+}
+
+SENTENCES = _OF_AN_ITEM | _OF_SEVERAL_RUNS

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from live_monitor.findings import Finding
 from live_monitor.metrics.aggregation import joined_signature
 from live_monitor.result import Result, Scored
+from live_monitor.wording import in_words, without_quotes
 
 HIDDEN = "hidden"
 _REASON = "The reason is hidden with the names."
@@ -31,10 +33,21 @@ def _hidden(result: Result, fields: list[str], masks: dict[str, dict[str | None,
     def masked(each: Scored) -> Scored:
         numbered = {field: mask[each.signature.get(field)] for field, mask in masks.items()}
         verdict = each.item.verdict.model_copy(update={"reason": each.item.verdict.reason and _REASON})
-        return each.with_item(verdict=verdict, not_measured={}).with_signature(numbered)
+        worded = each.item.with_findings(filter(_has_words, map(without_quotes, each.item.findings)))
+        hidden = {"findings": worded.findings, "warnings": worded.warnings, "verdict": verdict}
+        return each.with_item(**hidden, end_reason=None, not_measured={}).with_signature(numbered)
 
     scored = [masked(each) for each in result.scored]
     reasons = dict.fromkeys(result.summary.not_measured, "the reason is hidden with the names")
-    summary = result.summary.model_copy(update={"not_measured": reasons})
+    doubt = result.summary.doubt and _REASON
+    summary = result.summary.model_copy(update={"not_measured": reasons, "doubt": doubt})
     signature = joined_signature(scored, [field for field in fields if field not in masks])
     return result.with_scored(scored, summary=summary, signature=signature)
+
+
+def _has_words(finding: Finding) -> bool:
+    """Another version may have saved it. Nothing then tells our words from the system's, so it is left out."""
+    try:
+        return bool(in_words(finding))
+    except (LookupError, TypeError, ValueError):
+        return False

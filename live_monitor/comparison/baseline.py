@@ -28,5 +28,5 @@ def compare(results: Sequence[Result], names: Sequence[str]) -> Comparison:
         shared_items=sum(count == len(results) for count in having),
         runs=pairing.runs,
         metrics=rows,
-        warnings=cautions(pairing.runs, results, "Two runs are compared on the items that both have."),
+        findings=cautions(pairing.runs, results, is_ranked=False),
     )

@@ -1,9 +1,10 @@
-"""Warnings of whatever else could explain a difference: settings, other material, failures and bad timing."""
+"""Findings of whatever else could explain a difference: settings, other material, failures and bad timing."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 from live_monitor.comparison.records import Run
-from live_monitor.languages import counted
+from live_monitor.findings import Finding, warning
 from live_monitor.metrics.wording import troubles
 from live_monitor.result import Result, Scored
 
@@ -12,35 +13,45 @@ SAME_LENGTH_S = 0.25
 _EXAMPLES = 3
 
 
-def cautions(runs: Sequence[Run], results: Sequence[Result], of_missing: str) -> list[str]:
-    """`of_missing` is a sentence on what is done about the items that a run lacks."""
+def cautions(runs: Sequence[Run], results: Sequence[Result], *, is_ranked: bool) -> list[Finding]:
     paired = [result.scored for result in results]
     found = list(_signatures(runs, paired))
     for run, scored in zip(runs[1:], paired[1:], strict=True):
         found += _other_material(runs[0].name, paired[0], run.name, scored)
     for run, result in zip(runs, results, strict=True):
-        found += _own(run, result, of_missing)
+        found += _own(run, result, is_ranked)
     return found
 
 
-def _signatures(runs: Sequence[Run], paired: Sequence[Sequence[Scored]]) -> Iterator[str]:
-    differing = []
+def _signatures(runs: Sequence[Run], paired: Sequence[Sequence[Scored]]) -> Iterator[Finding]:
+    differing = {}
     for field in dict.fromkeys(field for scored in paired for each in scored for field in each.signature):
         values = [",".join(sorted({each.signature.get(field, "unset") for each in scored})) for scored in paired]
         # The field that names a model shows if it was used. Its commit can differ only between runs that state one.
         stated = [value for value in values if value != "unset"] if field.endswith("-rev") else values
-        # A saved result holds only the joined values, in the order of its items and with "none" for "unset".
-        if len({frozenset(value.replace("unset", "none").split(",")) for value in stated}) > 1:
-            places = ", ".join(f"{value} in {run.name}" for run, value in zip(runs, values, strict=True))
-            differing.append(f"{field} ({places})")
+        if len({frozenset(_apart(value)) for value in stated}) > 1:
+            differing[field] = values
     if differing:
-        yield (
-            f"the signatures differ in {'; '.join(differing)}. "
-            "A difference may come from these settings and not from the systems."
-        )
+        names = [run.name for run in runs]
+        yield warning("other_settings", runs=names, fields=list(differing), values=list(differing.values()))
 
 
-def _other_material(baseline: str, first: Sequence[Scored], name: str, scored: Sequence[Scored]) -> Iterator[str]:
+def _apart(joined: str) -> Iterator[str]:
+    """A saved result holds only its items' values joined, in their order and with "none" for "unset".
+
+    A session is JSON, whose own commas join nothing.
+    """
+    while joined:
+        try:
+            end = json.JSONDecoder().raw_decode(joined)[1]
+        except ValueError:
+            end = 0
+        rest, _, after = joined[end:].partition(",")
+        value, joined = joined[:end] + rest, after
+        yield "none" if value == "unset" else value
+
+
+def _other_material(baseline: str, first: Sequence[Scored], name: str, scored: Sequence[Scored]) -> Iterator[Finding]:
     theirs = {each.item.source_id: each.item for each in first}
     own = {each.item.source_id: each.item for each in scored}
     pairs = {source: (theirs[source], item) for source, item in own.items() if source in theirs}
@@ -52,41 +63,28 @@ def _other_material(baseline: str, first: Sequence[Scored], name: str, scored: S
         and b.source_duration_s
         and abs(a.source_duration_s - b.source_duration_s) > SAME_LENGTH_S
     ]:
-        yield (
-            f"the sources' lengths differ between {baseline} and {name} for {_listed(ids)}. "
-            "Check that both ran the same test set."
-        )
+        yield warning("other_sources", baseline=baseline, run=name, **_some(ids))
     if ids := [
         source
         for source, (a, b) in pairs.items()
         if a.reference and b.reference and a.reference.split() != b.reference.split()
     ]:
-        yield (
-            f"the references differ between {baseline} and {name} for {_listed(ids)}. "
-            "That moves both quality and latency."
-        )
+        yield warning("other_references", baseline=baseline, run=name, **_some(ids))
 
 
-def _own(run: Run, result: Result, of_missing: str) -> Iterator[str]:
-    why = {state: " ".join(line for own, line in troubles(result) if own == state) for state in ("failed", "doubtful")}
+def _own(run: Run, result: Result, is_ranked: bool) -> Iterator[Finding]:
+    why = {state: [line for own, line in troubles(result) if own == state] for state in ("failed", "doubtful")}
     if run.failed:
-        yield (
-            f"{run.name} failed {_listed(run.failed)}. A failed item has no latency, "
-            f"and is an empty translation for BLEU and chrF. {why['failed']}"
-        )
+        yield warning("run_failed", run=run.name, reasons=why["failed"], **_some(run.failed))
     if run.doubtful:
-        yield f"{run.name} has doubtful figures for {_listed(run.doubtful)}. {why['doubtful']}"
+        yield warning("run_doubtful", run=run.name, reasons=why["doubtful"], **_some(run.doubtful))
     if run.missing:
-        yield f"{run.name} lacks {_listed(run.missing)}. {of_missing}"
+        yield warning("run_lacks", run=run.name, is_ranked=is_ranked, **_some(run.missing))
     if run.unplayed:
-        yield f"{run.name} was stopped with {counted(run.unplayed, 'item')} still to play."
+        yield warning("run_stopped", run=run.name, count=run.unplayed)
     if run.untrusted:
-        yield (
-            f"in {run.name}, the instrument's own timing was not trusted for {_listed(run.untrusted)}. "
-            "Those latencies are included and may be too high. Run them again on an idle machine."
-        )
+        yield warning("run_untrusted", run=run.name, **_some(run.untrusted))
 
 
-def _listed(ids: Sequence[str]) -> str:
-    more = ", ..." if len(ids) > _EXAMPLES else ""
-    return f"{counted(len(ids), 'item')} ({', '.join(ids[:_EXAMPLES])}{more})"
+def _some(ids: Sequence[str]) -> dict[str, object]:
+    return {"count": len(ids), "examples": ids[:_EXAMPLES]}

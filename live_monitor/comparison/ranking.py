@@ -7,16 +7,17 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise, product
 from pathlib import Path
 
+from live_monitor.catalogue import kind_of
 from live_monitor.comparison.bootstrap import surviving
 from live_monitor.comparison.cautions import cautions
 from live_monitor.comparison.conclusion import joined
 from live_monitor.comparison.pairing import Pairing
 from live_monitor.comparison.records import Difference, Ranking, Regime, Row, Standing
-from live_monitor.comparison.selection import axes, check_known
 from live_monitor.errors import InputError
+from live_monitor.findings import Finding, warning
 from live_monitor.languages import counted
 from live_monitor.metrics.aggregation import summarise
-from live_monitor.metrics.catalogue import kind_of
+from live_monitor.metrics.headlines import axes, check_known
 from live_monitor.result import Metrics, Result, Scored, Verdict
 
 _NOT_PLAYED = Verdict(state="failed", reason="The run lacks this item.")
@@ -81,17 +82,17 @@ def rank(
         for (low, high), group in zip(pairwise([None, *limits, None]), groups, strict=True)
         if group or high is not None
     ]
-    warnings = cautions(runs, results, "If half the runs or more have such an item, it counts as failed.")
+    findings = cautions(runs, results, is_ranked=True)
     if few := next((each.reason for each in tests.values() if each and each.low is None), None):
-        warnings.append(f"some systems share a rank because there is too little to tell them apart: {few}.")
+        findings.append(warning("shared_rank", reason=few))
     if latency:
-        warnings += _near_limits(rows[latency], {at: names[at] for at in costs}, limits)
+        findings += _near_limits(rows[latency], {at: names[at] for at in costs}, limits)
     return Ranking(
         verdict=_winners(found, kind_of(deciding).label),
         items=len(sources),
         runs=runs,
         metrics=rows,
-        warnings=warnings,
+        findings=findings,
         latency=latency,
         quality=quality,
         regimes=found,
@@ -167,13 +168,10 @@ def _label(latency: str | None, low: float | None, high: float | None) -> str:
     return f"{kind.label} {', '.join(ends)}"
 
 
-def _near_limits(row: Row, names: dict[int, str], limits: Sequence[float]) -> Iterator[str]:
+def _near_limits(row: Row, names: dict[int, str], limits: Sequence[float]) -> Iterator[Finding]:
     for (at, name), limit in product(names.items(), limits):
         if (own := row.values[at]) and own.low is not None and own.high is not None and own.low <= limit < own.high:
-            yield (
-                f"the {row.label} of {name} is {own.value:.2f}, and its interval holds the limit of {limit:g}. "
-                "On other items it might fall in another regime."
-            )
+            yield warning("near_limit", run=name, label=row.label, value=own.value, limit=limit)
 
 
 def _winners(regimes: Sequence[Regime], label: str) -> str:

@@ -4,10 +4,12 @@ import json
 from statistics import median_high
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from live_monitor.findings import Finding
 from live_monitor.metrics.aggregation import TOLERATED_SHARE
 from live_monitor.result import Fault
+from live_monitor.wording import in_words
 
 COMPARISON_FORMAT = 1
 
@@ -104,7 +106,9 @@ class SideBySide(_Record):
     runs: list[Run]
     metrics: dict[str, Row]
     """Those that at least one run has."""
-    warnings: list[str]
+    findings: list[Finding]
+    """Whatever else could explain a difference. `warnings` has them in words."""
+    warnings: list[str] = Field(default_factory=lambda fields: list(map(in_words, fields["findings"])))
 
     def contends(self, metric: str, run: int) -> bool:
         """Whether a figure can be set beside the others: it is sound, and covers nearly as many items."""
@@ -130,6 +134,8 @@ class Comparison(SideBySide):
     shared_items: int
     """How many items every run has."""
     gate: Gate | None = None
+    clauses: list[str] = Field(default=[], exclude=True)
+    """The parts that `verdict` is joined from. The first says who is faster."""
 
 
 class Standing(_Record):

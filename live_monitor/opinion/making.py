@@ -13,6 +13,7 @@ from live_monitor import settings
 from live_monitor.audio import ASR_RATE
 from live_monitor.comparison.cautions import SAME_LENGTH_S
 from live_monitor.errors import InputError
+from live_monitor.findings import Finding, warning
 from live_monitor.inputs.discovery import inputs_at
 from live_monitor.inputs.entries import Clip
 from live_monitor.languages import counted
@@ -31,6 +32,7 @@ from live_monitor.opinion.design import (
 )
 from live_monitor.opinion.ratings import RATINGS_FORMAT
 from live_monitor.result import Result, Scored
+from live_monitor.wording import in_words
 from live_monitor_replay import read_header
 
 MAX_SOURCE_S = 60
@@ -42,8 +44,12 @@ class ListeningTest:
     design: Design
     audio: dict[str, bytes]
     """WAV files by id, in the order of the ids."""
-    warnings: list[str]
+    findings: list[Finding]
     """For the organiser. They name the runs."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(map(in_words, self.findings))
 
     @property
     def clips(self) -> int:
@@ -90,7 +96,7 @@ def make(
         if any(each.recording is None or (each.item.complete and not each.item.heard_speech) for each in result.scored):
             raise InputError(f"{name} has text and no speech, so there is nothing to listen to. Leave it out.")
     runs = [by_item(result, seed) for result in results]
-    chosen, warnings = _drawn(runs, items)
+    chosen, findings = _drawn(runs, items)
     audio: dict[str, bytes] = {}
     trials, checks = [], 0
     unplayed = dict.fromkeys(names, 0)
@@ -109,29 +115,25 @@ def make(
         trials.append(_trial(item, scored, [_clip_id(item, wav) for wav in wavs], _clip_id(item, human)))
     if not audio:
         raise InputError("every run failed on every item that was drawn, so there is nothing to listen to.")
-    warnings += [
-        f"{name} failed {count} of the {counted(len(chosen), 'item')}. A failed item is not played, and scores 1."
-        for name, count in unplayed.items()
-        if count
-    ]
+    findings += [warning("unplayed_failures", run=run, count=n, total=len(chosen)) for run, n in unplayed.items() if n]
     if not checks:
-        warnings.append("no item has a human rendition (--ref-audio), so the test has no hidden check of its raters.")
-    return ListeningTest(Design(seed=seed, trials=trials), dict(sorted(audio.items())), warnings)
+        findings.append(warning("no_renditions"))
+    return ListeningTest(Design(seed=seed, trials=trials), dict(sorted(audio.items())), findings)
 
 
-def _drawn(runs: Sequence[Mapping[str, Scored]], count: int) -> tuple[list[str], list[str]]:
-    """The items and any warnings. An id is a hash with the seed in it, so the first in order are a random sample."""
+def _drawn(runs: Sequence[Mapping[str, Scored]], count: int) -> tuple[list[str], list[Finding]]:
+    """The items and any findings. An id is a hash with the seed in it, so the first in order are a random sample."""
     shared = set(runs[0]).intersection(*runs[1:])
     if not shared:
         raise InputError("no item is in all the runs. Run each system on the same test set.")
     short = sorted(item for item in shared if all(run[item].item.source_duration_s <= MAX_SOURCE_S for run in runs))
     if not short:
         raise InputError(f"every source is over {MAX_SOURCE_S} s long, too long to rate. Run the systems on sentences.")
-    left_out = {
-        "that some run lacks": len(set().union(*runs) - shared),
-        f"of over {MAX_SOURCE_S} s": len(shared) - len(short),
-    }
-    return short[:count], [f"the test leaves out {counted(n, 'item')} {why}." for why, n in left_out.items() if n]
+    left_out = [
+        warning("unshared_items", count=len(set().union(*runs) - shared)),
+        warning("long_items", count=len(shared) - len(short), limit_s=MAX_SOURCE_S),
+    ]
+    return short[:count], [each for each in left_out if each.values["count"]]
 
 
 def _source(scored: Sequence[Scored]) -> bytes:
