@@ -22,8 +22,7 @@ from live_monitor.cli import settings_file
 from live_monitor.cli.app import app
 from live_monitor.metrics import budgets
 from live_monitor.running.planning import plan
-from live_monitor.watching.health import Health
-from live_monitor.watching.prometheus import Exporter
+from live_monitor.watching.prometheus import Exporter, Health
 from testkit.command import LIVE_MONITOR
 from testkit.prometheus import DASHBOARD, DEPLOY, RULES
 

@@ -10,7 +10,7 @@ import pytest
 import live_monitor
 import live_monitor_adapters as adapters
 from live_monitor.running import folder as run_folder
-from live_monitor.running.probe.receiver import (
+from live_monitor.running.probe.call import (
     AUDIO_LIMIT,
     MESSAGE_LIMIT,
     NOTE_LIMIT,

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import live_monitor_adapters as adapters
 import live_monitor_replay as recordings
-from live_monitor.running.probe.receiver import Receiver
+from live_monitor.running.probe.call import Receiver
 from live_monitor.speech.playout import DrainingPlayout, Playout
 from live_monitor_adapters.audio.opus import OggReader, OggWriter
 from live_monitor_adapters.transports.rtc.engine import Packet, Reassembler

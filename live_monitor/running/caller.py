@@ -1,4 +1,4 @@
-"""Play one item: make its recording, have the probe make the call, and follow it until it ends."""
+"""Play one item: wait for its turn, make its recording, have the probe make the call, and follow it to its end."""
 
 import contextlib
 import logging
@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 import live_monitor_replay as recordings
@@ -27,17 +28,101 @@ from live_monitor.inputs.item import Input, of_recording
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.models import whisper_files
 from live_monitor.models.whisper_files import weakness
-from live_monitor.running.admission import Admission, refusal_in
 from live_monitor.running.planning import Plan
 from live_monitor.running.probe.process import Probe, RunningCall
-from live_monitor.running.thinning import Thinner
 from live_monitor.scoring.scorer import measure_input
 from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import NO_LIVE_ASR
 from live_monitor.speech.stream import find_speech
 from live_monitor.wording import in_words
+from live_monitor_replay import Audio, Event, Format, Sent, Tick
 
 log = logging.getLogger(__name__)
+
+FIRST_WAIT_S, LONGEST_WAIT_S = 1, 32
+# With no call going on, the waits add up to just over a minute, which is how most limits are counted.
+MOST_REFUSALS = 6
+LONGEST_RETRY_AFTER_S = 900
+_POLL_S = 0.05
+
+
+def refusal_in(recording: Path) -> recordings.End | None:
+    """The end of a call that the service turned away before it had said anything."""
+    with recordings.Reader(recording) as reader:
+        for event in reader.events():
+            if isinstance(event, recordings.Audio | recordings.Text | recordings.Revision):
+                return None
+            if isinstance(event, recordings.End) and event.refusal:
+                return event
+    return None
+
+
+class Admission:
+    """When the next call of a run may begin: its pace, waiting out a rate limit, and giving up at a rejected key.
+
+    It is thread-safe. Unless it is `patient`, only a refusal that says how long to wait is tried again.
+    """
+
+    def __init__(
+        self, calls_per_min: float | None, *, patient: bool, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.closed = False
+        """No more calls will be made."""
+        self._interval_s = 60 / calls_per_min if calls_per_min else 0
+        self._patient, self._clock = patient, clock
+        self._lock = threading.Lock()
+        self._going_on = self._refusals = self._refusals_while_idle = 0
+        self._last_s = self._not_before_s = self._backing_off_until_s = -inf
+
+    def wait_turn(self, stopping: Callable[[], bool]) -> None:
+        """Raises Stopped if the run ends first."""
+        while not self.take_turn():
+            if self.closed or stopping():
+                raise Stopped
+            time.sleep(_POLL_S)
+
+    def take_turn(self) -> bool:
+        with self._lock:
+            # After a refusal, calls go one by one, so that they do not all meet the same limit.
+            interval_s = max(self._interval_s, FIRST_WAIT_S if self._backing_off_until_s > -inf else 0)
+            due_s = max(self._last_s + interval_s, self._not_before_s, self._backing_off_until_s)
+            if self.closed or (now_s := self._clock()) < due_s:
+                return False
+            self._last_s, self._going_on = now_s, self._going_on + 1
+            return True
+
+    def ended(self, refusal: recordings.End | None) -> bool:
+        """A call that took its turn is over. Returns whether to make it again."""
+        with self._lock:
+            self._going_on, now_s = self._going_on - 1, self._clock()
+            if refusal is None:  # its place is free now
+                self._refusals = self._refusals_while_idle = 0
+                self._backing_off_until_s = min(self._backing_off_until_s, now_s)
+                return False
+            if refusal.refusal == "key":
+                return self._give_up("the service does not accept the key")
+            if (refusal.retry_after_s or 0) > LONGEST_RETRY_AFTER_S:
+                return self._give_up(f"the service asks for a wait of {refusal.retry_after_s:.0f} s")
+            if self.closed or not (self._patient or refusal.retry_after_s is not None):
+                return False
+            self._not_before_s = max(self._not_before_s, now_s + (refusal.retry_after_s or 0))
+            if now_s < self._backing_off_until_s:  # it was dialled before the last refusal was known
+                return True
+            self._refusals_while_idle += not self._going_on
+            if self._refusals_while_idle > MOST_REFUSALS:
+                return self._give_up("the service's rate limit has not lifted")
+            doubled_s = min(FIRST_WAIT_S * 2 ** min(self._refusals, 10), LONGEST_WAIT_S)
+            wait_s = doubled_s if refusal.retry_after_s is None else refusal.retry_after_s
+            self._refusals, self._backing_off_until_s = self._refusals + 1, now_s + wait_s
+            log.info("The service has hit a rate limit. Trying again in %.3g s, or when a call ends", wait_s)
+            return True
+
+    def _give_up(self, why: str) -> bool:
+        if self._patient and not self.closed:
+            log.error("No more calls will be made, since %s. --resume plays the rest.", why)
+        self.closed = True
+        return False
+
 
 # One core is left to the probe, and one to the provisional pass.
 _SPARE_CORES = 2
@@ -86,6 +171,8 @@ class Caller:
     admission: Admission | None = None
     has_spoken: threading.Event = field(default_factory=threading.Event)
     """Set once any call has spoken."""
+    write_failed: threading.Event = field(default_factory=threading.Event)
+    """Set once the probe could not write a call's recording."""
     _source_speech: dict[str, list[Interval]] = field(default_factory=dict)
     _turns: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(resources.workers(spare_cores=1)))
 
@@ -134,6 +221,8 @@ class Caller:
                         resources.in_background(lambda: analyser.follow(batches, observer, shown))
                 if self.admission and self.admission.ended(refusal_in(folder)):
                     raise _TurnedAway
+                if call.write_failed:
+                    self.write_failed.set()
                 if call.failure:
                     log.error("The recording of %s was cut short: %s", item.id, call.failure)
                 observed = analyser.finish(observer if shown() else None) if workers else None
@@ -196,3 +285,36 @@ def _workers(plan: Plan, watching: bool) -> int:
     """How many windows are recognised at once during a call. A watched microphone has no afterwards to do it in."""
     afterwards = plan.settings.live_asr == NO_LIVE_ASR and not (watching and plan.microphone is not None)
     return 0 if afterwards else resources.workers(_SPARE_CORES)
+
+
+LONGEST_CHUNK_S = 1
+# A chunk that came this late still counts as following on. It is far less than a pause that the VAD would see.
+JITTER_NS = 20_000_000
+
+
+class Thinner:
+    """Fewer events that say the same about when a call falls quiet. The figures are never worked out from these.
+
+    Analysis costs about as much for a short chunk as for a long one, and only the latest send and tick matter.
+    """
+
+    def __init__(self, rate: int) -> None:
+        self._rate = rate
+
+    def thinned(self, batch: Iterable[Event]) -> list[Event]:
+        """Chunks that play one after the other become one. Of the sends and the ticks, the last are kept."""
+        kept: list[Event] = []
+        latest: dict[str, Event] = {}
+        for event in batch:
+            if isinstance(event, (Sent, Tick)):
+                latest[event.type] = event
+            elif isinstance(event, Audio) and kept and isinstance(kept[-1], Audio) and self._follows(event, kept[-1]):
+                kept[-1] = Audio(kept[-1].at_ns, kept[-1].offset_samples, kept[-1].samples + event.samples)
+            else:
+                self._rate = event.sample_rate if isinstance(event, Format) else self._rate
+                kept.append(event)
+        return [*kept, *latest.values()]
+
+    def _follows(self, chunk: Audio, before: Audio) -> bool:
+        played_ns = before.at_ns + before.samples * 10**9 // self._rate
+        return chunk.at_ns <= played_ns + JITTER_NS and before.samples < LONGEST_CHUNK_S * self._rate

@@ -12,16 +12,18 @@ from pathlib import Path
 import live_monitor_replay as recordings
 from live_monitor import quality
 from live_monitor.analysis.sentences.segmenters import choose as choose_segmenter
+from live_monitor.catalogue import IN_WORDS, OVER_THE_CORPUS, needing
 from live_monitor.errors import InputError
 from live_monitor.inputs import annotations, media, names, samples, testsets
 from live_monitor.inputs import item as inputs
 from live_monitor.inputs.entries import Clip, Entry
 from live_monitor.inputs.item import Input
 from live_monitor.metrics import budgets as limits
+from live_monitor.metrics.word_drift import LEAST_DRIFT_SPAN_S
 from live_monitor.models import bert_files, whisper_files
 from live_monitor.result import Budget
-from live_monitor.running.measurable import check_budgets
 from live_monitor.running.probe.process import Job
+from live_monitor.scoring import by_sentence, by_word
 from live_monitor.settings import (
     MOST_ITEMS,
     NO_LIVE_ASR,
@@ -206,7 +208,7 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
         choose_segmenter(settings, item.annotations, item.duration_s)
     if run.is_load_test and run.calls_per_min:
         raise InputError("the calls of a load test begin together. Leave out --calls-per-min.")
-    check_budgets(budgets, settings, adapter, items)
+    _check_budgets(budgets, settings, adapter, items)
     _warn_of_length(adapter, items)
     return Plan(
         adapter,
@@ -312,3 +314,33 @@ def _microphone(source: str | os.PathLike[str] | None) -> str | None:
     """The device in `mic` or `mic:DEVICE`. A file of that name is `./mic`."""
     kind, _, device = source.partition(":") if isinstance(source, str) else ("", "", "")
     return device if kind == MICROPHONE else None
+
+
+def _check_budgets(budgets: Sequence[Budget], settings: Settings, adapter: Adapter, items: Sequence[Input]) -> None:
+    """Refuse one that the options leave no way to measure."""
+    for metrics, reason in _unmeasured(settings, adapter, items) if budgets else ():
+        for budget in budgets:
+            if budget.metric in metrics:
+                raise InputError(f"--budget {str(budget)!r} could never be met: {budget.metric} {reason}")
+
+
+def _unmeasured(settings: Settings, adapter: Adapter, items: Sequence[Input]) -> Iterator[tuple[Sequence[str], str]]:
+    if not any(choose_segmenter(settings, item.annotations, item.duration_s).name for item in items):
+        yield (
+            by_sentence.NAMES,
+            "is taken over the sentences of a talk. Give --segments with --ref-file, or --segmenter segale. "
+            "For short clips, use word_lag_p90_s or p90(laal_s).",
+        )
+    yield IN_WORDS, "is for SimulEval's logs. A live call is measured in seconds, as in laal_s."
+    if not settings.word_lag:
+        yield by_word.NAMES, "needs word lag. Leave out --no-word-lag."
+    if max(item.duration_s for item in items) < LEAST_DRIFT_SPAN_S:
+        yield ["word_lag_drift_s_per_min"], f"needs a source of at least {LEAST_DRIFT_SPAN_S:g} s."
+    if all(item.annotations.reference is None for item in items):
+        yield OVER_THE_CORPUS, "needs a reference. Give --ref or --ref-file."
+    if settings.expect == "text":
+        yield needing("speech"), "is a figure of speech output, and --expect is text."
+    if not adapter.sends_text:
+        yield needing("text"), f"needs the system's text, which the {adapter.name} adapter is not set to read."
+    if "ws" in adapter.schemes or adapter.name in ("deepl", "simuleval", "device"):
+        yield ["packet_loss"], "can be seen only over WebRTC. Use stall_count."

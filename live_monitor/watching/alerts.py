@@ -12,13 +12,14 @@ from live_monitor.analysis.call_log import MAX_LIMIT_MS
 from live_monitor.analysis.live_sentences import count_due
 from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Snapshot, Talk, WordLag
+from live_monitor.findings import Finding, warning
 from live_monitor.metrics import budgets as limits
+from live_monitor.metrics.headlines import lag_of_call
 from live_monitor.result import Budget, Instrument, Item, Scored, Segment
 from live_monitor.settings import WatchSettings
 from live_monitor.watching import drift
 from live_monitor.watching.rolling_window import FEWEST_WORDS, RollingWindow
-from live_monitor.watching.watch_events import Alert, AlertKind
-from live_monitor.watching.wording import budget_sentence, duration, sentence
+from live_monitor.watching.watch_events import Alert, AlertKind, alert_message
 from live_monitor_replay import Cause, EndedBy
 
 # A connection has come back once it has lasted this long. A system that accepts and hangs up is still down.
@@ -32,9 +33,8 @@ MOST_POINTS = 400
 PHRASE_S = 4
 _MOST_WORDS_PER_S = 8
 UNLINKED_WORDS = 80
-# From this far into a call, an alert also says where in the recording to listen.
-LONG_CALL_S = 60
 _OF_THE_OUTPUT = ("untranslated", "wrong_language", "sample_rate")
+_OF_SILENCE = {"no_speech", "no_audio", "no_text"}
 
 
 @dataclass
@@ -61,30 +61,28 @@ class Alerts:
     def firing(self) -> list[Alert]:
         return [raised.alert for raised in self._raised.values()]
 
-    def fire(self, kind: AlertKind, message: str, budget: str | None = None, recording: Path | None = None) -> None:
+    def fire(self, kind: AlertKind, finding: Finding, budget: str | None = None, recording: Path | None = None) -> None:
         """It names `recording`, or else that of the present call."""
         if raised := self._raised.get((kind, budget)):
             raised.clear_since_s = None
             return
         self.fired += 1
-        message = sentence(message)
-        if recording := recording or self.recording:
-            place = f", up to {duration(self.into_s)} into it" if self.into_s >= LONG_CALL_S else ""
-            message += f" Listen to {recording}{place}."
+        recording = recording or self.recording
         alert = Alert(
             alert=kind,
             state="firing",
             id=self._last_id + self.fired,
             budget=budget,
             system=self._system,
-            message=message,
+            message=alert_message(finding, recording, self.into_s),
+            finding=finding,
             recording=recording.name if recording else None,
         )
         self._raised[kind, budget] = _Raised(alert)
         self._tell(alert)
 
     def clear(
-        self, kind: AlertKind, message: str, budget: str | None = None, *, now_s: float, for_s: float = 0
+        self, kind: AlertKind, finding: Finding, budget: str | None = None, *, now_s: float, for_s: float = 0
     ) -> None:
         """It resolves once it has been clear `for_s`."""
         if raised := self._raised.get((kind, budget)):
@@ -92,7 +90,7 @@ class Alerts:
                 raised.clear_since_s = now_s
             if now_s >= raised.clear_since_s + for_s:
                 del self._raised[kind, budget]
-                resolved = {"state": "resolved", "message": sentence(message)}
+                resolved = {"state": "resolved", "message": alert_message(finding), "finding": finding}
                 self._tell(Alert.model_validate(raised.alert.model_dump(exclude={"time"}) | resolved))
 
 
@@ -126,7 +124,7 @@ class AlertRules:
     ) -> None:
         self.alerts = Alerts(system, tell, last_id)
         self.window = RollingWindow(settings.window_s, budgets)
-        self.broken: dict[str, str] = {}
+        self.broken: dict[str, Finding] = {}
         self._settings = settings
         self._budgets = budgets
         self._hold_s = settings.window_s / 10
@@ -163,18 +161,17 @@ class AlertRules:
         if item.ended_by == "error":
             self._failed(scored.cause, item.end_reason)
         elif item.ended_by == "interrupted":
-            self._distrust("the probe stopped in the middle of a call")
+            self._distrust(warning("probe_stopped"))
         elif item.ended_by != "user":
-            self.alerts.clear("connection", "the system took a whole call", now_s=now_s)
-            if item.source_speech and not (item.heard_speech or item.has_output):
-                only_text = ", though it sent text" if item.verdict.cause == "no_audio" else ""
-                self.alerts.fire("silence", f"nothing was heard in the whole of call {item.id}{only_text}")
+            self.alerts.clear("connection", warning("whole_call"), now_s=now_s)
+            codes = {item.verdict.cause, *(each.code for each in item.findings)}
+            if codes & _OF_SILENCE and item.source_speech and not item.heard_speech:
+                self.alerts.fire("silence", warning("silent_call", call=item.id, sent_text="no_audio" in codes))
         if counted:
             self._judge_verdict(now_s, item)
         if counted and not endless and item.instrument.measured and not _broke_off(item.ended_by, scored.cause):
             self._trust(item.instrument)
-        # LAAL over a microphone's call grows with its length, so it cannot be compared.
-        name = "word_lag_s" if item.links else "lag_p50_s" if item.segments or endless else "laal_s"
+        name = lag_of_call(item, endless=endless)
         if counted and item.complete and item.verdict.state == "ok" and (lag_s := item.metrics[name]) is not None:
             self._calls.append(drift.Point(zero_s, lag_s, f"{name} {item.source_id}"))
             self._across.judge(self._calls)
@@ -187,7 +184,7 @@ class AlertRules:
         self.alerts.recording = None
         return sentences
 
-    def abandon(self, why: str) -> None:
+    def abandon(self, why: Finding) -> None:
         """A call could not be recorded or scored."""
         self._zero_s, self._talk, self._course, self._length_s = None, None, None, 0.0
         self._distrust(why)
@@ -195,21 +192,22 @@ class AlertRules:
 
     def _failed(self, cause: Cause | None, reason: str | None) -> None:
         if cause == "monitor":
-            self._distrust(f"the monitor could not go on with a call: {reason or 'the probe failed'}")
+            self._distrust(warning("monitor_failed", reason=reason))
         else:
-            self.alerts.fire("connection", f"a call failed: {reason or 'the connection was lost'}")
+            self.alerts.fire("connection", warning("call_failed", reason=reason))
 
-    def _distrust(self, why: str) -> None:
+    def _distrust(self, why: Finding) -> None:
         self._trusted = False
         self.alerts.fire("instrument", why)
 
     def tick(self, now_s: float) -> None:
         """Time has passed. A figure that hovers at its limit must stay on the right side for a while."""
         if self._trusted:
-            self.alerts.clear("instrument", "the instrument is trusted again", now_s=now_s, for_s=self._hold_s)
+            self.alerts.clear("instrument", warning("trusted_again"), now_s=now_s, for_s=self._hold_s)
         for budget in self.budgets():
             if budget.met:
-                self.alerts.clear("budget", self._verdict(budget), str(budget), now_s=now_s, for_s=self._hold_s)
+                met = warning("budget_met", **self._values(budget))
+                self.alerts.clear("budget", met, str(budget), now_s=now_s, for_s=self._hold_s)
             elif budget.figure in self.window.figures:
                 self._break(budget)
 
@@ -225,52 +223,52 @@ class AlertRules:
         ]
 
     def _break(self, budget: Budget) -> None:
-        self.broken.setdefault(str(budget), verdict := self._verdict(budget))
+        self.broken.setdefault(str(budget), finding := warning("budget_broken", **self._values(budget)))
         is_new = all(alert.budget != str(budget) for alert in self.alerts.firing)
         worst = self.window.worst_recording(budget) if is_new and self._zero_s is None else None
-        self.alerts.fire("budget", verdict, str(budget), worst)
+        self.alerts.fire("budget", finding, str(budget), worst)
 
-    def _verdict(self, budget: Budget) -> str:
-        return budget_sentence(budget, self._settings.window_s, self.window.reasons.get(budget.metric))
+    def _values(self, budget: Budget) -> dict[str, object]:
+        why_missing = self.window.reasons.get(budget.metric) if budget.value is None else None
+        return budget.model_dump() | {"window_s": self._settings.window_s, "why_missing": why_missing}
 
     def _judge_connection(self, now_s: float, call: Snapshot) -> None:
         if call.ended_by == "error":
             self._failed(call.cause, call.end_reason)
         elif call.ended_by is None and call.now_s >= STEADY_S and call.last_heard_s is not None:
-            self.alerts.clear("connection", f"the system is heard, and has held the call for {STEADY_S} s", now_s=now_s)
+            self.alerts.clear("connection", warning("call_held", held_s=STEADY_S), now_s=now_s)
 
     def _judge_silence(self, now_s: float, call: Snapshot) -> None:
         if call.silent_s >= self._settings.silence_s:
-            self.alerts.fire("silence", f"nothing has been heard for {call.silent_s:.0f} s of source speech")
+            self.alerts.fire("silence", warning("unanswered", silent_s=call.silent_s))
         elif call.last_heard_s is not None:
-            self.alerts.clear("silence", "the system is heard again", now_s=now_s)
+            self.alerts.clear("silence", warning("heard_again"), now_s=now_s)
 
     def _judge_output(self, now_s: float, call: Snapshot) -> None:
         """In a long call. Unlinked words tell only once this call has shown that its languages can be linked."""
         course = call.course if call.course and len(call.course.settled) >= FEWEST_WORDS else None
         if call.foreign_words >= FOREIGN_WORDS:
-            self.alerts.fire("output", f"the last {call.foreign_words} words were not in {call.language}")
+            self.alerts.fire("output", warning("foreign_words", count=call.foreign_words, language=call.language))
         elif course and course.unlinked_words >= UNLINKED_WORDS:
-            self.alerts.fire("output", f"the last {course.unlinked_words} words translate nothing of the source")
+            self.alerts.fire("output", warning("unlinked_words", count=course.unlinked_words))
         elif course and course.lag_s is not None and not (call.foreign_words or self._bad_output):
-            self.alerts.clear("output", "the system is translating again", now_s=now_s)
+            self.alerts.clear("output", warning("translating_again"), now_s=now_s)
 
     def _judge_verdict(self, now_s: float, item: Item) -> None:
         verdict = item.verdict
         if verdict.cause in _OF_THE_OUTPUT or (verdict.state, verdict.cause) == ("failed", "no_translation"):
             self._bad_output = True
-            state = "failed" if verdict.state == "failed" else "is doubtful"
-            self.alerts.fire("output", f"call {item.id} {state} ({verdict.cause}). {verdict.reason}")
+            self.alerts.fire("output", warning("bad_output", call=item.id, **verdict.model_dump()))
         elif verdict.state == "ok":
             self._bad_output = False
-            self.alerts.clear("output", "the system is translating again", now_s=now_s)
+            self.alerts.clear("output", warning("translating_again"), now_s=now_s)
 
     def _judge_timing(self, call: Snapshot) -> None:
         instrument = call.instrument
         worst_ms = max(instrument.send_lateness_ms.max or 0, instrument.loop_lag_ms.max or 0)
         decided = worst_ms > MAX_LIMIT_MS or call.now_s >= FIRST_TRUST_S
         if call.behind_s > MOST_BEHIND_S:
-            self._distrust(f"our recognition is {call.behind_s:.0f} s behind. Use a smaller --asr, or --live-asr none")
+            self._distrust(warning("recognition_behind", behind_s=call.behind_s))
         elif decided and instrument.measured and not _broke_off(call.ended_by, call.cause):
             self._trust(instrument)
 
@@ -278,11 +276,13 @@ class AlertRules:
         self._trusted = instrument.trusted
         if not instrument.trusted:
             sends, loop = instrument.send_lateness_ms, instrument.loop_lag_ms
-            self._distrust(
-                f"our own timing is not trusted: sends were up to {sends.max or 0:.0f} ms late "
-                f"(p99 {sends.p99 or 0:.0f}), and the loop up to {loop.max or 0:.0f} ms (p99 {loop.p99 or 0:.0f}). "
-                "This machine may be too busy"
-            )
+            late = {
+                "send_max_ms": sends.max,
+                "send_p99_ms": sends.p99,
+                "loop_max_ms": loop.max,
+                "loop_p99_ms": loop.p99,
+            }
+            self._distrust(warning("untrusted", **{name: ms or 0 for name, ms in late.items()}))
 
     def _follow(self, now_s: float, zero_s: float, call: Snapshot) -> None:
         self._talk, self._course = call.talk, call.course
@@ -302,14 +302,10 @@ class AlertRules:
 
     def _judge_drift(self, now_s: float) -> None:
         if climb := self._within.climb or self._across.climb:
-            where = "within a call" if self._within.climb else "from call to call"
-            self.alerts.fire(
-                "drift",
-                f"lag has risen by {climb.rise_s:.2f} s in {climb.over_s / 60:.1f} min {where} "
-                f"({climb.s_per_min:+.2f} s a minute)",
-            )
+            values = {"rise_s": climb.rise_s, "over_s": climb.over_s, "s_per_min": climb.s_per_min}
+            self.alerts.fire("drift", warning("lag_rising", **values, within_call=bool(self._within.climb)))
         else:
-            self.alerts.clear("drift", "lag has stopped rising", now_s=now_s)
+            self.alerts.clear("drift", warning("lag_level"), now_s=now_s)
 
 
 def _broke_off(ended_by: EndedBy | None, cause: Cause | None) -> bool:

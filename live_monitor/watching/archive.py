@@ -1,10 +1,11 @@
-"""The folder of a watch: a numbered recording for each call, and the events and alerts as JSON lines."""
+"""The folder of a watch: a numbered recording for each call, its logs, and spare room for when its disk is full."""
 
 import contextlib
 import logging
 import os
 import re
 import shutil
+import tempfile
 from collections import deque
 from collections.abc import Collection
 from dataclasses import replace
@@ -13,6 +14,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 import live_monitor_replay as recordings
+from live_monitor.cache import key_of
 from live_monitor.errors import InputError
 from live_monitor.inputs.item import Input
 from live_monitor.running import folder as runs
@@ -146,3 +148,59 @@ def _append(path: Path, line: bytes) -> None:
 def _number_of(name: str) -> int:
     number = re.match(r"([0-9]{6,})-", name)
     return int(number[1]) if number else -1
+
+
+MEMORY_FOLDER = Path("/dev/shm")
+
+
+def has_room(folder: Path, needed_bytes: float) -> bool:
+    """A file is written too, since a quota or a lack of inodes does not show in the free space."""
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(bytes(4096))
+        return shutil.disk_usage(folder).free >= needed_bytes
+    except OSError:
+        return False
+
+
+class SpareRoom:
+    """Analysis follows a recording, so each call needs one somewhere, even while the watch's own disk is full.
+
+    This holds one call at a time: in the temporary folder if that is on another disk, or else in memory.
+    """
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._prefix = f"live-monitor-watch-{key_of(home.resolve())[:12]}-"
+        self.clear()
+
+    def take(self, needed_bytes: float) -> Path | None:
+        """A new folder that only this user can read. None if there is no room anywhere."""
+        for place in _places():
+            with contextlib.suppress(OSError):
+                if place.stat().st_dev != self._home.stat().st_dev and has_room(place, needed_bytes):
+                    return Path(tempfile.mkdtemp(prefix=self._prefix, dir=place))
+        return None
+
+    def bring_home(self, recording: Path, spare_bytes: float) -> Path | None:
+        """A copy in the watch's folder, if that now has room for it and `spare_bytes` more."""
+        draft = self._home / f".{self._prefix}copy"
+        try:
+            if has_room(self._home, spare_bytes + sum(path.stat().st_size for path in recording.rglob("*"))):
+                return shutil.copytree(recording, draft).rename(self._home / recording.name)
+        except OSError:
+            shutil.rmtree(draft, ignore_errors=True)
+        return None
+
+    def clear(self) -> None:
+        """Also of what a killed watch of the same folder left."""
+        for place in (*_places(), self._home):
+            for folder in place.glob(f"*{self._prefix}*"):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _places() -> list[Path]:
+    try:
+        return [Path(tempfile.gettempdir()), MEMORY_FOLDER]
+    except OSError:  # no temporary folder can be written to
+        return [MEMORY_FOLDER]

@@ -15,14 +15,13 @@ import live_monitor_replay as recordings
 from live_monitor import quality
 from live_monitor.analysis.analyser import UPDATE_INTERVAL_S
 from live_monitor.analysis.snapshot import Snapshot
-from live_monitor.catalogue import listed
 from live_monitor.errors import LiveMonitorError, Stopped
+from live_monitor.findings import warning
 from live_monitor.host import resources
 from live_monitor.inputs.item import Input, of_recording
 from live_monitor.result import Item, Scored, Verdict
 from live_monitor.running import folder as runs
-from live_monitor.running.admission import LONGEST_RETRY_AFTER_S, refusal_in
-from live_monitor.running.caller import Caller, load_models
+from live_monitor.running.caller import LONGEST_RETRY_AFTER_S, Caller, load_models, refusal_in
 from live_monitor.running.planning import Plan
 from live_monitor.running.probe.process import Probe
 from live_monitor.scoring.results import score_inputs
@@ -30,10 +29,9 @@ from live_monitor.settings import WatchSettings
 from live_monitor.watching import archive, watch_events
 from live_monitor.watching.alerts import AlertRules
 from live_monitor.watching.prometheus import Exporter
-from live_monitor.watching.spare_room import SpareRoom, has_room
 from live_monitor.watching.webhook import Webhook
+from live_monitor.wording import in_words
 from live_monitor_adapters.urls import public_url
-from live_monitor_replay.writer import WRITE_FAILED
 
 FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 1, 60
 # A microphone's call is renewed in a pause of both sides, or this share of its length later if there is none.
@@ -102,7 +100,7 @@ class _Watch:
         self._exporter, self._post, self._observer, self._stop = exporter, post, observer, stop
         self._system, self._health = _name_of(plan), exporter.health
         self._archive = archive.Archive(folder, settings.keep)
-        self._spare = SpareRoom(folder)
+        self._spare = archive.SpareRoom(folder)
         self._bytes_per_s = 2 * (plan.adapter.input_rate + plan.adapter.output_rate) + _EVENT_BYTES_PER_S
         self._place, self._disk_is_full = folder, False
         self._rules = AlertRules(
@@ -169,6 +167,7 @@ class _Watch:
         self._recording, self._connected, self._asked_wait_s = item.folder_name, False, 0
         self._room_check_s = RESERVE_S / 3
         self._health.calling(item.duration_s)
+        self._caller.write_failed.clear()
         try:
             measured, spoke = self._caller.play(item, recording, self), self._caller.has_spoken
             inputs, settings = [of_recording(recording)], [self._plan.settings_of(item)]
@@ -183,7 +182,8 @@ class _Watch:
             if not recordings.is_recording(recording):
                 shutil.rmtree(recording, ignore_errors=True)
             self._calls += 1
-            self._fail("instrument", why := f"call {item.id} could not be measured: {error}")
+            why = warning("unmeasured_call", call=item.id, reason=str(error))
+            self._fail("instrument", in_words(why, watch_events.OF_AN_ALERT))
             self._rules.abandon(why)
             self._exporter.abandon()
             self._disk_is_full |= _is_lack_of_room(error)
@@ -191,7 +191,7 @@ class _Watch:
         else:
             if self._in_spare_room:
                 scored = scored.model_copy(update={"recording": self._bring_home(recording, needed_bytes)})
-            elif scored.cause == "monitor" and WRITE_FAILED in (scored.item.end_reason or ""):
+            elif self._caller.write_failed.is_set():
                 self._disk_is_full = True
             self._close(scored)
             self._asked_wait_s = (refusal.retry_after_s or 0) if (refusal := refusal_in(recording)) else 0
@@ -212,16 +212,11 @@ class _Watch:
     def _choose_place(self, needed_bytes: float) -> None:
         """Once the disk has been full, calls stay in the spare room until one of them has been copied back."""
         home, alerts = self._archive.folder, self._rules.alerts
-        fits = has_room(home, needed_bytes)
+        fits = archive.has_room(home, needed_bytes)
         spare = self._spare.take(needed_bytes) if self._disk_is_full or not fits else None
         self._place, self._disk_is_full = spare or home, bool(spare) or not fits
         if self._disk_is_full:
-            outcome = (
-                "Calls are still measured, but are not kept"
-                if spare
-                else "Nor is there room elsewhere, so calls may fail"
-            )
-            alerts.fire("disk", f"{home} has no room for another call. {outcome}. Free some space, or use --keep")
+            alerts.fire("disk", warning("disk_full", folder=str(home), has_spare_room=bool(spare)))
         else:
             self._has_room_again()
 
@@ -234,7 +229,7 @@ class _Watch:
         return kept
 
     def _has_room_again(self) -> None:
-        self._rules.alerts.clear("disk", f"{self._archive.folder} has room again", now_s=self._now_s())
+        self._rules.alerts.clear("disk", warning("room_again", folder=str(self._archive.folder)), now_s=self._now_s())
 
     def _close(self, scored: Scored) -> None:
         item, endless = scored.item, self._plan.microphone is not None
@@ -250,7 +245,7 @@ class _Watch:
         self._heard |= item.has_output
         self._tell(
             watch_events.CallEnded(
-                message=(message := _described(item, figures, unfair)),
+                message=(message := watch_events.call_message(item, figures, counted=not unfair)),
                 recording=self._recording,
                 source_id=item.source_id,
                 ended_by=item.ended_by,
@@ -258,6 +253,7 @@ class _Watch:
                 counted=not unfair,
                 metrics=figures,
                 instrument=item.instrument,
+                findings=[] if unfair else item.findings,
                 warnings=[] if unfair else item.warnings,
                 verdict=Verdict() if unfair else item.verdict,
             )
@@ -306,7 +302,7 @@ class _Watch:
         call, limit_s = self._call, min(self._settings.max_call_s, SPARE_CALL_S if self._in_spare_room else inf)
         if self._plan.microphone is not None and call is not None and call.now_s >= self._room_check_s:
             self._room_check_s = call.now_s + RESERVE_S / 3
-            if not has_room(self._place, RESERVE_S * self._bytes_per_s):
+            if not archive.has_room(self._place, RESERVE_S * self._bytes_per_s):
                 return True
         if self._plan.microphone is None or call is None or call.now_s < limit_s:
             return self._stopping()
@@ -358,7 +354,7 @@ class _Watch:
             firing=rules.alerts.firing,
             summary=rules.window.figures,
             budgets=rules.budgets(),
-            broken=rules.broken,
+            broken={budget: watch_events.alert_message(how) for budget, how in rules.broken.items()},
             signature=rules.window.signature,
             folder=self._archive.folder,
         )
@@ -367,12 +363,3 @@ class _Watch:
 def _is_lack_of_room(error: BaseException) -> bool:
     cause = error.__cause__ or error
     return isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
-
-
-def _described(item: Item, figures: watch_events.Figures, unfair: bool) -> str:
-    names = ["word_lag_s", *(("lag_p50_s", "coverage") if item.segments else ("laal_s", "end_offset_s")), "asr_bleu"]
-    reason = f" ({item.end_reason.rstrip('.')})" if item.end_reason else ""
-    outcome = "not counted" if unfair else listed(figures, names) if item.has_output else "no speech"
-    if not unfair and (verdict := item.verdict).cause not in (None, "no_speech", item.ended_by):
-        outcome = f"{verdict.state} ({verdict.cause}). {verdict.reason}"
-    return f"{item.id} ended by {item.ended_by}{reason}: {outcome}"

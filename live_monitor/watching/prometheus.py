@@ -1,8 +1,9 @@
 """A watch as Prometheus metrics and a health check. Each label has a fixed set of values, none sent by the system."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from math import nan
+from math import inf, nan
 from typing import get_args
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -18,12 +19,61 @@ from prometheus_client import (
 )
 
 from live_monitor.analysis.sentences.lags import lags_of
+from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.catalogue import OVER_THE_CORPUS
 from live_monitor.errors import InputError
 from live_monitor.result import Budget, Item, Segment
-from live_monitor.watching.health import Health
-from live_monitor.watching.watch_events import AlertKind, Status
+from live_monitor.watching.watch_events import AlertKind, Status, duration
 from live_monitor_replay import EndedBy
+
+STUCK_S = 60
+# Transcribing a source and scoring a call show no progress, and take longer the longer the call is.
+SLOW_STEP_S, SLOW_STEP_PER_S = 300, 3
+_SLOW_PHASES = {"connecting": "connecting", "finishing": "scoring a call"}
+
+
+class Health:
+    """Whether the watch itself is getting on. A system that is down raises alerts, and leaves the watch healthy.
+
+    The watch says what it is doing, and `problem` may be asked from any thread.
+    """
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._step: tuple[str, float, float] | None = None
+        self._length_s = 0.0
+        self._reached: object = None
+
+    @property
+    def problem(self) -> str | None:
+        if self._step is None:
+            return "The watch is loading its models."
+        doing, since_s, allowed_s = self._step
+        if (idle_s := self._clock() - since_s) > allowed_s:
+            return f"The watch is stuck: it has made no progress for {duration(idle_s)}, while {doing}."
+        return None
+
+    def waiting(self) -> None:
+        self._step = "waiting for the next call", self._clock(), STUCK_S
+
+    def calling(self, source_s: float) -> None:
+        self._length_s, self._reached = source_s if source_s < inf else 0, None
+        self._slow("preparing a call")
+
+    def follow(self, call: Snapshot) -> None:
+        """Snapshots keep coming when the probe or the recogniser hangs, so only one that has moved on counts."""
+        reached = call.phase, call.now_s, len(call.final_words)
+        if reached == self._reached:
+            return
+        self._reached, self._length_s = reached, max(self._length_s, call.now_s)
+        if call.phase in _SLOW_PHASES:
+            self._slow(_SLOW_PHASES[call.phase])
+        else:
+            self._step = "in a call", self._clock(), STUCK_S
+
+    def _slow(self, doing: str) -> None:
+        self._step = doing, self._clock(), SLOW_STEP_S + SLOW_STEP_PER_S * self._length_s
+
 
 LAG_BUCKETS_S = (0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60)
 CONNECT_BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30)

@@ -1,16 +1,21 @@
-"""What a watch tells: events, each a line of JSON, and the status that a view draws."""
+"""What a watch tells: the status that a view draws, and events, each a line of JSON with its message in words."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from live_monitor.analysis.snapshot import Snapshot
-from live_monitor.result import Budget, Instrument, Verdict
+from live_monitor.catalogue import Kind, kind_of, listed
+from live_monitor.findings import Finding
+from live_monitor.metrics import headlines
+from live_monitor.metrics.budgets import FAILURE_RATE
+from live_monitor.result import Budget, Instrument, Item, Verdict
+from live_monitor.wording import Sentences, in_words
 from live_monitor_replay import EndedBy
 
 AlertKind = Literal["budget", "drift", "silence", "connection", "instrument", "output", "disk"]
@@ -53,6 +58,7 @@ class CallEnded(Event):
     """False for a file that the end of the watch cut short. It has no figures."""
     metrics: Figures
     instrument: Instrument
+    findings: list[Finding] = []
     warnings: list[str]
     verdict: Verdict = Verdict()
 
@@ -78,6 +84,8 @@ class Alert(Event):
     system: str
     recording: str | None = None
     """The one to listen to, by its name in the watch's folder. None if the call never connected."""
+    finding: Finding | None = None
+    """What `message` says, as data. Only a line that an earlier release logged has none."""
 
 
 class Ended(Event):
@@ -124,3 +132,102 @@ class WatchObserver(Protocol):
     def update(self, status: Status) -> None: ...
 
     def event(self, event: Event) -> None: ...
+
+
+# From this far into a call, an alert also says where in the recording to listen.
+LONG_CALL_S = 60
+_SIDES = {"<": "under", ">": "over", "<=": "at most", ">=": "at least"}
+_UNITS = {"s": " s", "s/min": " s a minute", "points": " points", "share": "%"}
+
+
+def alert_message(finding: Finding, recording: Path | None = None, into_s: float = 0) -> str:
+    place = f", up to {duration(into_s)} into it" if into_s >= LONG_CALL_S else ""
+    return _sentence(in_words(finding, OF_AN_ALERT)) + (f" Listen to {recording}{place}." if recording else "")
+
+
+def call_message(item: Item, figures: Figures, *, counted: bool) -> str:
+    names = headlines.of_call(item)
+    reason = f" ({item.end_reason.rstrip('.')})" if item.end_reason else ""
+    outcome = "not counted" if not counted else listed(figures, names) if item.has_output else "no speech"
+    if counted and (verdict := item.verdict).cause not in (None, "no_speech", item.ended_by):
+        outcome = f"{verdict.state} ({verdict.cause}). {verdict.reason}"
+    return f"{item.id} ended by {item.ended_by}{reason}: {outcome}"
+
+
+def _sentence(text: str) -> str:
+    text = text.strip()
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    return f"{seconds / 60:.3g} min" if seconds < 7200 else f"{seconds / 3600:.3g} h"
+
+
+def budget_sentence(budget: Budget, window_s: float | None = None, why_missing: str | None = None) -> str:
+    kind = Kind("The share of calls that failed", "share") if budget.metric == FAILURE_RATE else kind_of(budget.metric)
+    label = f"{kind.label} ({budget.over_items} of the calls)" if budget.over_items else kind.label
+    scale, unit = 100 if kind.unit == "share" else 1, _UNITS.get(kind.unit, "")
+    limit = f"{_SIDES[budget.comparison]} {scale * budget.limit:g}{unit} ({budget})"
+    if budget.value is None:
+        return _sentence(f"{label} should be {limit}, but has no value: {why_missing or 'it was not measured'}")
+    # A value that is just past its limit must not be rounded onto it.
+    value = scale * budget.value
+    digits = next((n for n in range(3, 9) if float(f"{value:.{n}g}") != scale * budget.limit), 3)
+    span = duration(window_s) if window_s else "window"
+    found = f"{label} came to {float(f'{value:.{digits}g}'):.9g}{unit} over the last {span}"
+    if budget.doubt:
+        return f"{found}, but that is doubtful, so it does not count as {limit}. {budget.doubt}"
+    return f"{found}, which is {limit}." if budget.met else f"{found}, but should be {limit}."
+
+
+def _of_budget(window_s: float, why_missing: str | None, **budget: Any) -> str:
+    return budget_sentence(Budget(**budget), window_s, why_missing)
+
+
+OF_AN_ALERT: Sentences = {
+    "budget_broken": _of_budget,
+    "budget_met": _of_budget,
+    "lag_rising": lambda rise_s, over_s, s_per_min, within_call: (
+        f"lag has risen by {rise_s:.2f} s in {over_s / 60:.1f} min "
+        f"{'within a call' if within_call else 'from call to call'} ({s_per_min:+.2f} s a minute)"
+    ),
+    "lag_level": "lag has stopped rising",
+    # Silence
+    "unanswered": "nothing has been heard for {silent_s:.0f} s of source speech",
+    "silent_call": lambda call, sent_text: (
+        f"nothing was heard in the whole of call {call}{', though it sent text' * sent_text}"
+    ),
+    "heard_again": "the system is heard again",
+    # The connection
+    "call_failed": lambda reason: f"a call failed: {reason or 'the connection was lost'}",
+    "call_held": "the system is heard, and has held the call for {held_s} s",
+    "whole_call": "the system took a whole call",
+    # The instrument
+    "monitor_failed": lambda reason: f"the monitor could not go on with a call: {reason or 'the probe failed'}",
+    "probe_stopped": "the probe stopped in the middle of a call",
+    "unmeasured_call": "call {call} could not be measured: {reason}",
+    "recognition_behind": "our recognition is {behind_s:.0f} s behind. Use a smaller --asr, or --live-asr none",
+    "untrusted": "our own timing is not trusted: sends were up to {send_max_ms:.0f} ms late (p99 {send_p99_ms:.0f}), "
+    "and the loop up to {loop_max_ms:.0f} ms (p99 {loop_p99_ms:.0f}). This machine may be too busy",
+    "trusted_again": "the instrument is trusted again",
+    # The output
+    "foreign_words": "the last {count} words were not in {language}",
+    "unlinked_words": "the last {count} words translate nothing of the source",
+    "bad_output": lambda call, state, cause, reason: (
+        f"call {call} {'failed' if state == 'failed' else 'is doubtful'} ({cause}). {reason}"
+    ),
+    "translating_again": "the system is translating again",
+    # The disk
+    "disk_full": lambda folder, has_spare_room: (
+        f"{folder} has no room for another call. "
+        + (
+            "Calls are still measured, but are not kept"
+            if has_spare_room
+            else "Nor is there room elsewhere, so calls may fail"
+        )
+        + ". Free some space, or use --keep"
+    ),
+    "room_again": "{folder} has room again",
+}

@@ -11,8 +11,8 @@ from live_monitor.analysis.ending import Reached, is_owed, last_link, read_aloud
 from live_monitor.analysis.links.subwords import encoder_for
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.inputs.entries import Annotations
+from live_monitor.running.caller import Thinner
 from live_monitor.running.planning import plan
-from live_monitor.running.thinning import Thinner
 from live_monitor.settings import Settings
 from live_monitor.speech.stream import find_speech
 from live_monitor_replay import Reader

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 import live_monitor
-from live_monitor.running.probe import receiver
+from live_monitor.running.probe.call import AUDIO_LIMIT
 from live_monitor_adapters.wire import MAX_MESSAGE_BYTES
 from live_monitor_replay import Audio, End, Reader
 from testkit import services
@@ -99,7 +99,7 @@ def scenarios(source, reply):
     huge = SimulEvalService(lambda _: asyncio.sleep(0, bytes(MAX_MESSAGE_BYTES + 1)))
     yield "oversized over http", serving_http(huge), long | {"adapter": "simuleval"}
     # Almost all that is allowed is in the message that passes the limit, so there is little to score.
-    too_much = silence(2).pcm * (receiver.AUDIO_LIMIT.at_once * 3 // 4)
+    too_much = silence(2).pcm * (AUDIO_LIMIT.at_once * 3 // 4)
     yield "audio flood", serving(Scripted(Script(((0.1, silence(1).pcm),)), flood(too_much))), long
     yield "message flood", serving(Scripted(Script(), flood(b"", 5000))), long
     yield "text flood", serving(Scripted(Script(), flood(" " * 9000))), long | {"options": {"text": True}}

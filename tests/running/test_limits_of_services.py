@@ -9,7 +9,7 @@ import pytest
 import live_monitor
 from live_monitor import comparison
 from live_monitor.inputs.item import Input
-from live_monitor.running.admission import MOST_REFUSALS, Admission
+from live_monitor.running.caller import MOST_REFUSALS, Admission
 from live_monitor.running.planning import plan
 from live_monitor.running.runner import check_folders, interleaved
 from live_monitor_replay import Audio, End, Note, Reader

@@ -13,8 +13,8 @@ from live_monitor.api import score
 from live_monitor.cli.options import streams
 from live_monitor.inputs.entries import Annotations
 from live_monitor.result import Instrument, Item, Metrics, Spread
+from live_monitor.running.caller import Thinner
 from live_monitor.running.planning import plan
-from live_monitor.running.thinning import Thinner
 from live_monitor.scoring.load import Call, load_steps
 from live_monitor.settings import Settings
 from live_monitor.views.terminal.summary import print_load

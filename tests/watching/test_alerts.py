@@ -7,7 +7,7 @@ from live_monitor.analysis.snapshot import Course, Talk, WordLag
 from live_monitor.metrics import budgets
 from live_monitor.result import Spread, Verdict
 from live_monitor.watching.loop import backoff_s
-from live_monitor.watching.wording import budget_sentence
+from live_monitor.watching.watch_events import alert_message, budget_sentence
 from testkit.results import clip, linked, talk
 from testkit.watching import Watched, jitter, moment, ramp, steady
 
@@ -63,7 +63,7 @@ def test_a_budget_is_judged_over_the_window_and_stays_broken_in_the_result():
         (240, "firing"),  # two of the window's six calls are slow
         (400, "resolved"),  # one has been, since the call before
     ]
-    assert watched.judge.budgets()[0].met and "3.33 s" in watched.judge.broken["laal_s<3"]
+    assert watched.judge.budgets()[0].met and "3.33 s" in alert_message(watched.judge.broken["laal_s<3"])
 
 
 def test_percentiles_and_the_failure_rate_are_judged_over_the_window_s_calls():

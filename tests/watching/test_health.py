@@ -9,7 +9,7 @@ import pytest
 import live_monitor
 from live_monitor.errors import Stopped
 from live_monitor.watching import loop
-from live_monitor.watching.health import Health
+from live_monitor.watching.prometheus import Health
 from testkit.servers import refusing
 from testkit.watching import moment
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from live_monitor.watching import spare_room
-from live_monitor.watching.spare_room import SpareRoom
+from live_monitor.watching.archive import MEMORY_FOLDER, SpareRoom
 from testkit.command import LIVE_MONITOR
 from testkit.processes import linux_only
 from testkit.servers import StampedEcho, serving
@@ -22,10 +21,10 @@ UNSHARE = ["unshare", "--map-root-user", "--mount"]
 @pytest.fixture
 def memory(tmp_path, monkeypatch):
     """The watch's folder shares its disk with the temporary one."""
-    if tmp_path.stat().st_dev == spare_room.MEMORY_FOLDER.stat().st_dev:
+    if tmp_path.stat().st_dev == MEMORY_FOLDER.stat().st_dev:
         pytest.skip("needs temporary files on a disk")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    yield spare_room.MEMORY_FOLDER
+    yield MEMORY_FOLDER
     SpareRoom(tmp_path)
 
 

@@ -114,8 +114,9 @@ class Dispatcher:
     def _finish(self, number: int, writer: Writer, error: BaseException | None) -> None:
         writer.close()
         failure = writer.failure or (f"{PROBE_FAILED}: {error!r}" if error else None)
+        finished = Finished(call=number, failure=failure, write_failed=bool(writer.failure))
         with self._answering, contextlib.suppress(OSError):  # the parent has died
-            self._answers.write(Finished(call=number, failure=failure).model_dump_json().encode() + b"\n")
+            self._answers.write(finished.model_dump_json().encode() + b"\n")
 
 
 def main() -> None:

@@ -54,12 +54,14 @@ class Finished(BaseModel):
 
     call: int
     failure: str | None
+    write_failed: bool = False
 
 
 class RunningCall:
     def __init__(self, tell: Callable[[Job | Activity | Literal["user", "interrupted"]], None]) -> None:
         self.failure: str | None = None
         """Why it stopped, if the recording does not say."""
+        self.write_failed = False
         self.finished = threading.Event()
         self.tell = tell
         self._ending = False
@@ -169,7 +171,7 @@ class _Process:
         with self._process.stdout as lines:
             for finished in map(Finished.model_validate_json, lines):
                 with self._lock:
-                    self._finish(finished.call, finished.failure)
+                    self._finish(finished)
         self.usable = False
         if (status := self._process.wait()) < 0:
             death = f"the probe was killed by signal {-status}"
@@ -180,11 +182,11 @@ class _Process:
         with self._lock:
             self._death = death
             for number in list(self._calls):
-                self._finish(number, death)
+                self._finish(Finished(call=number, failure=death))
 
-    def _finish(self, number: int, failure: str | None) -> None:
-        call = self._calls.pop(number)
-        call.failure = failure
+    def _finish(self, finished: Finished) -> None:
+        call = self._calls.pop(finished.call)
+        call.failure, call.write_failed = finished.failure, finished.write_failed
         call.finished.set()
 
 

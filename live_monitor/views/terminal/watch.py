@@ -29,8 +29,8 @@ from live_monitor.watching.watch_events import (
     Reconnecting,
     Removed,
     Status,
+    budget_sentence,
 )
-from live_monitor.watching.wording import budget_sentence
 
 STATUS_INTERVAL_S = 60
 REDRAW_INTERVAL_S = 0.25
