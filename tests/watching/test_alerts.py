@@ -303,3 +303,13 @@ def test_an_alert_in_a_long_call_says_where_to_listen_and_one_with_no_call_names
         ("a", f"Nothing has been heard for 15 s of source speech. Listen to {tmp_path / 'a'}, up to 12.5 min into it."),
         (None, "A call failed: connection refused."),
     ]
+
+
+def test_an_alert_carries_the_finding_that_its_message_tells():
+    watched = Watched()
+    watched.see(16, moment(16, silent_s=16, last_heard_s=None))
+    watched.see(1, moment(17))
+    fired, resolved = (alert.model_dump() for _, alert in watched.told)
+    assert fired["finding"] == {"code": "unanswered", "severity": "warning", "values": {"silent_s": 16}}
+    assert fired["message"] == "Nothing has been heard for 16 s of source speech."
+    assert (resolved["finding"]["code"], resolved["message"]) == ("heard_again", "The system is heard again.")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from live_monitor.comparison import Comparison
+from live_monitor.metrics.headlines import lag_metric, quality_metric
 from live_monitor.result import Result, Summary
-from live_monitor.views.report.selection import figure, lag_metric, quality_metric
+from live_monitor.views.report.overview import figure
 
 _IN_SECONDS = (
     "The times here are delays: the wait from something being said until its translation reaches the listener."

@@ -15,20 +15,23 @@ from markupsafe import Markup
 
 from live_monitor import opinion
 from live_monitor.comparison import Comparison, compare
+from live_monitor.comparison.anonymity import anonymised_with_texts
 from live_monitor.comparison.naming import hidden_names
 from live_monitor.errors import InputError
 from live_monitor.host.files import write_whole
 from live_monitor.languages import counted
+from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.metrics.wording import how_far_behind, where_time_goes
 from live_monitor.result import Result
 from live_monitor.views.report import cautions, charts, overview
-from live_monitor.views.report.anonymity import anonymised
 from live_monitor.views.report.answer import answer
 from live_monitor.views.report.clips import clips_within
 from live_monitor.views.report.items import page_data
-from live_monitor.views.report.selection import headline_metrics
 from live_monitor.views.report.svg import RUN_COLOURS
+from live_monitor.wording import in_words
 
+# The alerts that open the page say these already.
+_TOLD_FIRST = ("run_failed", "run_doubtful", "run_stopped", "run_untrusted")
 OPENING = '<!doctype html>\n<html lang="en" data-generator="live-monitor report">\n'
 
 
@@ -90,7 +93,7 @@ def render(
     """
     shown = hidden_names(names) if anonymise else names
     opinions = opinion.table(opinion.scores(results, shown, ratings)) if ratings else None
-    results, names = anonymised(results, names) if anonymise else results, shown
+    results, names = anonymised_with_texts(results, names) if anonymise else results, shown
     clips = clips_within(results, round(audio_mb * 1e6))
     notices = cautions.notices(results)
     comparison, warnings = _compared(results, names)
@@ -133,10 +136,7 @@ def _compared(results: Sequence[Result], names: Sequence[str]) -> tuple[Comparis
         comparison = compare(results, names)
     except InputError as error:
         return None, [f"the runs were not compared, since {error}"]
-    # The alerts that open the page say these already.
-    openings = "{} failed ", "{} has doubtful ", "{} was stopped ", "in {}, the instrument"
-    told = tuple(opening.format(name) for name in names for opening in openings)
-    return comparison, [warning for warning in comparison.warnings if not warning.startswith(told)]
+    return comparison, [in_words(each) for each in comparison.findings if each.code not in _TOLD_FIRST]
 
 
 def _address(**view: str) -> str:

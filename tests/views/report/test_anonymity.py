@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from live_monitor.result import Verdict
+from live_monitor.findings import failed, warning
 from live_monitor.views.report import render
 from testkit.command import live_monitor
 from testkit.results import clip, result_of, talk
@@ -24,19 +24,18 @@ def names_in(report, *names):
 def test_no_name_is_left_and_no_figure_moves(tmp_path, source, reply):
     system = {"name": "Quuxlate", "url": "wss://eu.zorblax.example:8443/v2", "adapter": "flimflam"}
     system["options"] = {"model": "wibble-large"}
-    reason = "The call failed at 2.0 s: Unheardof Inc. says no. Its figures cover only what was heard until then."
-    warnings = [
-        reason,
-        "The system gave a warning: Unheardof is busy",
-        '"Welcome to Unheardof" at 0.1 s is a greeting or a notice. It is not scored.',
-        '"Say "hi" to Unheardof: now" at 0.1 s is a greeting or a notice. It is not scored.',
-        "The audio stops in the middle of a sound (Unheardof (1011): gone). If the tail was cut, it is too short.",
-        "The call went through the proxy gateway.unheardof.example, whose delay counts as the system's.",
-        "With the flimflam adapter, wss://eu.zorblax.example:8443/v2 is slow.",
+    findings = [
+        failed("error", at_s=2, reason="Unheardof Inc. says no", has_output=True),
+        warning("service_warning", text="Unheardof is busy"),
+        warning("announcements", text='Say "hi" to Unheardof: now', at_s=0.1, count=1),
+        warning("stops_mid_sound", reason="Unheardof (1011): gone"),
+        warning("proxy", address="gateway.unheardof.example"),
+        warning("not_relayed", reason="with the flimflam adapter, wss://eu.zorblax.example:8443/v2 is slow"),
+        warning("metric_warning", text="Unheardof sounds odd. Listen"),
+        warning("unfitted_times", model="/home/grommet-v2/whisper"),
     ]
     others = {
-        "warnings": warnings,
-        "verdict": Verdict(state="failed", cause="error", reason=reason),
+        "findings": findings,
         "end_reason": "Unheardof Inc. says no",
         "details": {"mine": {"path": "/runs/unheardof"}},
         "signature": {"session": '{"voice":"unheardof"}', "asr": "/home/grommet-v2/whisper"},
@@ -51,7 +50,7 @@ def test_no_name_is_left_and_no_figure_moves(tmp_path, source, reply):
     plain, hidden = (render(results, ["Snorkel", "plinth"], 1, anonymise=each) for each in (False, True))
     assert names_in(plain, *names) == list(names)
     assert names_in(hidden, *names) == []
-    assert "<bdi>System A</bdi> failed 1 of 2 items" in hidden and "The system gave a warning." in hidden
+    assert "<bdi>System A</bdi> failed 1 of 2 items" in hidden and "The system gave a warning: [hidden]" in hidden
 
     def measured(report):
         return [[each for each in item["figures"] if isinstance(each, list)] for item in items_in(report)]
