@@ -1,19 +1,26 @@
 """The result of a measurement. Times are seconds from time zero, when the source begins."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from live_monitor.catalogue import KINDS, Metrics
+from live_monitor.errors import InputError
 from live_monitor.findings import Finding
 from live_monitor.settings import Expect, Settings
 from live_monitor.wording import in_words
-from live_monitor_replay import Cause, EndedBy
+from live_monitor_replay import Cause, EndedBy, RecordingError, read_header
+from live_monitor_replay.header import HEADER_FILE
 
 RESULT_FORMAT = 1
+TABLES = "items", "sentences", "words", "links"
+Row = dict[str, object]
 CUT_SHORT: frozenset[EndedBy] = frozenset({"deadline", "error", "interrupted"})
 
 
@@ -246,6 +253,11 @@ class Item(_Record):
         return self.words or self.text_words
 
     @property
+    def has_times(self) -> bool:
+        """The words of a finished translation have places in its audio. Those of a text file have nothing."""
+        return self.timed or not self.text_words
+
+    @property
     def has_output(self) -> bool:
         """Speech was heard, or text came from a system that owes no more, and it was not found to be worthless."""
         return _has_output(vars(self))
@@ -439,9 +451,83 @@ class Result(_Record):
 
     def to_frame(self, table: Literal["items", "words", "links", "sentences"] = "items") -> Any:
         """A pandas DataFrame, with the columns of the CSV export. pandas must be installed."""
-        from live_monitor.views.export.csv_tables import frame
+        try:
+            import pandas as pd
+        except ImportError as error:
+            raise InputError("to_frame needs pandas. Install it with: pip install pandas") from error
+        rows = self.rows(table, self.run_name)
+        found = pd.DataFrame(rows, columns=None if rows else ["id", "run", "repeat"])
+        # A figure that no item has would otherwise be a column of objects.
+        return found.astype({name: float for name in found if name.endswith("_s") or name in self.summary.names})
 
-        return frame(self, table)
+    @property
+    def run_name(self) -> str:
+        return shown_path(self.folder.absolute()).name if self.folder else ""
+
+    def rows(self, table: str, run: str) -> list[Row]:
+        """`repeat` counts the calls with one source, from 1. It and `run` come last, so that no older column moves."""
+        if table not in TABLES:
+            raise InputError(f"there is no table {table!r}. The tables are: {', '.join(TABLES)}.")
+        names = dict.fromkeys(name for item in self.items for name in item.metrics.names)
+        own = {each.item.id: "|".join(map(":".join, each.signature.items())) for each in self.scored}
+        parts = {"sentences": _sentence_rows, "words": _word_rows, "links": _link_rows}.get(table)
+        rows, seen = list[Row](), Counter[str]()
+        for item in self.items:
+            seen[item.source_id] += 1
+            found = parts(item) if parts else [_item_row(item, names, own.get(item.id, self.signature))]
+            rows += [{"id": item.id, **row, "run": run, "repeat": seen[item.source_id]} for row in found]
+        return rows
 
     def __repr__(self) -> str:
         return f"<Result: {self.summary.scored} of {self.summary.items} items scored{_headlines(self.summary)}>"
+
+
+def shown_path(run: Path) -> Path:
+    """For naming a run. In a run of several systems, its folder was named for the whole address, or its start."""
+    from live_monitor_adapters.urls import public_url
+
+    with suppress(StopIteration, OSError, RecordingError):
+        url = read_header(next(run.glob(f"*/{HEADER_FILE}")).parent).system.url or ""
+        whole, public = (re.sub(r"[^\w-]+", "-", each.partition("://")[2]) for each in (url, public_url(url)))
+        name = run.name.partition("~")[0]
+        if whole != public and (whole.startswith(name) or name.startswith(whole)) and not public.startswith(name):
+            return run.with_name(public)
+    return run
+
+
+def _item_row(item: Item, metrics: Iterable[str], signature: str) -> Row:
+    values = dict(item.metrics)
+    return {
+        "source_id": item.source_id,
+        "source_name": item.source_name,
+        "ended_by": item.ended_by,
+        "trusted": item.instrument.trusted if item.instrument.measured else None,
+        "source_duration_s": item.source_duration_s,
+        **{name: values.get(name) for name in metrics},
+        **{name: getattr(item, name) for name in ("source_text", "reference", "transcript", "system_text")},
+        "warnings": "\n".join(item.warnings),
+        "signature": signature,
+        "verdict": item.verdict.state,
+        "cause": item.verdict.cause,
+    }
+
+
+def _sentence_rows(item: Item) -> Iterator[Row]:
+    for index, segment in enumerate(item.segments):
+        yield {"sentence": index} | segment.model_dump(exclude={"words"})
+
+
+def _word_rows(item: Item) -> Iterator[Row]:
+    sentences = {at: index for index, each in reversed(list(enumerate(item.segments))) for at in range(*each.words)}
+    for stream, words in (("speech", item.words), ("text", item.text_words)) if item.has_times else ():
+        matched = sentences if stream == "speech" or not item.words else {}
+        for index, word in enumerate(words):
+            times = word.model_dump(exclude={"first_s"})
+            yield {"stream": stream, "word": index, **times, "sentence": matched.get(index), "first_s": word.first_s}
+
+
+def _link_rows(item: Item) -> Iterator[Row]:
+    for link in item.links:
+        source, word = item.source_words[link.source], item.output_words[link.word]
+        texts = {"source_text": source.text, "text": word.text}
+        yield {**texts, "source_start_s": source.start_s, "start_s": word.start_s, **dict(link)}

@@ -36,7 +36,7 @@ def compare(
             help="Whatever `score` reads, a result.json, or a folder of runs. The first is the baseline.",
         ),
     ],
-    form: Annotated[Form | None, _option("How to print it (default: terminal).", "--format")] = None,
+    form: Annotated[Form | None, _option("terminal (default), json, markdown or latex.", "--format", metavar="FORMAT")] = None,
     as_json: o.Json = False,
     name: Annotated[
         list[str] | None, _option("What to call a run. Give one for each, in order.", metavar="TEXT")
@@ -121,7 +121,7 @@ def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: For
     from live_monitor.comparison import Ranking
     from live_monitor.views import comparisons as views
     from live_monitor.views.comparisons import latex, print_ranking, ranking_latex, ranking_markdown
-    from live_monitor.views.terminal.console import captured
+    from live_monitor.views.terminal import captured
 
     if isinstance(found, Ranking):
         writers = {"json": Ranking.to_json, "markdown": ranking_markdown, "latex": ranking_latex}
@@ -145,7 +145,7 @@ def _with_opinions(text: str, opinions: "Opinions", form: Form) -> str:
     from rich.console import Console
 
     from live_monitor.views.comparisons import opinions_latex, opinions_markdown, print_opinions
-    from live_monitor.views.terminal.console import captured
+    from live_monitor.views.terminal import captured
 
     if form == "json":
         return json.dumps(json.loads(text) | {"ratings": opinions.model_dump(mode="json")}, indent=2)

@@ -23,9 +23,8 @@ from live_monitor.result import Result
 from live_monitor.views import junit
 from live_monitor.views.comparisons import print_comparison
 from live_monitor.views.comparisons import print_warnings as print_comparison_warnings
-from live_monitor.views.terminal.console import can_redraw, captured, progress_console
-from live_monitor.views.terminal.live import TerminalView
-from live_monitor.views.terminal.plain import PlainView
+from live_monitor.views.terminal import can_redraw, captured, progress_console
+from live_monitor.views.terminal.live import PlainView, TerminalView
 from live_monitor.views.terminal.summary import print_load, print_summary, print_warnings
 from live_monitor.views.text import discard, print_line, printable
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from string import ascii_uppercase
 
 from live_monitor.errors import InputError
-from live_monitor.inputs.unmasked import shown_path
+from live_monitor.result import shown_path
 
 SETTING_MARK = "@"
 

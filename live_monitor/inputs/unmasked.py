@@ -4,18 +4,15 @@ Their URL's path and their options are known, and are masked as they would be no
 not, so whatever looks like a key is taken for one.
 """
 
-import contextlib
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
 
 from live_monitor.result import Item, Result
 from live_monitor_adapters.blanking import Blanker, secrets_among
 from live_monitor_adapters.masking import MASK, looks_random, masked, masked_options, withheld
 from live_monitor_adapters.urls import public_url, withheld_in
-from live_monitor_replay import End, Event, Header, Note, RecordingError, Revision, System, Text, read_header
-from live_monitor_replay.header import HEADER_FILE
+from live_monitor_replay import End, Event, Header, Note, Revision, System, Text
 
 _URL = re.compile(r"\b(?:ws|http)s?://\S*[^\s.,:;)\"']")
 _SESSION = re.compile(r"(?<=\|session:)[^|]*")
@@ -30,17 +27,6 @@ def with_masks(header: Header) -> Header:
         return header
     fields = {"url": system.url and public_url(system.url), "options": masked_options(system.options), "masked": True}
     return header.model_copy(update={"system": system.model_copy(update=fields)})
-
-
-def shown_path(run: Path) -> Path:
-    """For naming a run. In a run of several systems, its folder was named for the whole address, or its start."""
-    with contextlib.suppress(StopIteration, OSError, RecordingError):
-        url = read_header(next(run.glob(f"*/{HEADER_FILE}")).parent).system.url or ""
-        whole, public = (re.sub(r"[^\w-]+", "-", each.partition("://")[2]) for each in (url, public_url(url)))
-        name = run.name.partition("~")[0]
-        if whole != public and (whole.startswith(name) or name.startswith(whole)) and not public.startswith(name):
-            return run.with_name(public)
-    return run
 
 
 def result_with_masks(result: Result) -> Result:

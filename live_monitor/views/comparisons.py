@@ -9,8 +9,8 @@ from rich.text import Text
 from live_monitor import opinion
 from live_monitor.catalogue import kind_of
 from live_monitor.comparison import Comparison, Difference, Gate, Ranking, Row, Verdict
-from live_monitor.comparison.bootstrap import RESAMPLES
 from live_monitor.comparison.conclusion import headlines
+from live_monitor.comparison.estimates import RESAMPLES
 from live_monitor.comparison.records import SideBySide, Standing
 from live_monitor.languages import counted
 from live_monitor.views.tables import (
@@ -27,7 +27,7 @@ from live_monitor.views.tables import (
     in_markdown,
     markdown_line,
 )
-from live_monitor.views.terminal.console import print_warning
+from live_monitor.views.terminal import print_warning
 from live_monitor.views.text import printable
 
 _VERDICTS: dict[Verdict, str] = {"noise": "noise", "unknown": "too few"}

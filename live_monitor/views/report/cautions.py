@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from live_monitor.languages import counted
 from live_monitor.result import Item, Result
-from live_monitor.views.report.wording import cause_of
+from live_monitor.views.report.overview import cause_of
 
 _NUMBERS = re.compile(r"\d+(?:[-.,] ?\d+)*")
 _CONSEQUENCES = {

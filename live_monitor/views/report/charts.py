@@ -15,9 +15,8 @@ from live_monitor.metrics.aggregation import one_per_group, word_points
 from live_monitor.metrics.headlines import lag_metric, published_lag, quality_metric
 from live_monitor.result import Item, Result, Scored
 from live_monitor.views.report import svg
-from live_monitor.views.report.selection import timed_items
+from live_monitor.views.report.overview import cause_of, timed_items
 from live_monitor.views.report.svg import Axes, Axis, Point, around, between, percent
-from live_monitor.views.report.wording import cause_of
 
 MOST_TALKS = 12
 _MOST_MARKED, _MOST_STAIRS = 30, 1000

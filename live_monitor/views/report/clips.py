@@ -14,7 +14,7 @@ from live_monitor.audio import Samples, silence
 from live_monitor.metrics.headlines import lag_metric, quality_metric
 from live_monitor.result import Result, Scored
 from live_monitor.speech.tracks import track_blocks
-from live_monitor.views.report.selection import Place, gravity, worst_first
+from live_monitor.views.report.overview import Place, gravity, worst_first
 from live_monitor_replay import Reader
 
 RATE = 16_000

@@ -11,8 +11,7 @@ from live_monitor.metrics.wording import where_time_goes
 from live_monitor.result import Item, Result, Scored, Word
 from live_monitor.views.report.cautions import Notice, beside_verdict, kind_of_warning
 from live_monitor.views.report.clips import PEAKS_PER_S, Clip
-from live_monitor.views.report.selection import Place, all_metrics, figure, worst_first
-from live_monitor.views.report.wording import cause_of
+from live_monitor.views.report.overview import Place, all_metrics, cause_of, figure, worst_first
 
 
 def page_data(

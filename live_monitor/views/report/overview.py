@@ -1,17 +1,30 @@
-"""The figures at the top of the page: each run's, with their intervals, and how each differs from the baseline's."""
+"""What a page leads with: the figures and their intervals, the differences from the baseline, and the worst items."""
 
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from live_monitor.catalogue import Kind, is_latency, kind_of
+from live_monitor.catalogue import Kind, Metrics, is_latency, kind_of
 from live_monitor.comparison import Comparison, Difference, Interval, intervals
 from live_monitor.languages import counted
-from live_monitor.metrics.headlines import headline_metrics
-from live_monitor.result import Result
-from live_monitor.views.report.selection import all_metrics, figure
+from live_monitor.metrics.headlines import headline_metrics, lag_metric, published_lag, quality_metric
+from live_monitor.result import Item, Result
+
+Place = tuple[int, int]
+"""The position of a run among the runs, and of an item in that run."""
 
 _LONGEST_REASON = 300
+_CAUSES = {
+    "error": "call broke off",
+    "deadline": "never fell quiet",
+    "no_speech": "no output",
+    "untranslated": "not translated",
+    "sample_rate": "wrong sample rate",
+    "unresponsive": "may have hung",
+    "reported_error": "reported an error",
+    "damaged": "damaged recording",
+    "cumulative_text": "repeated text",
+}
 
 
 @dataclass(frozen=True)
@@ -110,3 +123,46 @@ def _difference(difference: Difference, kind: Kind) -> str:
     low, high = difference.low, difference.high
     interval = "" if low is None or high is None else f" ({signed(low)} to {signed(high)})"
     return f"{signed(difference.value)}{interval} over {counted(difference.items, 'item')}"
+
+
+def all_metrics(results: Sequence[Result]) -> list[str]:
+    names = (name for result in results for name in result.summary.names)
+    return list(dict.fromkeys(names))
+
+
+def figure(metrics: Metrics, reasons: dict[str, str], name: str) -> float | str:
+    """A metric's value, or the reason that there is none."""
+    try:
+        value = metrics[name]
+    except KeyError:
+        return "it was not asked for in this run"
+    return reasons.get(name, "it was not measured") if value is None else value
+
+
+def timed_items(result: Result) -> list[Item]:
+    """Those behind a run's latencies. A failed one is left out, unless Ctrl-C stopped them all."""
+    stopped = all(item.verdict.cause == "interrupted" for item in result.items)
+    return [item for item in result.items if stopped or item.verdict.state != "failed"]
+
+
+def worst_first(results: Sequence[Result]) -> list[Place]:
+    """Failed items, doubtful ones, and then the slowest of any run. Those with no lag go by their quality."""
+    lags, quality = (lag_metric(*results), published_lag(results), "laal_words"), quality_metric(*results)
+
+    def rank(place: Place) -> tuple[int, bool, float, float]:
+        item = results[place[0]].items[place[1]]
+        lag = next((lag for name in lags if (lag := item.metrics[name]) is not None), None)
+        return gravity(item), lag is None, -(lag or 0), item.metrics[quality] or 0
+
+    return sorted(((run, index) for run, result in enumerate(results) for index in range(len(result.items))), key=rank)
+
+
+def gravity(item: Item) -> int:
+    """Sorts the worst verdict first."""
+    return ("failed", "doubtful", "ok").index(item.verdict.state)
+
+
+def cause_of(item: Item) -> str:
+    """Why an item failed or is doubtful, in a word or two."""
+    cause = item.verdict.cause or ""
+    return _CAUSES.get(cause, cause.replace("_", " "))

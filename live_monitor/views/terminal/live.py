@@ -1,7 +1,9 @@
-"""The live view on a terminal."""
+"""The live view of a call: redrawn on a terminal, or as plain lines for a pipe or a log."""
 
+import math
 from collections.abc import Sequence
-from typing import Self
+from statistics import median
+from typing import Self, TextIO
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -11,20 +13,13 @@ from rich.text import Text
 
 from live_monitor.analysis.live_links import MOST_UNLINKED_WORDS
 from live_monitor.analysis.observations import Interval
-from live_monitor.analysis.snapshot import FOREIGN_WORDS, LONG_SILENCE_S, Snapshot, Talk
+from live_monitor.analysis.snapshot import FOREIGN_WORDS, LONG_SILENCE_S, Course, Snapshot, Talk
 from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
-from live_monitor.result import Item, Word
-from live_monitor.views.terminal.lag_chart import (
-    PROVISIONAL,
-    clock,
-    lag_now,
-    sentence_lag_chart,
-    sentence_table,
-    word_lag_chart,
-)
-from live_monitor.views.terminal.summary import item_table
-from live_monitor.views.text import milliseconds, printable, seconds
+from live_monitor.metrics import headlines
+from live_monitor.result import Item, Segment, Word
+from live_monitor.views.terminal.summary import PROVISIONAL, clock, item_table, sentence_table, trust
+from live_monitor.views.text import milliseconds, print_line, printable, seconds
 
 LABEL_WIDTH = 8
 CELLS_PER_S = 2
@@ -35,6 +30,9 @@ TALK_WORD_LINES = 2
 TALK_TABLE_ROWS = 1
 CHART_LINES = 3
 SENTENCE_LINES = 4
+MOST_IN_A_COLUMN = 8
+STATUS_INTERVAL_S = 2
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
 class TerminalView:
@@ -72,6 +70,59 @@ class TerminalView:
         self._live.update(Group(*parts))
         self._live.start()  # not before now, so that download bars have the terminal to themselves
         self._live.refresh()
+
+
+class PlainView:
+    """Final words and settled sentences are printed once each, and a status line every two seconds of the call."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._id: str | None = None
+        self._printed_words = self._printed_sentences = 0
+        self._status_s = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.flush()
+
+    def update(self, snapshot: Snapshot) -> None:
+        def joined(words: Sequence[Word]) -> str:
+            return join_units([word.text for word in words], snapshot.language)
+
+        if snapshot.id != self._id:
+            self._id, self._printed_words, self._printed_sentences, self._status_s = snapshot.id, 0, 0, 0.0
+            if progress := snapshot.progress:
+                done = f"{progress.done} of {progress.total} items done"
+                self._print(f"{snapshot.id}: playing, {done}, about {clock(progress.left_s)} left")
+        now, talk = f"{snapshot.now_s:6.1f} s", snapshot.talk
+        if new := snapshot.final_words[self._printed_words :]:
+            self._printed_words = len(snapshot.final_words)
+            self._print(f"{now}  final: {joined(new)}")
+        for each in talk.settled[self._printed_sentences :] if talk else []:
+            self._printed_sentences += 1
+            outcome = f"lag {seconds(each.lag_s)}: {each.text}" if each.text else "untranslated"
+            self._print(f"{now}  sentence at {each.start_s:.1f} s, {outcome}")
+        if snapshot.now_s >= self._status_s + STATUS_INTERVAL_S:
+            self._status_s = snapshot.now_s
+            guess = f"; provisional: {joined(snapshot.provisional_words)}" if snapshot.provisional_words else ""
+            health = "" if snapshot.instrument.trusted else ", timing NOT trusted"
+            self._print(
+                f"{now}  {snapshot.phase}, {_lag_now(snapshot)}, "
+                f"backlog {snapshot.backlog_s:.1f} s, silent {snapshot.silent_s:.1f} s{health}{guess}"
+            )
+
+    def item_closed(self, item: Item) -> None:
+        names = headlines.of_item(item)
+        figures = ", ".join(f"{kind_of(name).label} {kind_of(name).show(item.metrics[name])}" for name in names)
+        if (verdict := item.verdict).cause:
+            figures = f"{verdict.state.upper()} ({verdict.cause}), {figures}"
+        words = len(item.output_words)
+        self._print(f"{item.id}: {figures}, {words} words, ended by {item.ended_by}, timing {trust(item)}")
+
+    def _print(self, line: str) -> None:
+        print_line(printable(line), self._file)
 
 
 def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> RenderableType:
@@ -113,10 +164,10 @@ def _chart(snapshot: Snapshot, width: int) -> list[tuple[str, Text]]:
     """Word lag stands under the timeline, on its scale. A talk's sentences are drawn over its whole length."""
     if course := snapshot.course:
         first_s = _first_cell(snapshot, width) / CELLS_PER_S
-        return word_lag_chart(course, first_s, 1 / CELLS_PER_S, width, CHART_LINES)
+        return _word_lag_chart(course, first_s, 1 / CELLS_PER_S, width, CHART_LINES)
     if talk := snapshot.talk:
         until_s = snapshot.source_duration_s or max(snapshot.now_s, width)
-        return sentence_lag_chart(talk.settled, talk.provisional, until_s, width, CHART_LINES)
+        return _sentence_lag_chart(talk.settled, talk.provisional, until_s, width, CHART_LINES)
     return []
 
 
@@ -200,7 +251,7 @@ def _lag(snapshot: Snapshot) -> Text:
         return Text(f"none: the last {snapshot.course.unlinked_words} words match nothing in the source", "bold red")
     silent = "bold red" if snapshot.silent_s >= LONG_SILENCE_S else ""
     return Text.assemble(
-        (f"{lag_now(snapshot):<21}", "bold"),
+        (f"{_lag_now(snapshot):<21}", "bold"),
         f"  backlog {snapshot.backlog_s:.1f} s   ",
         (f"silent for {snapshot.silent_s:.1f} s of source", silent),
     )
@@ -216,3 +267,54 @@ def _health(snapshot: Snapshot) -> Text:
         f", loop {milliseconds(instrument.loop_lag_ms.p99)}",
         f", blocked {milliseconds(instrument.send_blocked_ms.p99)}",
     )
+
+
+def _word_lag_chart(course: Course, first_s: float, step_s: float, width: int, height: int) -> list[tuple[str, Text]]:
+    """Rows from the top, each with its label. A column shows the median lag of the words heard in its time."""
+    columns: list[list[float]] = [[] for _ in range(width)]
+    for at_s, lag_s in [*course.settled[-MOST_IN_A_COLUMN * width :], *course.provisional]:
+        if 0 <= (column := math.floor((at_s + lag_s - first_s) / step_s)) < width:
+            columns[column].append(lag_s)
+    lags_s = [max(0, median(each)) if each else None for each in columns]
+    return _bars(lags_s, ["" if lag_s is None else "magenta" for lag_s in lags_s], height)
+
+
+def _sentence_lag_chart(
+    settled: Sequence[Segment], provisional: Sequence[Segment], until_s: float, width: int, height: int
+) -> list[tuple[str, Text]]:
+    """Rows from the top, each with its label. A column shows the worst lag of its time, or a cross for none."""
+    step_s = max(until_s, 1) / width
+    lags_s: list[float | None] = [None] * width
+    styles = [""] * width
+    for segments, style in ((settled, "magenta"), (provisional, "cyan")):
+        for each in segments:
+            first = min(int(each.start_s / step_s), width - 1)
+            for column in range(first, max(first + 1, min(int(each.end_s / step_s), width))):
+                if each.lag_s is not None:
+                    lags_s[column], styles[column] = max(each.lag_s, lags_s[column] or 0), style
+                styles[column] = styles[column] or "red"
+    return _bars(lags_s, styles, height)
+
+
+def _bars(lags_s: Sequence[float | None], styles: Sequence[str], height: int) -> list[tuple[str, Text]]:
+    top_s = max(1, math.ceil(max((lag_s or 0 for lag_s in lags_s), default=0)))
+    rows = []
+    for row in reversed(range(height)):
+        line = Text()
+        for lag_s, style in zip(lags_s, styles, strict=True):
+            if lag_s is None:
+                line.append(" " if row else "×" if style else "·", style or "dim")
+            else:
+                eighths = max(1, round(8 * height * lag_s / top_s)) - 8 * row
+                line.append(_EIGHTHS[min(max(eighths, 0), 8)], style)
+        rows.append((f"{top_s:>4} s" if row == height - 1 else "" if row else "   0 s", line))
+    return rows
+
+
+def _lag_now(snapshot: Snapshot) -> str:
+    """The best figure that the call has, with its name."""
+    if snapshot.course:
+        return f"word lag {seconds(snapshot.word_lag_s)}"
+    if snapshot.talk:
+        return f"sentence lag {seconds(snapshot.talk.lag_s)}"
+    return "lag n/a" if snapshot.laal_s is None else f"running LAAL {seconds(snapshot.laal_s)}"

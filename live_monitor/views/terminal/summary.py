@@ -1,11 +1,12 @@
-"""What ends a run: the table of items, the summary, a load test's table, and the warnings."""
+"""What ends a run: the table of items, the summary, a talk's sentences, a load test's table, and the warnings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
+import rich.table
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from live_monitor.catalogue import is_latency, kind_of, needing
@@ -13,12 +14,13 @@ from live_monitor.inputs.samples import NAME as SAMPLE
 from live_monitor.languages import counted
 from live_monitor.metrics import headlines
 from live_monitor.metrics.wording import how_far_behind, troubles, where_time_goes
-from live_monitor.result import Budget, Item, LoadStep, Result, Summary
+from live_monitor.result import Budget, Item, LoadStep, Result, Segment, Summary
 from live_monitor.scoring.by_word import TURNED_OFF
-from live_monitor.views.terminal.console import plain_table, print_warning
-from live_monitor.views.terminal.lag_chart import sentence_table
+from live_monitor.views.tables import Cell, Cells, Column, Table, for_terminal
+from live_monitor.views.terminal import print_warning
 from live_monitor.views.text import milliseconds, printable, seconds
 
+PROVISIONAL = "italic cyan"
 MOST_SENTENCES = 20
 MOST_WARNINGS = 30
 _ID_WIDTH = 18
@@ -30,24 +32,22 @@ def trust(item: Item) -> str:
     return "n/a" if not instrument.measured else "trusted" if instrument.trusted else "NOT trusted"
 
 
-def item_table(items: Sequence[Item]) -> Table:
+def item_table(items: Sequence[Item]) -> rich.table.Table:
     names = headlines.of_items(items)
     crowded = len(names) > len(headlines.OF_SPEECH) and any(len(item.id) > 10 or item.verdict.cause for item in items)
-    table = plain_table(crowded=crowded)
-    table.add_column("item", no_wrap=True, max_width=_ID_WIDTH)
-    for heading in (*(kind_of(name).label for name in names), "words"):
-        table.add_column(heading, justify="right")
-    table.add_column("ended by")
-    table.add_column("timing")
-    for item in items:
-        table.add_row(
-            Text(_short_id(printable(item.id))),
+    figures = [Column(heading, right=True) for heading in (*(kind_of(name).label for name in names), "words")]
+    columns = [Column("item", squeezed="never", max_width=_ID_WIDTH), *figures, Column("ended by"), Column("timing")]
+    rows: Iterable[Cells] = (
+        (
+            _short_id(printable(item.id)),
             *(kind_of(name).show(item.metrics[name]) for name in names),
             str(len(item.output_words)),
-            Text(item.verdict.cause or item.ended_by, _STYLES[item.verdict.state]),
-            Text(trust(item), "red" if trust(item) == "NOT trusted" else ""),
+            Cell(item.verdict.cause or item.ended_by, _STYLES[item.verdict.state]),
+            Cell(trust(item), "red" if item.instrument.untrusted else ""),
         )
-    return table
+        for item in items
+    )
+    return for_terminal(Table.of(columns, rows), crowded=crowded)
 
 
 def _short_id(name: str) -> str:
@@ -191,38 +191,61 @@ def _line(name: str, result: Result, width: int) -> Text:
     return line
 
 
-_HEADINGS = (
-    "streams",
-    "calls\nfailed",
-    "word\nlag",
-    "LAAL\nmedian",
-    "LAAL\nworst",
-    "End\nOffset",
-    "we ran\nlate, p99",
-    "send\nblocked",
+_LOAD_COLUMNS = (
+    Column("streams", right=True),
+    Column("calls", right=True, under="failed"),
+    Column("word", right=True, under="lag"),
+    Column("LAAL", right=True, under="median"),
+    Column("LAAL", right=True, under="worst"),
+    Column("End", right=True, under="Offset"),
+    Column("we ran", right=True, under="late, p99"),
+    Column("send", right=True, under="blocked"),
+    Column("gave", under="way"),
 )
 
 
 def print_load(steps: Sequence[LoadStep], console: Console) -> None:
-    table = plain_table(crowded=True)
-    for heading in _HEADINGS:
-        table.add_column(heading, justify="right")
-    table.add_column("gave\nway")
-    for step in steps:
-        table.add_row(
+    rows: Iterable[Cells] = (
+        (
             str(step.streams),
-            Text(f"{step.failed}/{len(step.items)}", "red" if step.failed else ""),
-            seconds(step.word_lag_s.p50),
-            seconds(step.laal_s.p50),
-            seconds(step.laal_s.max),
-            seconds(step.end_offset_s.p50),
-            Text(milliseconds(step.lateness_p99_ms), "red" if step.untrusted else ""),
+            Cell(f"{step.failed}/{len(step.items)}", "red" if step.failed else ""),
+            *map(seconds, (step.word_lag_s.p50, step.laal_s.p50, step.laal_s.max, step.end_offset_s.p50)),
+            Cell(milliseconds(step.lateness_p99_ms), "red" if step.untrusted else ""),
             milliseconds(step.send_blocked_max_ms),
-            Text(step.gave_way or "neither", "bold red" if step.gave_way else "green"),
+            Cell(step.gave_way or "neither", "bold red" if step.gave_way else "green"),
         )
-    console.print(table)
+        for step in steps
+    )
+    console.print(for_terminal(Table.of(_LOAD_COLUMNS, rows), crowded=True))
     for step in steps:
         if step.reasons:
             console.print(
                 Text(printable(f"At {step.streams}: {'; '.join(step.reasons)}.")), soft_wrap=not console.is_terminal
             )
+
+
+def clock(at_s: float) -> str:
+    return str(timedelta(seconds=int(at_s))).removeprefix("0:")
+
+
+def sentence_table(
+    settled: Sequence[Segment], width: int, provisional: Sequence[Segment] = (), waiting: Sequence[Segment] = ()
+) -> rich.table.Table:
+    """A line for each. Brackets mark what may still change."""
+    table = rich.table.Table.grid(padding=(0, 1))
+    start_width = max([5, *(len(clock(each.start_s)) for each in [*settled, *provisional, *waiting])])
+    text_width = max(4, (width - start_width - 12) // 2)
+    for column_width in (start_width, 9):
+        table.add_column(width=column_width, justify="right", no_wrap=True)
+    for _ in range(2):
+        table.add_column(width=text_width, no_wrap=True, overflow="ellipsis")
+    for segments, form, style in ((settled, "{} ", ""), (provisional, "‹{}›", PROVISIONAL), (waiting, "", "dim")):
+        for each in segments:
+            nothing = Text("…", "dim") if segments is waiting else Text("untranslated", style or "red")
+            table.add_row(
+                Text(clock(each.start_s), "dim"),
+                Text(form.format(seconds(each.lag_s)) if each.lag_s is not None else "", style),
+                Text(printable(each.source_text or each.reference or ""), "dim"),
+                Text(printable(each.text), style) if each.text else nothing,
+            )
+    return table

@@ -15,9 +15,9 @@ from live_monitor.catalogue import listed
 from live_monitor.languages import counted
 from live_monitor.metrics import headlines
 from live_monitor.views import junit
-from live_monitor.views.terminal.console import can_redraw
-from live_monitor.views.terminal.lag_chart import clock
+from live_monitor.views.terminal import can_redraw
 from live_monitor.views.terminal.live import latest_words, render
+from live_monitor.views.terminal.summary import clock
 from live_monitor.views.text import discard, printable, seconds
 from live_monitor.watching.watch_events import (
     Alert,

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import live_monitor
-from live_monitor.views.export import csv_tables
+from live_monitor.views.export import csv_files
 from testkit.results import clip, linked, result_of
 
 
@@ -29,7 +29,7 @@ def test_without_pandas_the_error_names_it(monkeypatch):
 
 def test_one_csv_holds_runs_with_different_metrics():
     runs = {"=first": result_of([clip("a", 1)]), "second": result_of([clip("a", 2, metrics={"mine": 7.0})])}
-    rows = csv.DictReader(io.StringIO(csv_tables.of_runs(runs)["items.csv"]()))
+    rows = csv.DictReader(io.StringIO(csv_files(runs)["items.csv"]()))
     assert [(row["run"], row["laal_s"], row["mine"]) for row in rows] == [
         ("'=first", "1.0", ""),
         ("second", "2.0", "7.0"),
