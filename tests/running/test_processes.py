@@ -60,3 +60,19 @@ def test_a_process_that_dies_fails_its_own_calls_and_no_others(source_file, tmp_
         expected = (None, 1) if folder in spared else ("the probe was killed by signal 9", 0)
         assert (call.failure, len(events_of(folder, End))) == expected
         assert events_of(folder, Audio)
+        assert not call.write_failed
+
+
+@pytest.mark.slow
+def test_a_call_says_that_its_recording_could_not_be_written(source_file, tmp_path):
+    import resource  # Windows has none
+
+    others, folder = set(children(os.getpid())), tmp_path / "call"
+    with serving(StampedEcho(0)) as url:
+        planned = plan(url, source_file, {})
+        with Probe().call(planned.create(planned.items[0], folder)) as call:
+            wait_for_more_audio([folder])
+            [process] = set(children(os.getpid())) - others
+            resource.prlimit(process, resource.RLIMIT_FSIZE, (1, 1))
+            wait_until(lambda: not call.running)
+    assert call.write_failed

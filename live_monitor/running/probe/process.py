@@ -145,7 +145,7 @@ class _Process:
         with self._lock:
             self._calls[number] = call
             if self._death:
-                self._finish(number, self._death)
+                self._finish(Finished(call=number, failure=self._death))
         call.tell(job)
         return call
 
