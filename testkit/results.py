@@ -6,10 +6,11 @@ from statistics import fmean
 import numpy as np
 
 from live_monitor import metrics
+from live_monitor.catalogue import Metrics
 from live_monitor.languages import units
 from live_monitor.metrics.aggregation import summarise
 from live_monitor.metrics.text_quality import normaliser
-from live_monitor.result import Instrument, Item, Metrics, Scored, Segment, Spread, Word, WordLink
+from live_monitor.result import Instrument, Item, Scored, Segment, Spread, Word, WordLink
 from live_monitor.settings import Settings
 
 SIGNATURE = {"lang": "en", "output": "speech", "asr": "small", "anchor": "start", "playout": "queue"}

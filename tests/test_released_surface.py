@@ -122,7 +122,7 @@ def prometheus():
 
 def entry_points():
     yield from (f"{each.group} {each.name} {each.value}" for each in metadata.distribution("live-monitor").entry_points)
-    for module in ("live_monitor.quality.custom", "live_monitor_adapters.registry"):
+    for module in ("live_monitor.quality.applying", "live_monitor_adapters.registry"):
         yield from re.findall(r'= "(live_monitor\.\w+)"', inspect.getsource(sys.modules[module]))
 
 

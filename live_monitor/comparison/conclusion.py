@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import comb
 
 from live_monitor.catalogue import kind_of
-from live_monitor.comparison.bootstrap import LEVEL, MIN_UNITS
+from live_monitor.comparison.estimates import LEVEL, MIN_UNITS
 from live_monitor.comparison.pairing import Pairing
 from live_monitor.comparison.records import Comparison, Difference
 from live_monitor.languages import counted

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from live_monitor.catalogue import kind_of
-from live_monitor.comparison.bootstrap import LEVEL, MIN_UNITS
 from live_monitor.comparison.conclusion import joined
+from live_monitor.comparison.estimates import LEVEL, MIN_UNITS
 from live_monitor.comparison.pairing import size_of
 from live_monitor.comparison.records import Comparison, Difference, Gate, Run
 from live_monitor.errors import InputError

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from live_monitor.catalogue import Kind, is_latency, kind_of
-from live_monitor.comparison.estimates import Estimator
+from live_monitor.comparison.estimates import Estimator, limits
 from live_monitor.comparison.naming import check_names, check_pair
 from live_monitor.comparison.records import Difference, Interval, Row, Run, Verdict
-from live_monitor.comparison.statistics import limits
 from live_monitor.errors import InputError
 from live_monitor.metrics.aggregation import TOLERATED_SHARE, doubt_of
 from live_monitor.result import Item, Result

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise, product
 from pathlib import Path
 
-from live_monitor.catalogue import kind_of
-from live_monitor.comparison.bootstrap import surviving
+from live_monitor.catalogue import Metrics, kind_of
 from live_monitor.comparison.cautions import cautions
 from live_monitor.comparison.conclusion import joined
+from live_monitor.comparison.estimates import surviving
 from live_monitor.comparison.pairing import Pairing
 from live_monitor.comparison.records import Difference, Ranking, Regime, Row, Standing
 from live_monitor.errors import InputError
@@ -18,7 +18,7 @@ from live_monitor.findings import Finding, warning
 from live_monitor.languages import counted
 from live_monitor.metrics.aggregation import summarise
 from live_monitor.metrics.headlines import axes, check_known
-from live_monitor.result import Metrics, Result, Scored, Verdict
+from live_monitor.result import Result, Scored, Verdict
 
 _NOT_PLAYED = Verdict(state="failed", reason="The run lacks this item.")
 

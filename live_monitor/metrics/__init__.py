@@ -3,18 +3,20 @@
 from live_monitor.metrics.lagging import (
     al,
     ap,
+    atd,
+    audio_end_offset,
     dal,
-    drift,
     end_offset,
+    gaps,
     laal,
     long_yaal,
+    play_times,
     sentence_lag,
     start_offset,
     yaal,
 )
-from live_monitor.metrics.packets import atd, audio_end_offset, gaps, play_times
+from live_monitor.metrics.statistics import drift, word_lag_drift
 from live_monitor.metrics.text_quality import bleu, chrf
-from live_monitor.metrics.word_drift import word_lag_drift
 
 __all__ = [
     "al",

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from live_monitor.catalogue import kind_of
+from live_monitor.catalogue import Metrics, kind_of
 from live_monitor.errors import InputError
 from live_monitor.metrics.aggregation import failure_rate, own_figures
-from live_monitor.result import Budget, Item, Metrics, Summary
+from live_monitor.result import Budget, Item, Summary
 
 FAILURE_RATE = "failure_rate"
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -1,6 +1,7 @@
 """Verdicts and word lag in plain words, for the summary and the report."""
 
-from live_monitor.result import Metrics, Result, Summary
+from live_monitor.catalogue import Metrics
+from live_monitor.result import Result, Summary
 
 
 def troubles(result: Result) -> list[tuple[str, str]]:

@@ -1,24 +1,148 @@
-"""From raters' files to scores: find whose each clip is, screen the raters, and take means and differences."""
+"""From raters' files to scores: find whose each clip is, screen the raters, and take means and differences.
+
+Scores run from 1 to 5, and higher is better.
+"""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
+from typing import Literal
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict
 
-from live_monitor.comparison.bootstrap import Floats
 from live_monitor.comparison.records import rounded
 from live_monitor.errors import InputError
+from live_monitor.metrics.statistics import Floats, t_quantile
 from live_monitor.opinion.design import HIGHEST, LOWEST, NO_CLIP, SCALES, Design, by_item, fingerprint
 from live_monitor.opinion.ratings import Sheet, read_sheets
-from live_monitor.opinion.records import Difference, Opinions, Rater, Rating, ScaleScores, Score, Verdict
-from live_monitor.opinion.statistics import krippendorff_alpha, mean_and_margin
 from live_monitor.result import Result
 from live_monitor_replay import RecordingError
 
+Verdict = Literal["better", "worse", "noise", "unknown"]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Score(_Record):
+    """A mean with its 95% interval. With too few raters or items, `low` and `high` are None."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    items: int
+
+
+class Difference(Score):
+    """The score of `system` less that of `baseline`. The intervals of all a test's differences hold together."""
+
+    system: str
+    baseline: str
+    verdict: Verdict
+
+
+class ScaleScores(_Record):
+    label: str
+    scores: dict[str, Score]
+    """By the name of the run."""
+    human: Score | None
+    """Of the hidden renditions."""
+    differences: list[Difference]
+    """Each run against each that comes before it."""
+    agreement: float | None
+    """Krippendorff's alpha for interval data, over the runs' clips."""
+
+
+class Rater(_Record):
+    name: str
+    items: int
+    """Those for which every question was answered."""
+    check: float | None
+    """Their mean naturalness for the hidden renditions. None if they rated too few."""
+    left_out: str | None
+    """Why their ratings do not count."""
+
+
+class Rating(_Record):
+    """One rater's answers for one clip, for an analysis of your own."""
+
+    rater: str
+    item: str
+    system: str | None
+    """None for the hidden rendition."""
+    scores: dict[str, int]
+
+
+class Opinions(_Record):
+    test: str
+    items: int
+    played_items: int
+    """Those on which not every run failed."""
+    systems: list[str]
+    """The names of the runs that were in the test."""
+    not_rated: dict[str, str]
+    """For each other run, why it has no score."""
+    failed: dict[str, list[str]]
+    """For each run, the items that have the lowest score because it failed them."""
+    scales: dict[str, ScaleScores]
+    raters: list[Rater]
+    check_limit: float | None
+    """The least `check` that passes. None if no rater could be checked."""
+    ratings: list[Rating]
+    """As they were given, by raters who count and by those who do not."""
+
+
 RISK = 0.05
+MIN_RATERS = 2
+MIN_ITEMS = 5
+_ROUNDING_VARIANCE = 1 / 12
+
+
+def mean_and_margin(table: Floats, risk: float = RISK) -> tuple[float, float | None]:
+    """The mean of the items' means, and half the width of its interval. The margin is None with too little data.
+
+    A table has a row for each rater, and NaN where one gave no rating.
+    Raters and items are both samples. With R raters, I items, and s² the variance of their own means:
+
+        margin² = t(R - 1)² s²(raters) / R + t(I - 1)² s²(items) / I
+
+    Each term has its own t, so the level holds whichever is the larger, even with few raters. The noise of single
+    ratings is in both, so the interval errs on the wide side. One who rated only some items is part of a rater.
+    """
+    table = table[:, ~np.isnan(table).all(axis=0)]
+    rated, items = ~np.isnan(table), table.shape[1]
+    weights = rated / rated.sum(axis=0) / items
+    mean = float(np.nansum(weights * table))
+    raters = round(1 / float((weights.sum(axis=1) ** 2).sum()), 6)  # Kish's effective number
+    if raters < MIN_RATERS or items < MIN_ITEMS:
+        return mean, None
+    errors = np.nan_to_num(weights * (table - mean))
+    square = sum(
+        t_quantile(count - 1, risk) ** 2 * count / (count - 1) * float((errors.sum(axis=axis) ** 2).sum())
+        for axis, count in ((1, raters), (0, items))
+    )
+    # Raters who all chose the same whole number have still not measured it exactly.
+    least = t_quantile(items - 1, risk) ** 2 * _ROUNDING_VARIANCE * float((weights**2).sum())
+    return mean, math.sqrt(max(square, least))
+
+
+def krippendorff_alpha(table: Floats) -> float | None:
+    """For interval data, with a column for each thing rated: 1 - variance within columns / variance of all.
+
+    None if nothing was rated twice, or all ratings are the same.
+    """
+    table = table[:, (~np.isnan(table)).sum(axis=0) > 1]
+    rated = ~np.isnan(table)
+    if not rated.any() or not (total := table[rated].var(ddof=1)):
+        return None
+    return float(1 - np.average(np.nanvar(table, axis=0, ddof=1), weights=rated.sum(axis=0)) / total)
+
+
 MIN_CHECKS = 3
 _CHECK_LIMITS = 2.5, 3.5
 _BELOW_OTHERS = 0.5

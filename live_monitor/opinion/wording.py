@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from live_monitor.languages import counted
-from live_monitor.opinion.records import Difference, Opinions, ScaleScores, Score
-from live_monitor.opinion.scoring import MIN_CHECKS
-from live_monitor.opinion.statistics import MIN_ITEMS, MIN_RATERS
+from live_monitor.opinion.scoring import MIN_CHECKS, MIN_ITEMS, MIN_RATERS, Difference, Opinions, ScaleScores, Score
 
 _NONE = "n/a"
 

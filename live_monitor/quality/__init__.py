@@ -4,6 +4,6 @@ A custom metric is a function that takes a `Sample` and returns a number, None o
 """
 
 from live_monitor.quality.applying import apply, check, names, needs_source_text
-from live_monitor.quality.sample import NotMeasured, Sample, Score, Speech
+from live_monitor.quality.sample import NotMeasured, Sample, Score
 
-__all__ = ["NotMeasured", "Sample", "Score", "Speech", "apply", "check", "names", "needs_source_text"]
+__all__ = ["NotMeasured", "Sample", "Score", "apply", "check", "names", "needs_source_text"]

@@ -19,7 +19,7 @@ from live_monitor.inputs import item as inputs
 from live_monitor.inputs.entries import Clip, Entry
 from live_monitor.inputs.item import Input
 from live_monitor.metrics import budgets as limits
-from live_monitor.metrics.word_drift import LEAST_DRIFT_SPAN_S
+from live_monitor.metrics.statistics import LEAST_DRIFT_SPAN_S
 from live_monitor.models import bert_files, whisper_files
 from live_monitor.result import Budget
 from live_monitor.running.probe.process import Job

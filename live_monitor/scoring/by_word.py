@@ -12,7 +12,7 @@ from live_monitor.findings import Finding, warning
 from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.languages import units_per_word
 from live_monitor.metrics.aggregation import Figures, combined, word_points
-from live_monitor.metrics.word_drift import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
+from live_monitor.metrics.statistics import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
 from live_monitor.result import Word, WordLink
 from live_monitor.settings import LABSE
 from live_monitor.wording import NEVER_HEARD, NO_SOURCE_SPEECH, NO_SPEECH, NO_TEXT, NOTHING_SENT, TAIL_CUT

@@ -7,14 +7,14 @@ from pathlib import Path
 from live_monitor import metrics
 from live_monitor.analysis.links import linking
 from live_monitor.analysis.observations import Observations, anchored, lagging_lengths
-from live_monitor.catalogue import IN_WORDS, kind_of, needing
+from live_monitor.catalogue import IN_WORDS, Metrics, kind_of, needing
 from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.inputs.unmasked import signed
 from live_monitor.languages import unit_name
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
-from live_monitor.result import Item, Metrics, Scored, Verdict
+from live_monitor.result import Item, Scored, Verdict
 from live_monitor.scoring import by_sentence, by_word, checks, relevance
 from live_monitor.scoring.counting import as_spoken, reference_length
 from live_monitor.scoring.relevance import Relevance

@@ -6,13 +6,12 @@ moments are tried. Lag is rising if a climb is both large and far beyond what th
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import inf, log1p, sqrt
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Values = NDArray[np.float64]
+from live_monitor.metrics.statistics import Floats, t_as_deviations
 
 SHORTEST_CLIMB_S = 60
 FEWEST_POINTS = 4
@@ -88,7 +87,7 @@ def _bar(climb: Climb, span_s: float) -> float:
     return min(BAR, LOWEST_BAR * max(1, sqrt(DIP_S[0] / span_s), span_s / DIP_S[1]))
 
 
-def _knees(times_s: Values) -> Iterator[float]:
+def _knees(times_s: Floats) -> Iterator[float]:
     """Moments at which a climb might have begun, the latest first."""
     back_s = max(SHORTEST_CLIMB_S, times_s[-1] - times_s[-FEWEST_POINTS])
     while times_s[-1] - back_s > times_s[0]:
@@ -119,9 +118,9 @@ class _Series:
         # One or two late sentences are no climb: most of the latest points must be up.
         if rise_s <= 0 or np.median(residuals_s[-5 if len(residuals_s) >= 10 else -3 :]) < -rise_s / 2:
             return None
-        return Climb(rise_s, float(over_s), _as_deviations(rise_s / error_s, self._freedom), float(self.times_s[-1]))
+        return Climb(rise_s, float(over_s), t_as_deviations(rise_s / error_s, self._freedom), float(self.times_s[-1]))
 
-    def _fit(self, shape: Values) -> tuple[float, float, Values] | None:
+    def _fit(self, shape: Floats) -> tuple[float, float, Floats] | None:
         """Least squares with outliers pulled in: the coefficient, its standard error, and the residuals."""
         if self._freedom < 2 or (spread := float(shape @ shape)) < 1e-9:
             return None
@@ -143,12 +142,7 @@ class _Series:
         variance = squares / self._freedom * (1 + likeness) / (1 - likeness)
         return coefficient, sqrt(variance / spread), residuals_s
 
-    def _centred(self, values: Values) -> Values:
-        means: Values = np.bincount(self._clips, values) / np.bincount(self._clips)
-        centred: Values = values - means[self._clips]
+    def _centred(self, values: Floats) -> Floats:
+        means: Floats = np.bincount(self._clips, values) / np.bincount(self._clips)
+        centred: Floats = values - means[self._clips]
         return centred
-
-
-def _as_deviations(t: float, freedom: int) -> float:
-    """The normal deviate that is as unlikely as Student's t, by Wallace's approximation."""
-    return (8 * freedom + 1) / (8 * freedom + 3) * sqrt(freedom * log1p(t * t / freedom))

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from live_monitor.comparison import Comparison, compare, intervals, run_names
-from live_monitor.comparison.bootstrap import student_t
 from live_monitor.errors import InputError
+from live_monitor.metrics.statistics import t_quantile
 from live_monitor.result import Verdict
 from live_monitor.views.comparisons import latex, markdown, print_comparison
 from testkit.command import live_monitor
@@ -66,7 +66,7 @@ def test_every_figure_of_the_summary_lies_in_its_interval(two):
 def test_the_interval_of_a_mean_is_about_students(count, t):
     lags_s = np.random.default_rng(count).normal(2, 0.3, count).tolist()
     interval = intervals(run(lags_s))["laal_s"]
-    assert student_t(count - 1) == pytest.approx(t, abs=0.0015)
+    assert t_quantile(count - 1, 0.05) == pytest.approx(t, abs=0.0015)
     assert interval.high - interval.low == pytest.approx(2 * t * stdev(lags_s) / math.sqrt(count), rel=0.08)
 
 

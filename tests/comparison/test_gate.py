@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from live_monitor.comparison import compare, gate, verdict
-from live_monitor.comparison.bootstrap import beyond_t, surviving
+from live_monitor.comparison.estimates import surviving
 from live_monitor.errors import InputError
+from live_monitor.metrics.statistics import beyond_t
 from live_monitor.views.comparisons import markdown
 from testkit.results import clip, result_of, talk
 from testkit.trials import material, played

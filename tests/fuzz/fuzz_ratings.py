@@ -4,8 +4,7 @@ from live_monitor import opinion
 from live_monitor.errors import InputError
 from live_monitor.opinion.design import SCALES
 from live_monitor.opinion.making import make
-from live_monitor.opinion.ratings import RATINGS_FORMAT
-from live_monitor.opinion.returns import contents
+from live_monitor.opinion.ratings import RATINGS_FORMAT, contents
 from testkit.raters import saved
 from tests.fuzz.damage import fuzz
 from tests.opinion.runs import run

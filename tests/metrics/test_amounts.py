@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from live_monitor import numerals
 from live_monitor.languages import KNOWN, join_units
-from live_monitor.metrics.amounts import written_as
-from live_monitor.metrics.text_quality import normalised_pair
+from live_monitor.metrics.text_quality import normalised_pair, written_as
 from tests.test_properties import seeded
 
 

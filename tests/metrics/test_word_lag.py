@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from live_monitor.analysis.snapshot import Course, unanswered_s
+from live_monitor.catalogue import Metrics
 from live_monitor.metrics import word_lag_drift
 from live_monitor.metrics.wording import how_far_behind, where_time_goes
-from live_monitor.result import Metrics, Summary
+from live_monitor.result import Summary
 from testkit.results import clip, linked, result_of
 from testkit.watching import moment
 

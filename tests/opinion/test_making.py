@@ -11,7 +11,7 @@ import pytest
 from live_monitor.audio import from_pcm, resample, wav_bytes
 from live_monitor.errors import InputError
 from live_monitor.opinion import clips
-from live_monitor.opinion.loudness import at_loudness, loudness_lufs
+from live_monitor.opinion.clips import at_loudness, loudness_lufs
 from live_monitor.opinion.making import make, renditions_at
 from live_monitor.result import Word
 from testkit.results import clip, result_of

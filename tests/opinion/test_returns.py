@@ -8,7 +8,7 @@ import pytest
 from live_monitor import opinion
 from live_monitor.cli.options import runs_and_ratings
 from live_monitor.errors import InputError
-from live_monitor.opinion import returns
+from live_monitor.opinion import ratings
 from tests.opinion.runs import rate
 
 
@@ -60,7 +60,7 @@ def test_a_zip_that_a_shell_put_among_the_runs_is_ratings(tmp_path, sheets):
     ],
 )
 def test_a_zip_that_cannot_be_read_whole_says_why(tmp_path, runs, sheets, monkeypatch, packed, message):
-    monkeypatch.setattr(returns, "MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(ratings, "MAX_UNPACKED_BYTES", 2**20)
     (tmp_path / "a.zip").write_bytes(packed(sheets[0]))
     with pytest.raises(InputError, match=message):
         raters(runs, tmp_path / "a.zip")

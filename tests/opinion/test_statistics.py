@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from live_monitor.comparison.bootstrap import t_quantile
-from live_monitor.opinion.statistics import krippendorff_alpha, mean_and_margin
+from live_monitor.metrics.statistics import t_quantile
+from live_monitor.opinion.scoring import krippendorff_alpha, mean_and_margin
 from testkit.raters import HUMAN, Spreads, differences, simulated
 
 _ = np.nan

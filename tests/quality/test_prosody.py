@@ -4,8 +4,8 @@ import av
 import numpy as np
 import pytest
 
-from live_monitor.quality import features, prosody
-from live_monitor.quality.features import pitch_hz
+from live_monitor.quality import prosody
+from live_monitor.quality.prosody import pitch_hz
 from testkit.speech import RATE, hiss, sentences, silence
 
 SECOND = np.arange(RATE) / RATE
@@ -46,8 +46,8 @@ def second_half(change, audio):
 
 
 def mean_of(code, audio, start=0, end=100):
-    named = dict(zip(features.NAMES, features.features(audio), strict=True))
-    spans = [(a, b) for a, b in features.SPANS if start <= a and b <= end]
+    named = dict(zip(prosody.NAMES, prosody.features(audio), strict=True))
+    spans = [(a, b) for a, b in prosody.SPANS if start <= a and b <= end]
     return np.average([named[f"{code}-{a}-{b}"] for a, b in spans], weights=[b - a for a, b in spans])
 
 
@@ -99,7 +99,7 @@ def test_a_louder_second_half_moves_intensity_there(clips):
 
 
 def test_the_gain_of_a_whole_clip_moves_nothing(clips):
-    assert features.features(clips[0] / 8) == pytest.approx(features.features(clips[0]), rel=1e-3, abs=1e-6)
+    assert prosody.features(clips[0] / 8) == pytest.approx(prosody.features(clips[0]), rel=1e-3, abs=1e-6)
 
 
 def test_voice_and_range_features_tell_made_up_voices_apart():
@@ -121,7 +121,7 @@ def test_a_pitch_peak_after_the_stress_is_disaligned():
 
 @pytest.mark.parametrize("audio", [silence(1).audio, hiss(0.2).audio, voiced(200, [1])], ids=["zeros", "hiss", "tone"])
 def test_there_are_a_hundred_finite_features_whatever_the_sound(audio):
-    values = features.features(audio)
+    values = prosody.features(audio)
     assert values.shape == (100,) and np.isfinite(values).all()
 
 
@@ -138,10 +138,10 @@ def test_distance_is_euclidean_in_deviations_and_leaves_out_what_never_varies():
 
 def test_the_change_is_named_in_words():
     clips = utterances("john")
-    spread = prosody.spread_of([features.features(clip) for clip in clips + utterances("ljspeech")])
+    spread = prosody.spread_of([prosody.features(clip) for clip in clips + utterances("ljspeech")])
 
     def said(changed):
-        return prosody.distance(features.features(changed), features.features(clips[1]), spread).details["summary"]
+        return prosody.distance(prosody.features(changed), prosody.features(clips[1]), spread).details["summary"]
 
     assert "high pitch" in said(second_half(higher, clips[1]))
     assert "more drawn out" in said(slower(clips[1]))

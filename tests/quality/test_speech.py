@@ -9,8 +9,10 @@ from live_monitor import quality
 from live_monitor.errors import ModelError
 from live_monitor.inputs.entries import Annotations
 from live_monitor.models import hub
-from live_monitor.quality import Sample, Speech, pragmatic
+from live_monitor.quality import Sample
 from live_monitor.quality.encoders import cosine
+from live_monitor.quality.sample import Speech
+from live_monitor.quality.similarity import SEGURA_DIMENSIONS, SEGURA_MODEL
 from live_monitor.settings import Settings
 from testkit.quality import measured, rendered, spoken_item, text_item
 from testkit.speech import RATE, hiss, sentences, silence, talk
@@ -113,7 +115,7 @@ def test_the_published_metric_takes_its_dimensions_from_before_the_last_layer_no
 ):
     monkeypatch.chdir(tmp_path)  # a folder of that name stands in for the hub's model
     large = {"hidden_size": 1024, "do_stable_layer_norm": True, "feat_extract_norm": "layer"}
-    model = saved(pragmatic.SEGURA_MODEL, transformers.HubertModel, num_conv_pos_embeddings=8, conv_bias=True, **large)
+    model = saved(SEGURA_MODEL, transformers.HubertModel, num_conv_pos_embeddings=8, conv_bias=True, **large)
     annotations = [rendered(source_file)]
     quality.check(Settings(metrics=["pragmatic"], lang=language), annotations)
     (result,) = measured([spoken_item(tmp_path / "item", source, reply, language)], annotations, metrics=["pragmatic"])
@@ -124,9 +126,9 @@ def test_the_published_metric_takes_its_dimensions_from_before_the_last_layer_no
     for speech in sample.output(), sample.rendition():
         scaled = torch.nn.functional.layer_norm(torch.tensor(speech.audio), speech.audio.shape, eps=0)
         means.append(model(scaled[None]).last_hidden_state[0].mean(0).detach().double().numpy())
-    expected = cosine(*(mean[pragmatic.SEGURA_DIMENSIONS[language]] for mean in means))
+    expected = cosine(*(mean[SEGURA_DIMENSIONS[language]] for mean in means))
     assert 1 - result.item.metrics["pragmatic_similarity"] == pytest.approx(1 - expected, rel=1e-3)
-    assert result.signature == {"pragmatic": f"{pragmatic.SEGURA_MODEL} segura-{language}"}
+    assert result.signature == {"pragmatic": f"{SEGURA_MODEL} segura-{language}"}
 
 
 def test_a_language_without_published_dimensions_gives_null(tmp_path, source, reply, source_file):

@@ -10,9 +10,10 @@ from rich.console import Console
 from live_monitor import LiveMonitorError
 from live_monitor.analysis.analyser import Analyser
 from live_monitor.api import score
+from live_monitor.catalogue import Metrics
 from live_monitor.cli.options import streams
 from live_monitor.inputs.entries import Annotations
-from live_monitor.result import Instrument, Item, Metrics, Spread
+from live_monitor.result import Instrument, Item, Spread
 from live_monitor.running.caller import Thinner
 from live_monitor.running.planning import plan
 from live_monitor.scoring.load import Call, load_steps

@@ -1,6 +1,8 @@
-"""Pragmatic similarity: the cosine between mean encoder states of the output and of a human rendition.
+"""Likeness as the cosine between two clips' vectors.
 
-With HuBERT Large and the published dimensions this is the Segura metric (Ward et al., Interspeech 2024).
+Speaker similarity is between the x-vectors of the source's speech and of the output's. Pragmatic similarity is between
+mean encoder states of the output and of a human rendition: with HuBERT Large and the published dimensions, that is
+the Segura metric (Ward et al., Interspeech 2024).
 """
 
 import math
@@ -13,9 +15,59 @@ from live_monitor.audio import ASR_RATE, Samples, silence
 from live_monitor.errors import ModelError
 from live_monitor.inputs.entries import Annotations
 from live_monitor.models import hub, pytorch
-from live_monitor.quality.encoders import WINDOW_S, Encoder, Renditions, Vector, check_renditions, cosine, over_windows
-from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, Speech, described
+from live_monitor.quality.encoders import (
+    WINDOW_S,
+    Encoder,
+    Renditions,
+    Vector,
+    cached,
+    check_renditions,
+    cosine,
+    over_windows,
+)
+from live_monitor.quality.sample import Metric, NotMeasured, Outcome, Sample, Score, Speech, attempt, described
 from live_monitor.settings import Settings
+
+_SPEAKER_REVISION = 1
+# The x-vector head pools a standard deviation, which needs two frames: 5,200 samples in WavLM.
+_SPEAKER_SHORTEST_S = 0.35
+
+
+class Speaker(Metric):
+    name = "speaker_similarity"
+
+    def __init__(self, settings: Settings) -> None:
+        self._model, self._device = settings.speaker_model, settings.device
+
+    def check(self, annotations: Sequence[Annotations]) -> None:
+        _x_vector(self._encoder(), silence(ASR_RATE))
+
+    def measure(self, samples: Sequence[Sample]) -> dict[str, list[Outcome]]:
+        encoder, model = (
+            self._encoder(),
+            (self.name, _SPEAKER_REVISION, hub.identity(self._model), self._device, pytorch.libraries()),
+        )
+
+        def embed(speech: Speech) -> Vector:
+            return over_windows(speech, _SPEAKER_SHORTEST_S, lambda audio: _x_vector(encoder, audio))
+
+        def similarity(sample: Sample) -> Score:
+            clips = sample.output(), sample.source()
+            return Score(cosine(*(cached(sample.recording, model, clip, embed) for clip in clips)))
+
+        return {self.name: attempt(similarity, samples)}
+
+    def signature(self) -> dict[str, str]:
+        return {"speaker": self._model} | hub.signed("speaker", self._model)
+
+    def _encoder(self) -> Encoder:
+        return Encoder("AutoModelForAudioXVector", self._model, self._device, "speaker")
+
+
+def _x_vector(encoder: Encoder, audio: Samples) -> Vector:
+    vector: Vector = encoder.run(audio).embeddings[0].cpu().numpy().astype(np.float64)
+    return vector / (math.hypot(*vector) or 1)
+
 
 SEGURA_MODEL = "facebook/hubert-large-ll60k"
 
@@ -37,8 +89,8 @@ _SPANISH = """
 SEGURA_DIMENSIONS = {"en": [int(each) for each in _ENGLISH.split()], "es": [int(each) for each in _SPANISH.split()]}
 
 
-REVISION = 1
-SHORTEST_S = 0.1
+_PRAGMATIC_REVISION = 1
+_PRAGMATIC_SHORTEST_S = 0.1
 
 
 class Pragmatic(Metric):
@@ -68,11 +120,11 @@ class Pragmatic(Metric):
         kept = SEGURA_DIMENSIONS[self._language] if self._published else slice(None)
         encoder, model = (
             self._encoder(),
-            (self.name, REVISION, hub.identity(self._model), self._device, pytorch.libraries()),
+            (self.name, _PRAGMATIC_REVISION, hub.identity(self._model), self._device, pytorch.libraries()),
         )
 
         def embed(speech: Speech) -> Vector:
-            return over_windows(speech, SHORTEST_S, lambda audio: self._mean_state(encoder, audio))
+            return over_windows(speech, _PRAGMATIC_SHORTEST_S, lambda audio: self._mean_state(encoder, audio))
 
         def similarity(other: Vector, rendition: Vector) -> Score:
             note = f"Not the published metric: all dimensions of the middle layer of {self._model}."
