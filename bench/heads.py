@@ -1,4 +1,4 @@
-"""Choose the attention heads that time words best, for TIMINGS in models/whisper_facts.py.
+"""Choose the attention heads that time words best, for TIMINGS in models/whisper_files.py.
 
     python -m bench.heads SIZE
 

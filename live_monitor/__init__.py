@@ -4,23 +4,22 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from live_monitor.errors import InputError, LiveMonitorError, ModelError
+from live_monitor.errors import InputError, LiveMonitorError
 
 if TYPE_CHECKING:
     from live_monitor import metrics
-    from live_monitor.api import measure, measure_each, opened, score, watch
-    from live_monitor.result import Item, Result
+    from live_monitor.api import compare, export, measure, measure_each, opened, report, score, watch
 
 __all__ = [
     "InputError",
-    "Item",
     "LiveMonitorError",
-    "ModelError",
-    "Result",
+    "compare",
+    "export",
     "measure",
     "measure_each",
     "metrics",
     "opened",
+    "report",
     "score",
     "watch",
 ]
@@ -29,18 +28,13 @@ __all__ = [
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-_HOMES = dict.fromkeys(["measure", "measure_each", "opened", "score", "watch"], "api") | {
-    "Item": "result",
-    "Result": "result",
-}
-
 
 def __getattr__(name: str) -> object:
     """Import on first use: `--help` and the probe's process need none of this."""
     if name == "metrics":
         return import_module("live_monitor.metrics")
-    if name in _HOMES:
-        return getattr(import_module(f"live_monitor.{_HOMES[name]}"), name)
+    if name in __all__:
+        return getattr(import_module("live_monitor.api"), name)
     raise AttributeError(f"module 'live_monitor' has no attribute {name!r}")
 
 

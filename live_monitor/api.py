@@ -1,4 +1,4 @@
-"""The public functions: `measure`, `measure_each`, `watch`, `score` and `opened`. Commands are thin callers of them.
+"""The public functions: measuring, watching, scoring, comparing, reporting and exporting. Commands are thin callers.
 
 Their keyword arguments are the options of settings.py. None leaves one at its default.
 """
@@ -6,22 +6,29 @@ Their keyword arguments are the options of settings.py. None leaves one at its d
 import asyncio
 import inspect
 import logging
+import math
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
-from live_monitor import settings
+from live_monitor import comparison, settings
 from live_monitor.analysis.snapshot import Observer
+from live_monitor.comparison import naming
+from live_monitor.comparison.pairing import without_words
+from live_monitor.comparison.ranking import checked_limits
 from live_monitor.errors import InputError, Stopped
 from live_monitor.inputs import samples
+from live_monitor.metrics.headlines import check_known
 from live_monitor.result import Result
 from live_monitor.running.caller import load_models
+from live_monitor.running.folder import runs_in
 from live_monitor.running.planning import Plan, plan
 from live_monitor.running.runner import check_folders, run_plans
+from live_monitor.running.saved import read_result, saved_result
 from live_monitor.scoring.results import score_path
 from live_monitor.watching.watch_events import Ended, WatchObserver
 from live_monitor_adapters import AdapterError
@@ -30,6 +37,9 @@ from live_monitor_replay import RecordingError
 log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
+Run = PathLike | Result
+Runs = Run | Sequence[Run] | Mapping[str, Run]
+"""One run, several, or several by name. A folder of several systems stands for their runs."""
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _STOP_INTERVAL_S = 0.1
 
@@ -113,7 +123,7 @@ async def measure_each(
     stop: threading.Event | None = None,
     **arguments: Any,
 ) -> dict[str, Result]:
-    """As `measure`, for several systems whose calls take turns. The results are by name, for `comparison.compare`."""
+    """As `measure`, for several systems whose calls take turns. The results are by name, for `compare`."""
     stopping, loaded = _Stop(stop), threading.Event()
 
     def run() -> dict[str, Result]:
@@ -196,3 +206,176 @@ def opened(path: PathLike, **arguments: Any) -> Iterator[Result]:
     """As `score`. Until the block ends, each item's `recording` can be read, even one made from a file."""
     with _checking(arguments, settings.OPENING), score_path(Path(path), arguments) as result:
         yield result
+
+
+@_taking(settings.OPENING)
+def compare(
+    runs: Runs,
+    *,
+    names: Sequence[str] | None = None,
+    show: Sequence[str] = (),
+    fail_on_worse: bool = False,
+    anonymise: bool = False,
+    rank: bool = False,
+    regimes: Sequence[float] = (),
+    latency: str | None = None,
+    quality: str | None = None,
+    **arguments: Any,
+) -> comparison.Comparison | comparison.Ranking:
+    """Say which run is faster and better than the first, beyond noise. With `rank`, rank them all.
+
+    A run is a result, a saved result, or whatever `score` reads. Arguments are named as the options of
+    `live-monitor compare`. `fail_on_worse` raises nothing: it sets the comparison's `gate`.
+    """
+    limits, shown = check_comparing(rank, fail_on_worse, regimes), list(dict.fromkeys(show))
+    if (latency or quality) and not rank:
+        raise InputError("--latency and --quality are for a ranking. Add --rank.")
+    named = named_runs(runs, names, arguments, "--fail-on-worse" if fail_on_worse else None)
+    naming.check_pair(len(named))
+    names = naming.hidden_names(list(named)) if anonymise else list(named)
+    results = list(results_to_compare(dict(zip(names, named.values(), strict=True)), arguments))
+    results = comparison.anonymised(results) if anonymise else results
+    if rank:
+        ranking = comparison.rank(results, names, latency=latency, quality=quality, regimes=limits, shown=shown)
+        check_known("--show", shown, ranking.metrics)
+        return ranking
+    found = comparison.compare(results, names)
+    check_known("--show", shown, found.metrics)
+    return found.model_copy(update={"gate": comparison.gate(found, shown)}) if fail_on_worse else found
+
+
+@_taking(settings.OPENING)
+def report(
+    runs: Runs,
+    output: PathLike,
+    *,
+    names: Sequence[str] | None = None,
+    audio_mb: float = 10,
+    anonymise: bool = False,
+    ratings: Sequence[PathLike] = (),
+    **arguments: Any,
+) -> dict[str, str]:
+    """Write one HTML page, with audio, that works offline. Returns what the page calls each run, by its name.
+
+    A run is a result, or whatever `score` reads. Arguments are named as the options of `live-monitor report`.
+    """
+    from live_monitor.views.report import check_output, render, write_output
+
+    if not (math.isfinite(audio_mb) and audio_mb >= 0):
+        raise InputError(f"--audio-mb cannot be {audio_mb}. Give a number, 0 or more.")
+    named = named_runs(runs, names, arguments)
+    names = list(named)
+    check_output(Path(output))
+    with _checking(arguments, settings.OPENING), ExitStack() as stack:
+        results = [stack.enter_context(_opened(run, arguments)) for run in named.values()]
+        page = render(results, names, audio_mb, anonymise=anonymise, ratings=list(map(Path, ratings)))
+    write_output(Path(output), page)
+    return dict(zip(names, naming.hidden_names(names) if anonymise else names, strict=True))
+
+
+@_taking(settings.OPENING)
+def export(
+    runs: Runs, output: PathLike, *, to: str, names: Sequence[str] | None = None, **arguments: Any
+) -> list[Path]:
+    """Write a run into the folder `output`, in the format `to`. Returns the files. None is ever overwritten.
+
+    A run is a result, or whatever `score` reads. Only csv takes several. Arguments are named as the options of
+    `live-monitor export`.
+    """
+    from live_monitor.views import export as formats
+
+    named = named_runs(runs, names, arguments)
+    if len(named) > 1 and to != "csv":
+        raise InputError(f"only csv holds several runs. Export each to {to} by itself.")
+    formats.check_folder(Path(output))
+    if to == "csv":
+        results = {name: run if isinstance(run, Result) else score(run, **arguments) for name, run in named.items()}
+        return formats.write(formats.csv_files(results), Path(output))
+    [run] = named.values()
+    if isinstance(run, Result) and to not in ("wav", "folder"):  # the others need no recording
+        return formats.export(run, to, Path(output))
+    with _checking(arguments, settings.OPENING), _opened(run, arguments) as result:
+        return formats.export(result, to, Path(output))
+
+
+def _opened(run: Path | Result, arguments: settings.Arguments) -> AbstractContextManager[Result]:
+    if not isinstance(run, Result):
+        return opened(run, **arguments)
+    if any(each.recording and not each.recording.exists() for each in run.scored):
+        raise InputError("a result's recordings are gone. Give the path that it was scored from, or use `opened`.")
+    return nullcontext(run)
+
+
+def named_runs(
+    runs: Runs, names: Sequence[str] | None, arguments: settings.Arguments, in_order_for: str | None = None
+) -> dict[str, Path | Result]:
+    """Each run by its name. Raises an InputError if one is not there, or if `arguments` can apply to none.
+
+    Calls that began together do not show which system was given first. So a folder of several is refused with names,
+    and with the option `in_order_for`.
+    """
+    settings.check_names(arguments, settings.OPENING)
+    if isinstance(runs, Mapping):
+        names, runs = names or list(runs), list(runs.values())
+    given = [runs] if isinstance(runs, str | os.PathLike | Result) else runs
+    found: list[Path | Result] = []
+    for run in given:
+        if isinstance(run, Result):
+            found.append(run)
+        else:  # with a test set, each is a folder of translations
+            found += [Path(run)] if arguments.get("test_set") else runs_in(Path(run))
+    if not found:
+        raise InputError("give one run or more.")
+    paths = [(run.folder or Path("run")) if isinstance(run, Result) else run for run in found]
+    if (in_order_for or names) and len(found) > len(given):
+        each = " ".join(map(str, paths))
+        raise InputError(f"{in_order_for or '--name'} depends on the order of the runs. Give each: {each}")
+    names = list(names or naming.run_names(paths))
+    naming.check_names(names, len(found))
+    if absent := [str(run) for run in found if isinstance(run, Path) and not run.exists()]:
+        raise InputError(f"there is no {' and no '.join(absent)}. Give the folder of each run.")
+    named = dict(zip(names, found, strict=True))
+    _check_applies(arguments, [name for name, run in named.items() if isinstance(run, Result)], len(named))
+    return named
+
+
+def _check_applies(arguments: settings.Arguments, scored: Sequence[str], runs: int) -> None:
+    """`scored` names those of the runs that are results already."""
+    options = settings.options_of(settings.OPENING)
+    flags = ", ".join(settings.flag_of(options[key]) for key, value in arguments.items() if value is not None)
+    if flags and len(scored) == runs:
+        raise InputError(
+            f"{flags} cannot apply to saved results, which are not scored again. "
+            "Give the folders with the recordings, or no such option."
+        )
+    if flags and scored:
+        log.warning(
+            "%s cannot apply to %s: a saved result keeps the settings that it was scored with.",
+            *(flags, ", ".join(scored)),
+        )
+
+
+def check_comparing(rank: bool, fail_on_worse: bool, regimes: Sequence[float]) -> Sequence[float]:
+    """Refuse what cannot go together, before any run is read. Returns the regimes' limits in order."""
+    if rank and fail_on_worse:
+        raise InputError("--fail-on-worse needs a baseline, and --rank has none. Give one of them.")
+    if regimes and not rank:
+        raise InputError("--regime is for a ranking. Add --rank.")
+    return checked_limits(regimes)
+
+
+def results_to_compare(
+    runs: Mapping[str, Path | Result], arguments: settings.Arguments, kept_open: ExitStack | None = None
+) -> Iterator[Result]:
+    """Read or score one run at a time. Recordings can be read for as long as `kept_open` is."""
+    files = {name: file for name, run in runs.items() if isinstance(run, Path) and (file := saved_result(run))}
+    if kept_open and files:
+        raise InputError("ratings are matched to the runs' recordings, and a saved result has none. Give the folders.")
+    _check_applies(arguments, list(files), len(runs))
+    for name, run in runs.items():
+        if isinstance(run, Result):
+            yield run
+        elif kept_open:
+            yield without_words(kept_open.enter_context(opened(run, **arguments)))
+        else:
+            yield without_words(read_result(files[name], name) if name in files else score(run, **arguments))

@@ -140,7 +140,7 @@ class References(Group):
     """What the user knows about the source. It takes the place of what a test set or a recording holds."""
 
     ref: str | None = _option(_TEXTS, None, "TEXT", "The reference translation.")
-    ref_file: Path | None = _option(_TEXTS, None, "FILE", "The same in a UTF-8 file: a line for each segment or item.")
+    ref_file: Path | None = _option(_TEXTS, None, "FILE", "The reference translation: a line for each segment or item.")
     segments: Path | None = _option(
         _TEXTS, None, "FILE.yaml", "The times of the source's sentences, for lag by sentence."
     )

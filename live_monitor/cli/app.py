@@ -1,27 +1,11 @@
 """The list of commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
-from collections import defaultdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from live_monitor.cli import compare, listening_test, live, machine, offline, report, serve
+from live_monitor.cli import compare, live, machine, offline, serve
 from live_monitor.cli.options import Command
-
-
-class _Grouped(Command):
-    """Plain help, with a section for each group of options. Drawing it in Rich's panels takes twice as long."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections = defaultdict(list)
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                panel = getattr(parameter, "rich_help_panel", None)
-                sections[panel or f"{parameter.param_type_name.title()}s"].append(record)
-        for title, records in sections.items():
-            with formatter.section(title):
-                formatter.write_dl(records)
-
 
 app = typer.Typer(
     add_completion=False,
@@ -36,8 +20,8 @@ for command in (
     offline.replay,
     offline.score,
     compare.compare,
-    report.report,
-    listening_test.listening_test,
+    offline.report,
+    offline.listening_test,
     offline.export,
     machine.calibrate,
     machine.adapters,
@@ -46,7 +30,7 @@ for command in (
     machine.setup,
 ):
     # Left to itself, the list of commands cuts each description short.
-    app.command(cls=_Grouped, short_help=(command.__doc__ or "").partition("\n")[0])(command)
+    app.command(cls=Command, short_help=(command.__doc__ or "").partition("\n")[0])(command)
 app.add_typer(serve.app, name="serve")
 
 

@@ -36,7 +36,9 @@ def compare(
             help="Whatever `score` reads, a result.json, or a folder of runs. The first is the baseline.",
         ),
     ],
-    form: Annotated[Form | None, _option("terminal (default), json, markdown or latex.", "--format", metavar="FORMAT")] = None,
+    form: Annotated[
+        Form | None, _option("terminal (default), json, markdown or latex.", "--format", metavar="FORMAT")
+    ] = None,
     as_json: o.Json = False,
     name: Annotated[
         list[str] | None, _option("What to call a run. Give one for each, in order.", metavar="TEXT")

@@ -40,7 +40,10 @@ def run(
     quiet: o.Quiet = False,
     **given: Any,
 ) -> None:
-    """Play SOURCE into SYSTEM in wall-clock time, and measure what comes back."""
+    """Play speech into a translator, and measure what comes back.
+
+    For example: live-monitor run ws://127.0.0.1:8765 talk.wav --lang de
+    """
     printing = o.Printing(as_json, junit, verbose, quiet)
     _measure(*_with_file([system, source, *(more or ())], given, printing, settings_file, settings.MEASURING))
 
@@ -58,7 +61,10 @@ def demo(
     quiet: o.Quiet = False,
     **given: Any,
 ) -> None:
-    """Start the built-in interpreter, measure it translating into English, and stop it."""
+    """Measure the built-in interpreter. Start here.
+
+    It is started, translates into English, and is stopped.
+    """
     from live_monitor.cli.systems import interpreter, server
 
     arguments = o.arguments(given)
@@ -80,11 +86,14 @@ def watch(
     junit: o.Junit = None,
     **given: Any,
 ) -> None:
-    """Play SOURCE into SYSTEM again and again, and alert when lag drifts, speech stops or a budget breaks."""
+    """Measure without end, and alert.
+
+    SOURCE is played into SYSTEM again and again. An alert is raised when lag drifts, speech stops or a budget breaks.
+    """
     from live_monitor import api
     from live_monitor.cli.output import stop_on_signal
     from live_monitor.views.junit import check
-    from live_monitor.views.terminal.console import progress_console
+    from live_monitor.views.terminal import progress_console
     from live_monitor.views.terminal.watch import WatchView, write_junit
 
     systems, source, arguments, printing = _with_file(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def doctor(as_json: o.Json = False) -> None:
-    """Check all that a measurement needs on this machine, and say what to do about each lack."""
+    """Check this machine, and say how to fix what is missing."""
     from live_monitor.cli.doctor import checks
 
     done = []
@@ -42,7 +42,7 @@ def setup(
         typer.Option(metavar="PROGRAM", help="For comet: the Python to build it from, 3.12 at most (default: this)."),
     ] = None,
 ) -> None:
-    """Fetch the default models for use offline, or create the environment that --metric comet runs in."""
+    """Fetch the models for use offline, or install COMET."""
     if what == "comet":
         from live_monitor.quality import comet_environment
 
@@ -55,8 +55,7 @@ def setup(
 
 
 def adapters(name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Only this adapter.")] = None) -> None:
-    """List the wire protocols, each with the options that --set takes."""
-
+    """List the wire protocols, with the options that --set takes."""
     from live_monitor_adapters import AdapterError, registry
 
     for each in [name] if name else registry.available():
@@ -70,7 +69,10 @@ def adapters(name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="
 
 
 def devices() -> None:
-    """List the sound devices, for mic:DEVICE, --listen-device and the device adapter."""
+    """List the sound devices.
+
+    They are for mic:DEVICE, --listen-device and the device adapter.
+    """
     from live_monitor_adapters import AdapterError
     from live_monitor_adapters.transports import sound
 
@@ -92,7 +94,10 @@ def calibrate(
     seconds: Annotated[float, typer.Option(min=1, max=3600, metavar="S", help="The length of each try.")] = 8,
     as_json: o.Json = False,
 ) -> None:
-    """Measure known delays through our own echo servers, and print the instrument's floor on this machine."""
+    """Measure live-monitor's own timing error on this machine.
+
+    It times known delays through its own echo servers.
+    """
     from live_monitor.cli import calibration
 
     for value in (seconds, *(delay_s or [])):

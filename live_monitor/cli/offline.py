@@ -1,5 +1,7 @@
-"""The commands that read recordings: score, replay and export."""
+"""The commands that read recordings: score, replay, export, report and listening-test."""
 
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,7 +29,10 @@ def score(
     quiet: o.Quiet = False,
     **given: Any,
 ) -> None:
-    """Score what was recorded. Options default to those the run was made with."""
+    """Score a recording, or another tool's log.
+
+    Options default to those the run was made with.
+    """
     from live_monitor import api
     from live_monitor.cli.output import show
 
@@ -45,7 +50,10 @@ def replay(
     quiet: o.Quiet = False,
     **given: Any,
 ) -> None:
-    """Show the live view again from a recording. Options default to those the run was made with."""
+    """Show the live view again from a recording.
+
+    Options default to those the run was made with.
+    """
     from live_monitor import api
     from live_monitor.cli.output import show
 
@@ -72,21 +80,92 @@ def export(
     ] = None,
     **given: Any,
 ) -> None:
-    """Write a run as a SimulEval log, CSV, subtitles, labels or audio."""
+    """Write a run as CSV, subtitles, labels, audio or a log."""
     from live_monitor import api
-    from live_monitor.comparison.naming import checked_names
-    from live_monitor.views import export as formats
-    from live_monitor.views.export import csv_tables
-    from live_monitor.views.export.writing import write
 
-    paths = o.each_run(paths, given, "--name" if name else None)
-    if len(paths) > 1 and to != "csv":
-        raise InputError(f"only csv holds several runs. Export each to {to} by itself.")
-    formats.check_folder(output)
-    if to == "csv":
-        runs = zip(checked_names(paths, name), paths, strict=True)
-        written = write(csv_tables.of_runs({run: api.score(path, **o.arguments(given)) for run, path in runs}), output)
-    else:
-        with api.opened(paths[0], **o.arguments(given)) as result:
-            written = formats.export(result, to, output)
+    written = api.export(paths, output, to=to, names=name, **o.arguments(given))
     print(printable(f"Wrote {counted(len(written), 'file')} to {output}"))
+
+
+@o.reading_runs
+def report(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="RUN...", help="Whatever `score` reads, or a folder of runs. The first is the baseline."
+        ),
+    ],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE.html", help="The page to write.")],
+    audio_mb: Annotated[
+        float,
+        typer.Option(min=0, max=400, metavar="MB", help="The most audio to embed. The worst items get it first."),
+    ] = 10,
+    name: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="What to call a run. Give one for each, in order.")
+    ] = None,
+    anonymise: Annotated[
+        bool, typer.Option("--anonymise", help="Call the runs System A, System B... and hide all that names them.")
+    ] = False,
+    ratings: o.Ratings = None,
+    **given: Any,
+) -> None:
+    """Write one HTML page, with audio, that works offline.
+
+    Options default to those each run was made with.
+    """
+    from live_monitor import api
+
+    paths, sheets = o.runs_and_ratings(paths, ratings)
+    shown = api.report(
+        paths, output, names=name, audio_mb=audio_mb, anonymise=anonymise, ratings=sheets, **o.arguments(given)
+    )
+    print(f"Wrote {printable(str(output))} ({output.stat().st_size / 1e6:.1f} MB).")
+    if anonymise:
+        for real, alias in shown.items():
+            print(f"{alias} is {printable(real)}.")
+
+
+@o.reading_runs
+def listening_test(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Whatever `score` reads, if it has speech.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FOLDER", help="A new folder. Raters get all of it.")
+    ],
+    items: Annotated[int, typer.Option(min=1, metavar="N", help="How many items to draw at random.")] = 20,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="Decides the draw and the orders.")] = 0,
+    **given: Any,
+) -> None:
+    """Write a blind listening test, for people to rate.
+
+    It is a page that works offline. `compare --ratings` reads what raters save.
+    """
+    from rich.console import Console
+
+    from live_monitor import api
+    from live_monitor.opinion import making
+    from live_monitor.views.export import Files, check_folder, write
+    from live_monitor.views.terminal import print_warning
+
+    arguments = o.arguments(given)
+    named = api.named_runs(runs, None, arguments)
+    names, runs = list(named), [run for run in named.values() if isinstance(run, Path)]
+    making.check_size(len(runs), items)
+    check_folder(output)
+    if output.is_dir() and any(output.iterdir()):
+        raise InputError(f"{output} is not empty, and raters would get all that is in it. Give -o a new folder.")
+    notices = Console(stderr=True)
+    with notices.status("Making the test"), ExitStack() as stack:
+        results = [stack.enter_context(api.opened(run, **arguments)) for run in runs]
+        renditions = {source: clip for run in runs for source, clip in making.renditions_at(run, arguments).items()}
+        test = making.make(results, names, renditions, items, seed)
+    files: Files = {f"{name}.wav": partial(bytes, wav) for name, wav in test.audio.items()}
+    write(files, output / "audio")
+    [page] = write({"index.html": test.page}, output)
+
+    for warning in test.warnings:
+        print_warning(warning, notices)
+    print(
+        f"Wrote {printable(str(page))}: {counted(len(test.design.trials), 'item')} and {counted(test.clips, 'clip')}, "
+        f"about {counted(test.minutes, 'minute')} for a rater.\n"
+        "Send raters the whole folder, and keep the runs. Then give the files that raters save to `compare --ratings`."
+    )

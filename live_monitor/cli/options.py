@@ -3,20 +3,35 @@
 import inspect
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from dataclasses import Field, dataclass
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from live_monitor.errors import InputError
 from live_monitor.settings import OPENING, OUTPUT, Groups, options_of
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
+
+_HELP_ALL = "--help-all"
+# The options that `--help` shows, in order. A command that is not here shows all of its own.
+_COMMON = {
+    "demo": "--source-lang --ref-file --listen --output --verbose --json",
+    "run": "--lang --source-lang --ref-file --adapter --set --limit --repeat --budget --output --verbose --json",
+    "watch": "--lang --source-lang --set --every --keep --budget --webhook --prometheus --settings --output",
+    "replay": "--speed --listen --verbose",
+    "score": "--lang --source-lang --ref-file --segments --asr --metric --budget --verbose --json",
+    "compare": "--format --name --show --fail-on-worse --rank --figure",
+    "report": "--output --name --anonymise --audio-mb",
+    "listening-test": "--output --items --seed",
+    "export": "--to --output --name",
+}
 
 Json = Annotated[bool, typer.Option("--json", help="Only the result, as JSON, on stdout.", rich_help_panel=OUTPUT)]
 Junit = Annotated[
@@ -47,15 +62,45 @@ class Printing:
 
 
 class Command(TyperCommand):
-    """Refuses two values for an option that takes one. Left to itself, Typer keeps the last."""
+    """Has a short `--help` and a whole `--help-all`, and refuses two values for an option that takes one."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [
+            "[OPTIONS]",
+            *(each.metavar for each in self.params if isinstance(each, TyperArgument) and each.metavar),
+        ]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """A plain section for each group of options. Drawing them in Rich's panels takes twice as long."""
+        options = [each for each in self.get_params(ctx) if isinstance(each, TyperOption) and not each.hidden]
+        sections: dict[str, list[Any]] = defaultdict(list)
+        for each in self.params:
+            if isinstance(each, TyperArgument) and each.metavar:
+                sections["Arguments"].append((each.metavar, each.help))
+        common = [] if ctx.meta.get(_HELP_ALL) else _COMMON.get(self.name or "", "").split()
+        by_flag = {flag: each for each in options for flag in each.opts}
+        for each in [by_flag[flag] for flag in common] or options:
+            sections["Options" if common else each.rich_help_panel or "Options"].append(each.get_help_record(ctx))
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+        if common:
+            formatter.write_paragraph()
+            formatter.write_text(f"{_HELP_ALL} shows every option.")
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Left to itself, Typer keeps the last of two values."""
         parser = self.make_parser(ctx)
+        parser.add_option(
+            cast(TyperOption, self.get_help_option(ctx)), [_HELP_ALL], _HELP_ALL, "store_const", const=True
+        )
         single = [copy(each) for each in self.params if isinstance(each, TyperOption) and not each.multiple]
         for option in single:
             option.multiple = True
             option.add_to_parser(parser, ctx)
         typed, _, _ = parser.parse_args(list(args))
+        if typed.get(_HELP_ALL):
+            ctx.meta[_HELP_ALL], args = True, ["--help"]
         for option in single:
             if len(set(typed.get(option.name or "", []))) > 1:
                 # The values are not repeated, as a webhook's address is its key.
@@ -131,26 +176,11 @@ def arguments(given: dict[str, Any]) -> dict[str, Any]:
     return found | {name: parse(found[name]) for name, (_, parse) in _PARSED.items() if name in found}
 
 
-def each_run(paths: list[Path], given: dict[str, Any], in_order_for: str | None = None) -> list[Path]:
-    """A folder of several systems stands for their runs.
-
-    Calls that began together do not show which system was given first, so an option that depends on that is refused.
-    """
-    from live_monitor.running.folder import runs_in
-
-    if given.get("test_set"):  # each is then a folder of translations
-        return paths
-    runs = [run for path in paths for run in runs_in(path)]
-    if in_order_for and len(runs) > len(paths):
-        raise InputError(f"{in_order_for} depends on the order of the runs. Give each: {' '.join(map(str, runs))}")
-    return runs
-
-
 def runs_and_ratings(paths: list[Path], ratings: list[Path] | None) -> tuple[list[Path], list[Path]]:
     """An option takes one value, so the rest of `--ratings FILE...` arrives among the runs."""
     if not ratings:
         return paths, []
-    from live_monitor.opinion.returns import holds_ratings, rating_files
+    from live_monitor.opinion.ratings import holds_ratings, rating_files
 
     more = [path for path in paths if holds_ratings(path)]
     return [path for path in paths if path not in more], rating_files([*ratings, *more])

@@ -46,7 +46,7 @@ def read(path: Path, groups: Groups) -> dict[str, Any]:
             value = _as_argument(path, options[name], value)
         else:
             close = get_close_matches(name, [*options, *_OF_THE_COMMAND], 1)
-            hint = f"Did you mean {close[0]}?" if close else "Keys are named as the options in --help."
+            hint = f"Did you mean {close[0]}?" if close else "Keys are named as the options in --help-all."
             raise InputError(f"{path} has an unknown key, {key!r}. {hint}")
         is_path = name == "junit" or (name in options and options[name].type == Path | None)
         found[name] = _beside(path, value) if is_path and isinstance(value, str) else value

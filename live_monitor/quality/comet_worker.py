@@ -43,7 +43,7 @@ def _exit_with_parent(pipe: int) -> None:
 
 
 if __name__ == "__main__":
-    # As in system/children.py, the parent's pipe is moved off stdin. Nobody reads stdout.
+    # As in host/children.py, the parent's pipe is moved off stdin. Nobody reads stdout.
     threading.Thread(target=_exit_with_parent, args=[os.dup(0)], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from live_monitor.cli.options import each_run
+from live_monitor.api import named_runs
 from live_monitor.errors import InputError
 from live_monitor.running.folder import runs_in
 from testkit.recordings import write_recording
@@ -31,9 +31,9 @@ def test_one_run_stands_for_itself_whatever_else_it_holds(tmp_path):
 
 def test_translations_and_logs_are_not_taken_for_a_run_that_lies_among_them(tmp_path):
     record(tmp_path / "old", 10)
-    assert each_run([tmp_path], {"test_set": tmp_path / "set.jsonl"}) == [tmp_path]
+    assert list(named_runs(tmp_path, None, {"test_set": tmp_path / "set.jsonl"}).values()) == [tmp_path]
     (tmp_path / "instances.log").touch()
-    assert each_run([tmp_path], {}) == [tmp_path]
+    assert list(named_runs(tmp_path, None, {}).values()) == [tmp_path]
 
 
 def test_a_system_whose_turn_never_came_is_not_passed_over(command, save, tmp_path):

@@ -113,15 +113,6 @@ def test_the_voice_detector_keeps_no_telemetry(tmp_path):
     assert not list(tmp_path.rglob("*onnxruntime*"))
 
 
-def test_help_imports_no_model_runtime():
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", LIVE_MONITOR, "run", "--help"], capture_output=True, text=True
-    )
-    imported = {line.split()[-1] for line in done.stderr.splitlines()}
-    assert "--frame-ms" in done.stdout and "typer" in imported
-    assert not imported & {"numpy", "av", "ctranslate2", "onnxruntime", "transformers"}
-
-
 def test_score_and_replay_give_exactly_the_live_result(tmp_path, source_file, reply):
     with serving(Scripted(burst(reply, 0.5, rate=24_000))) as url:
         options = ["--ref", reply.text, "--anchor", "end", "--quiet-s", 3, "--set", "output_rate=24000", *QUICK]

@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pytest
 from pydantic import TypeAdapter
 
-from live_monitor import InputError, scoring
+from live_monitor import InputError, opened
 from live_monitor.cache import Cache
 from live_monitor.running import folder, runner
 from live_monitor.running.planning import plan
@@ -62,7 +62,7 @@ def test_a_key_is_in_no_run_folder_report_export_or_log(tmp_path, source_file, r
     assert done[0].returncode == 3 and "goodbye ***" in done[0].stderr
 
     done.append(live_monitor("report", run, "-o", tmp_path / "report.html"))
-    with scoring.opened(run) as result:
+    with opened(run) as result:
         assert "You said ***" in result.to_json()
         for name in FORMATS.keys() - {"simuleval"}:
             assert export(result, name, tmp_path / name)
@@ -101,7 +101,7 @@ def files_with(secrets, top, *printed):
 
 def report_and_export(run, into):
     done = live_monitor("report", run, "-o", into / "report.html")
-    with scoring.opened(run) as result:
+    with opened(run) as result:
         (into / "scored.json").write_text(result.to_json())
         for name in FORMATS.keys() - {"simuleval"}:
             export(result, name, into / name)

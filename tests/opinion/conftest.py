@@ -3,7 +3,7 @@ from contextlib import nullcontext
 import pytest
 
 from live_monitor import api
-from live_monitor.cli.listening_test import listening_test
+from live_monitor.cli.offline import listening_test
 from live_monitor.opinion.making import make, renditions_at
 from testkit.speech import sentences, silence
 from tests.opinion.runs import run

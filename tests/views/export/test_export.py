@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from live_monitor import metrics, scoring
+from live_monitor import metrics, opened
 from live_monitor.errors import InputError
 from live_monitor.result import Word
 from live_monitor.views.export import FORMATS, export
@@ -215,6 +215,6 @@ def test_the_command_exports_a_real_recording(tmp_path, source, reply):
     assert (done.returncode, done.stdout) == (0, f"Wrote 3 files to {tmp_path / 'out'}\n")
     line = json.loads((tmp_path / "out" / "instances.log").read_text())
     laal_ms = metrics.laal(line["delays"], line["source_length"], len(line["reference"].split(" ")))
-    with scoring.opened(run, asr="tiny") as result:
+    with opened(run, asr="tiny") as result:
         assert laal_ms / 1000 == pytest.approx(result.summary.laal_s, abs=1e-5)
         assert all(export(result, to, tmp_path / to) for to in FORMATS)
