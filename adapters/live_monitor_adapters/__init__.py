@@ -1,12 +1,11 @@
 """Transports and wire protocols: how live-monitor reaches a system under test."""
 
-from live_monitor_adapters.base import Adapter, AdapterError, Languages, Link, NetworkOptions, Options
+from live_monitor_adapters.base import Adapter, AdapterError, Link, NetworkOptions, Options
 from live_monitor_adapters.events import (
     Audio,
     Cancel,
     Captions,
     Finished,
-    Network,
     Note,
     Problem,
     Ready,
@@ -16,7 +15,6 @@ from live_monitor_adapters.events import (
     Revision,
     Text,
 )
-from live_monitor_adapters.registry import choose
 from live_monitor_adapters.transports.websocket import WebSocketAdapter
 from live_monitor_adapters.wire import JsonWire, Wire
 
@@ -28,9 +26,7 @@ __all__ = [
     "Captions",
     "Finished",
     "JsonWire",
-    "Languages",
     "Link",
-    "Network",
     "NetworkOptions",
     "Note",
     "Options",
@@ -43,5 +39,4 @@ __all__ = [
     "Text",
     "WebSocketAdapter",
     "Wire",
-    "choose",
 ]

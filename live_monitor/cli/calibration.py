@@ -18,7 +18,7 @@ from live_monitor.result import Spread
 from live_monitor.running.planning import Plan
 from live_monitor.running.probe.process import Probe
 from live_monitor.settings import PacingSettings, Settings
-from live_monitor_adapters import choose
+from live_monitor_adapters.registry import choose
 
 Transport = Literal["websocket", "webrtc"]
 TRANSPORTS: tuple[Transport, ...] = ("websocket", "webrtc")

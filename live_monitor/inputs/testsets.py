@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 from live_monitor.errors import InputError
-from live_monitor.inputs import annotations, files, media, names, segments, tables
+from live_monitor.inputs import annotations, corpora, files, manifests, media, names, segments, tables
 from live_monitor.inputs.entries import Annotations, Clip, Entry
-from live_monitor.inputs.layouts import corpora, manifests
-from live_monitor.inputs.layouts.manifests import references_beside
-from live_monitor.inputs.layouts.request import Request, direction, entry_of, folder_name, media_in
+from live_monitor.inputs.manifests import references_beside
+from live_monitor.inputs.request import Request, direction, entry_of, folder_name, media_in
 from live_monitor.languages import KNOWN, UNSPACED, language_of, written_units
 from live_monitor.settings import References
 

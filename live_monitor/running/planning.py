@@ -39,7 +39,9 @@ from live_monitor.settings import (
     as_json,
     layered,
 )
-from live_monitor_adapters import Adapter, Languages, choose
+from live_monitor_adapters import Adapter
+from live_monitor_adapters.base import Languages
+from live_monitor_adapters.registry import choose
 from live_monitor_adapters.transports import network, sound
 from live_monitor_adapters.urls import public_url
 

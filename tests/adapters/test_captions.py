@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import live_monitor
 from live_monitor.analysis.captions import TextStream
 from live_monitor.languages import units
-from live_monitor_adapters import Captions, Revision, Text, choose
+from live_monitor_adapters import Captions, Revision, Text
+from live_monitor_adapters.registry import choose
 from testkit.recordings import ns, write_recording
 from testkit.speech import Script, silence
 

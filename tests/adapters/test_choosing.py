@@ -6,7 +6,9 @@ import tomllib
 
 import pytest
 
-from live_monitor_adapters import AdapterError, Languages, choose, registry
+from live_monitor_adapters import AdapterError, registry
+from live_monitor_adapters.base import Languages
+from live_monitor_adapters.registry import choose
 from testkit import services
 from testkit.command import live_monitor
 from testkit.speech import Script, burst

@@ -11,7 +11,8 @@ from websockets.frames import CLOSE, Close, Frame
 
 from live_monitor.cli.systems.server import Connection as Served
 from live_monitor.cli.systems.server import echo
-from live_monitor_adapters import AdapterError, choose
+from live_monitor_adapters import AdapterError
+from live_monitor_adapters.registry import choose
 from live_monitor_adapters.transports.websocket import Connection
 from testkit.servers import serving
 

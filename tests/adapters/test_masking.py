@@ -8,9 +8,10 @@ from collections import Counter
 import pytest
 
 from live_monitor.cli.options import adapter_options
-from live_monitor_adapters import AdapterError, choose, registry
+from live_monitor_adapters import AdapterError, registry
 from live_monitor_adapters.blanking import Blanker
 from live_monitor_adapters.masking import masked, masked_options
+from live_monitor_adapters.registry import choose
 from live_monitor_adapters.urls import public_url
 from testkit.secrets import random_secret
 

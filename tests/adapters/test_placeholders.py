@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from live_monitor_adapters import AdapterError, Languages
+from live_monitor_adapters import AdapterError
+from live_monitor_adapters.base import Languages
 from live_monitor_adapters.registry import choose
 
 URL = "ws://127.0.0.1:9/live"

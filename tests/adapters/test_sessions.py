@@ -5,7 +5,9 @@ import json
 import pytest
 
 from live_monitor.cli.options import adapter_options
-from live_monitor_adapters import AdapterError, Languages, Reply, choose
+from live_monitor_adapters import AdapterError, Reply
+from live_monitor_adapters.base import Languages
+from live_monitor_adapters.registry import choose
 from testkit.probing import record
 from testkit.servers import Scripted, serving
 from testkit.speech import Script, silence

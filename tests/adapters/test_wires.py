@@ -5,8 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from live_monitor_adapters import AdapterError, Audio, Languages, Note, Problem, Ready, Revision, Text, choose
+from live_monitor_adapters import AdapterError, Audio, Note, Problem, Ready, Revision, Text
 from live_monitor_adapters.audio.opus import LOOK_AHEAD_NS, OggReader, OggWriter, OpusDecoder, OpusEncoder
+from live_monitor_adapters.base import Languages
+from live_monitor_adapters.registry import choose
 from live_monitor_adapters.services.qwen import QwenWire, session_for
 from live_monitor_adapters.transports.rtc.engine import Packet, Reassembler
 from live_monitor_adapters.transports.sound import SampleClock

@@ -6,7 +6,8 @@ from statistics import median
 
 import pytest
 
-from live_monitor_adapters import AdapterError, Note, choose
+from live_monitor_adapters import AdapterError, Note
+from live_monitor_adapters.registry import choose
 from testkit.command import served
 from testkit.http_services import Rtc, serving_http
 from testkit.turn import PASSWORD, coturn, echo_errors_ms, needs_coturn

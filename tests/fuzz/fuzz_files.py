@@ -14,7 +14,8 @@ from live_monitor.metrics import budgets
 from live_monitor.metrics.text_quality import normalised_pair
 from live_monitor.running.planning import plan
 from live_monitor.settings import MEASURING, References, layered
-from live_monitor_adapters import AdapterError, choose
+from live_monitor_adapters import AdapterError
+from live_monitor_adapters.registry import choose
 from live_monitor_adapters.transports import network
 from live_monitor_adapters.urls import public_url
 from testkit.speech import hiss

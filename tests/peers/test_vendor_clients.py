@@ -11,7 +11,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from live_monitor_adapters import Languages
+from live_monitor_adapters.base import Languages
 from live_monitor_adapters.services.azure import context_for
 from testkit.azure_service import Azure
 from testkit.command import program

@@ -18,7 +18,8 @@ from live_monitor.host.timers import Clock, punctual_loop
 from live_monitor.running.probe.call import Call
 from live_monitor.running.probe.pacing import Feed, FileFeed, LoopWatch, MicrophoneFeed
 from live_monitor.running.probe.process import PROBE_FAILED, Finished, Job, Order
-from live_monitor_adapters import Languages, choose
+from live_monitor_adapters.base import Languages
+from live_monitor_adapters.registry import choose
 from live_monitor_replay import Reader, Tick, Writer
 
 CROWDED_FLUSH_INTERVAL_S = 0.25

@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from live_monitor.errors import InputError
-from live_monitor.inputs import annotations, files, media, names, segments, spoken, tables
+from live_monitor.inputs import annotations, files, manifests, media, names, segments, spoken, tables
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.files import Lines
-from live_monitor.inputs.layouts import manifests
-from live_monitor.inputs.layouts.request import (
+from live_monitor.inputs.request import (
     Locator,
     Request,
     above,

@@ -11,7 +11,7 @@ from live_monitor.errors import InputError
 from live_monitor.inputs import files, media, names, parquet, spoken, tables
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.files import Lines
-from live_monitor.inputs.layouts.request import Locator, Request, above, direction, entry_of, language
+from live_monitor.inputs.request import Locator, Request, above, direction, entry_of, language
 from live_monitor.inputs.tables import AUDIO, LANG, REFERENCE, RENDITIONS, SOURCE_LANG, TARGET_LANG, TRANSCRIPT
 from live_monitor.languages import KNOWN
 

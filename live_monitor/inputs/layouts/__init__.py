@@ -1,1 +1,0 @@
-"""One reader for each way that test sets are laid out."""
