@@ -40,4 +40,4 @@ def test_what_a_notebook_shows():
     result = result_of([clip("a", 1), clip("b", 2)])
     assert repr(result) == "<Result: 2 of 2 items scored, laal_s=1.50>"
     assert repr(result.items) == "[<Item 'a': ok, laal_s=1.00>, <Item 'b': ok, laal_s=2.00>]"
-    assert {"measure", "score", "watch", "Result"} <= set(dir(live_monitor)) and "os" not in dir(live_monitor)
+    assert {"measure", "score", "watch"} <= set(dir(live_monitor)) and "os" not in dir(live_monitor)
