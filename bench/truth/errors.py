@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from bench.truth.corpus import Case
 from testkit.truth import end_errors, start_errors
@@ -39,12 +40,7 @@ def word_error_rate(texts, truths):
     edits = count = 0
     for pair in zip(texts, truths, strict=True):
         heard, true = (re.findall(r"\w+", text.lower()) for text in pair)
-        costs = list(range(len(true) + 1))
-        for word in heard:
-            above, costs = costs, [costs[0] + 1]
-            for index, wanted in enumerate(true):
-                costs.append(min(above[index] + (word != wanted), above[index + 1] + 1, costs[-1] + 1))
-        edits, count = edits + costs[-1], count + len(true)
+        edits, count = edits + Levenshtein.distance(heard, true), count + len(true)
     return f"{100 * edits / count:.1f}"
 
 

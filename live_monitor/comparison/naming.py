@@ -58,15 +58,6 @@ def hidden_names(names: Sequence[str]) -> list[str]:
     ]
 
 
-def checked_names(paths: Sequence[Path], given: Sequence[str] | None) -> list[str]:
-    """The names that were given, or else those of the paths. Raises an InputError if a run is not there."""
-    names = list(given or run_names(paths))
-    check_names(names, len(paths))
-    if absent := [str(path) for path in paths if not path.exists()]:
-        raise InputError(f"there is no {' and no '.join(absent)}. Give the folder of each run.")
-    return names
-
-
 def check_pair(runs: int) -> None:
     if runs < 2:
         raise InputError("a comparison needs two runs or more. Give the baseline first, then the others.")

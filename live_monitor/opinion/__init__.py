@@ -1,7 +1,6 @@
 """Blind listening tests: the page that raters get, and the scores from their ratings. See docs/listening-tests.md."""
 
-from live_monitor.opinion.ratings import rating_files
 from live_monitor.opinion.scoring import Opinions, scores
 from live_monitor.opinion.wording import Table, table
 
-__all__ = ["Opinions", "Table", "rating_files", "scores", "table"]
+__all__ = ["Opinions", "Table", "scores", "table"]

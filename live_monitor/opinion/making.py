@@ -1,4 +1,7 @@
-"""Make a test from runs: draw its items, cut its clips, and fill in the page."""
+"""Make a test from runs: draw its items, cut its clips, and fill in the page.
+
+A source, an output and a person's rendition are all cut and levelled the same way, by ITU-R BS.1770's loudness.
+"""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -7,17 +10,18 @@ from importlib.resources import files
 from pathlib import Path
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
 
 from live_monitor import settings
-from live_monitor.audio import ASR_RATE
+from live_monitor.audio import ASR_RATE, Samples, asr_samples, from_pcm, to_pcm, wav_bytes
 from live_monitor.comparison.cautions import SAME_LENGTH_S
 from live_monitor.errors import InputError
 from live_monitor.findings import Finding, warning
 from live_monitor.inputs.discovery import inputs_at
 from live_monitor.inputs.entries import Clip
+from live_monitor.inputs.media import decode_clip
 from live_monitor.languages import counted
-from live_monitor.opinion import clips
 from live_monitor.opinion.design import (
     MAX_ITEMS,
     MAX_RUNS,
@@ -31,7 +35,9 @@ from live_monitor.opinion.design import (
     seal,
 )
 from live_monitor.opinion.ratings import RATINGS_FORMAT
+from live_monitor.quality.sample import Sample
 from live_monitor.result import Result, Scored
+from live_monitor.speech.stream import find_speech
 from live_monitor.wording import in_words
 from live_monitor_replay import read_header
 
@@ -102,14 +108,14 @@ def make(
     unplayed = dict.fromkeys(names, 0)
     for item in chosen:
         scored = [run[item] for run in runs]
-        wavs = [clips.output_wav(each) if each.item.complete else None for each in scored]
+        wavs = [output_wav(each) if each.item.complete else None for each in scored]
         for name, wav in zip(names, wavs, strict=True):
             unplayed[name] += wav is None
         human = None
         if any(wavs):  # alone, a rendition would not be hidden
             audio[item] = _source(scored)
             rendition = renditions.get(scored[0].item.source_id)
-            human = clips.rendition_wav(rendition) if rendition else None
+            human = rendition_wav(rendition) if rendition else None
             checks += human is not None
         audio |= {_clip_id(item, wav): wav for wav in [*wavs, human] if wav}
         trials.append(_trial(item, scored, [_clip_id(item, wav) for wav in wavs], _clip_id(item, human)))
@@ -143,7 +149,7 @@ def _source(scored: Sequence[Scored]) -> bytes:
     if max(lengths_s) - min(lengths_s) > SAME_LENGTH_S:
         raise InputError(f"the source of {name} differs in length between runs. Run each system on the same test set.")
     for _, each in sorted(copies, key=lambda copy: -copy[0].sample_rate):
-        if wav := clips.source_wav(each):
+        if wav := source_wav(each):
             return wav
     raise InputError(f"no run has speech in the source of {name}, and raters must hear it. Check the test set's audio.")
 
@@ -158,3 +164,89 @@ def _trial(item: str, scored: Sequence[Scored], outputs: Sequence[str], renditio
     for own, output in zip(map(fingerprint, scored), outputs, strict=True):
         seals += [seal(own, "output", output), seal(own, "rendition", rendition)]
     return Trial(item=item, clips=sorted({*outputs, rendition} - {NO_CLIP}), seals=sorted(seals))
+
+
+LOUDNESS_LUFS = -26
+"""Low enough that the peaks of speech fit."""
+MAX_CLIP_S = 120
+_MARGIN_S = 0.1
+_FADE_S = 0.02
+_SILENCE_S = 0.15
+
+
+def source_wav(scored: Scored) -> bytes | None:
+    return _wav(_tracks(scored)[0], scored.item.source_speech)
+
+
+def output_wav(scored: Scored) -> bytes | None:
+    """As it was heard, pauses and all. A greeting may name its system, and a leak has the speaker's own voice."""
+    heard = _tracks(scored)[1].copy()
+    for phrase in scored.item.announcements:
+        heard[max(0, asr_samples(phrase.start_s)) : max(0, asr_samples(phrase.end_s))] = 0
+    return _wav(heard, scored.item.heard_speech)
+
+
+def rendition_wav(clip: Clip) -> bytes | None:
+    pcm = decode_clip(clip, ASR_RATE)
+    return _wav(from_pcm(pcm), find_speech(pcm, ASR_RATE))
+
+
+def _tracks(scored: Scored) -> tuple[Samples, Samples]:
+    return Sample(scored.item, scored.language, recording=scored.recording, settings=scored.settings).tracks()
+
+
+def _wav(audio: Samples, speech_s: Sequence[tuple[float, float]]) -> bytes | None:
+    """From just before the first speech to just after the last, since a wait would tell of the system's lag."""
+    if not speech_s:
+        return None
+    start, end = asr_samples(speech_s[0][0] - _MARGIN_S), asr_samples(speech_s[-1][1] + _MARGIN_S)
+    length = min(end - start, asr_samples(MAX_CLIP_S))
+    cut = np.pad(audio[max(0, start) :][:length], (max(0, -start), length))[:length]
+    from_edge = np.minimum(np.arange(length), np.arange(length)[::-1])
+    faded = (cut * np.minimum(1, from_edge / asr_samples(_FADE_S))).astype(np.float32)
+    levelled = at_loudness(np.pad(faded, asr_samples(_SILENCE_S)), ASR_RATE, LOUDNESS_LUFS)
+    return None if levelled is None else wav_bytes(to_pcm(levelled), ASR_RATE)
+
+
+# K-weighting: a shelf for the head, then a high-pass. The standard gives these coefficients, for 48 kHz.
+_FILTER_RATE = 48_000
+_FILTERS = (
+    ((1.53512485958697, -2.69169618940638, 1.19839281085285), (1, -1.69065929318241, 0.73248077421585)),
+    ((1, -2, 1), (1, -1.99004745483398, 0.99007225036621)),
+)
+_OFFSET_DB = -0.691
+_ABSOLUTE_GATE_LUFS = -70
+_RELATIVE_GATE_DB = -10
+_STEPS_PER_S = 10
+_STEPS_PER_BLOCK = 4
+
+
+def loudness_lufs(samples: Samples, rate: int) -> float | None:
+    """None for silence, and for less than one block of 400 ms. `rate` is at most 48 kHz."""
+    step = rate // _STEPS_PER_S
+    if (steps := len(samples) // step) < _STEPS_PER_BLOCK:
+        return None
+    step_powers = (_weighted(samples, rate)[: steps * step].reshape(steps, step) ** 2).mean(axis=1, dtype=np.float64)
+    powers = np.convolve(step_powers, np.full(_STEPS_PER_BLOCK, 1 / _STEPS_PER_BLOCK), "valid")
+    powers = powers[powers > 10 ** ((_ABSOLUTE_GATE_LUFS - _OFFSET_DB) / 10)]
+    if not len(powers):
+        return None
+    powers = powers[powers > powers.mean() * 10 ** (_RELATIVE_GATE_DB / 10)]
+    return _OFFSET_DB + 10 * float(np.log10(powers.mean()))
+
+
+def at_loudness(samples: Samples, rate: int, target_lufs: float) -> Samples | None:
+    """One gain for the whole clip. None if it has no loudness."""
+    for _ in range(2):  # the first gain can move blocks across the absolute gate
+        if (found_lufs := loudness_lufs(samples, rate)) is None:
+            return None
+        samples = samples * np.float32(10 ** ((target_lufs - found_lufs) / 20))
+    return samples
+
+
+def _weighted(samples: Samples, rate: int) -> Samples:
+    """Filtered through the spectrum, where the response of 48 kHz serves any lower rate."""
+    size = 1 << (len(samples) + rate // 4).bit_length()  # with room for the filters to ring out
+    z = np.exp(2j * np.pi * np.fft.rfftfreq(size, 1 / rate) / _FILTER_RATE)
+    response = np.prod([np.polyval(above, z) / np.polyval(below, z) for above, below in _FILTERS], axis=0)
+    return np.fft.irfft(np.fft.rfft(samples, size) * response)[: len(samples)].astype(np.float32)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
 
 from live_monitor.languages import UNSPACED, simplified, written_units
 
-# Letters are aligned a block at a time, and the first half of each is kept, so that the cost is linear.
-_BLOCK_LETTERS = 2000
 # Two unrelated texts in one language share about a third of their letters, in the best alignment.
 _LEAST_SHARED = 0.55
 # A text that is much shorter or longer is of only a part of the speech. Numbers may be in digits on one side.
@@ -26,7 +25,7 @@ def timed_text(text: str, language: str, recognised: Sequence[Timed]) -> list[Ti
     given, heard = [_letters(word) for word in written], [_letters(word) for word, _, _ in recognised]
     if not (given and heard):
         return None
-    places, shared = _aligned(np.concatenate(given), np.concatenate(heard))
+    places, shared = _aligned("".join(given), "".join(heard))
     fewer, more = sorted(sum(map(len, side)) for side in (given, heard))
     if shared < _LEAST_SHARED * more or fewer < _LEAST_LENGTH * more - _SPARE_LETTERS:
         return None
@@ -40,54 +39,17 @@ def timed_text(text: str, language: str, recognised: Sequence[Timed]) -> list[Ti
     ]
 
 
-def _letters(word: str) -> NDArray[np.intp]:
+def _letters(word: str) -> str:
     """Without case, accents or punctuation. A word always has one, so that it has a place."""
-    plain = [ord(letter) for letter in unicodedata.normalize("NFKD", simplified(word).casefold()) if letter.isalnum()]
-    return np.array(plain or [0], np.intp)
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", simplified(word).casefold()))) or " "
 
 
-def _aligned(given: NDArray[np.intp], heard: NDArray[np.intp]) -> tuple[NDArray[np.intp], int]:
+def _aligned(given: str, heard: str) -> tuple[NDArray[np.intp], int]:
     """How many heard letters come before each given one and before the end, and how many letters are the same."""
-    places, shared, done, place = np.full(len(given) + 1, len(heard)), 0, 0, 0
-    while done < len(given) and place < len(heard):
-        one, other = given[done : done + _BLOCK_LETTERS], heard[place : place + _BLOCK_LETTERS]
-        whole = done + len(one) == len(given) and place + len(other) == len(heard)
-        for row, column, same in _path(one, other, whole):
-            if not whole and max(row, column) >= _BLOCK_LETTERS // 2:
-                break
-            places[done + row], shared = place + column, shared + same
-        done, place = done + row, place + column
-        if whole:
-            break
+    places, shared = np.zeros(len(given) + 1, np.intp), 0
+    for step in Levenshtein.opcodes(given, heard):
+        count = step.src_end - step.src_start
+        places[step.src_start : step.src_end] = step.dest_start + np.arange(count) * (step.tag != "delete")
+        shared += count * (step.tag == "equal")
     places[-1] = min(len(heard), places[-2] + 1)
     return places, shared
-
-
-def _path(one: NDArray[np.intp], other: NDArray[np.intp], whole: bool) -> list[tuple[int, int, bool]]:
-    """The cells of the best alignment, and whether their letters pair up. Unless `whole`, one side may end early.
-
-    A pair of like letters earns 2, a pair of unlike ones costs 1, and so does a letter that is left out.
-    """
-    columns = np.arange(len(other) + 1, dtype=np.int16)
-    gains = np.where(one[:, None] == other, np.int16(2), np.int16(-1))
-    totals = np.empty((len(one) + 1, len(other) + 1), np.int16)
-    totals[0] = -columns
-    for row in range(len(one)):
-        reached = totals[row] - 1
-        np.maximum(reached[1:], totals[row, :-1] + gains[row], out=reached[1:])
-        totals[row + 1] = np.maximum.accumulate(reached + columns) - columns
-    row, column = len(one), len(other)
-    if not whole:
-        ends = (row, int(totals[row].argmax())), (int(totals[:, column].argmax()), column)
-        row, column = max(ends, key=lambda cell: totals[cell])
-    cells = [(row, column, False)]
-    while row or column:
-        paired = row and column and totals[row, column] == totals[row - 1, column - 1] + gains[row - 1, column - 1]
-        if paired:
-            row, column = row - 1, column - 1
-        elif row and totals[row, column] == totals[row - 1, column] - 1:
-            row -= 1
-        else:
-            column -= 1
-        cells.append((row, column, bool(paired and gains[row, column] > 0)))
-    return cells[::-1]

@@ -20,7 +20,7 @@ from prometheus_client import (
 
 from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.analysis.snapshot import Snapshot
-from live_monitor.catalogue import OVER_THE_CORPUS
+from live_monitor.catalogue import KINDS, OVER_THE_CORPUS
 from live_monitor.errors import InputError
 from live_monitor.result import Budget, Item, Segment
 from live_monitor.watching.watch_events import AlertKind, Status, duration
@@ -80,16 +80,6 @@ CONNECT_BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 1
 HEALTH_PATH = "/healthz"
 _OF_THE_OUTPUT = ("no_speech", "no_audio", "no_text", "untranslated", "wrong_language", "no_translation", "sample_rate")
 ERRORS = ("connection", "deadline", *_OF_THE_OUTPUT, "instrument", "webhook")
-_WINDOWED = {
-    "word_lag_s": ("word_lag_median_seconds", "The median word lag over the window."),
-    "word_lag_p90_s": ("word_lag_p90_seconds", "The word lag that 9 words in 10 were within, over the window."),
-    "word_lag_drift_s_per_min": (
-        "word_lag_drift_seconds_per_minute",
-        "Its drift within the window's calls.",
-    ),
-    "linked_share": ("linked_ratio", "The share of the source's words that were linked, in the window's ended calls."),
-    "coverage": ("coverage_ratio", "The share of the window's sentences that were translated."),
-}
 _QUANTITIES = {
     "send_lateness": "How late the probe began its sends",
     "loop_lag": "How late the probe's loop woke",
@@ -154,7 +144,7 @@ class Exporter:
         )
         self._lag = gauge("lag_seconds", "The lag now. It climbs while source speech goes unanswered.")
         self._word_lag = gauge("word_lag_seconds", "The word lag now. It climbs while source speech goes unanswered.")
-        self._windowed = {name: gauge(*about) for name, about in _WINDOWED.items()}
+        self._windowed = {name: gauge(*kind.gauge) for name, kind in KINDS.items() if kind.gauge}
         quality = gauge("quality_score", "The quality of the window's calls, on the metric's own scale.", "metric")
         for name in (*OVER_THE_CORPUS, *optional):
             self._windowed[name] = quality.labels(name)

@@ -9,7 +9,8 @@ import sacrebleu
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from live_monitor.comparison import Comparison, compare, intervals, run_names
+from live_monitor.comparison import Comparison, compare, intervals
+from live_monitor.comparison.naming import run_names
 from live_monitor.errors import InputError
 from live_monitor.metrics.statistics import t_quantile
 from live_monitor.result import Verdict

@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from live_monitor.comparison import Ranking, anonymous_names, compare, rank
-from live_monitor.comparison.naming import hidden_names
+from live_monitor.comparison import Ranking, compare, rank
+from live_monitor.comparison.naming import anonymous_names, hidden_names
 from live_monitor.errors import InputError
 from testkit.results import clip, result_of
 from testkit.trials import TRUE_RANKS, entrants

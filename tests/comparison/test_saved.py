@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import live_monitor
-from live_monitor.comparison import compare, run_names
+from live_monitor.comparison import compare
+from live_monitor.comparison.naming import run_names
 from live_monitor.errors import InputError
 from live_monitor.running.saved import read_result, saved_result
 from testkit.results import result_of, simulated, talk

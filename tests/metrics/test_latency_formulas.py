@@ -7,6 +7,7 @@ import pytest
 
 from live_monitor import metrics
 from live_monitor.languages import units
+from live_monitor.metrics.lagging import play_times
 from testkit import ROOT
 
 GOLDEN = [json.loads(line) for line in (ROOT / "tests/data/latency-golden.jsonl").open()]
@@ -86,7 +87,7 @@ def test_packet_formulas_equal_simuleval(case):
         seconds(case["input"]["chunk_durations_ms"]),
     )
     expected = case["expected"]["simuleval_in_memory"]
-    times = metrics.play_times(arrivals, durations)
+    times = play_times(arrivals, durations)
     end_offset = metrics.audio_end_offset(arrivals, durations, case["input"]["source_length_ms"] / 1000)
     assert_agrees("ATD", metrics.atd(arrivals, durations), expected["ATD"])
     assert_agrees("EndOffset", end_offset, expected["EndOffset"])

@@ -10,9 +10,7 @@ import pytest
 
 from live_monitor.audio import from_pcm, resample, wav_bytes
 from live_monitor.errors import InputError
-from live_monitor.opinion import clips
-from live_monitor.opinion.clips import at_loudness, loudness_lufs
-from live_monitor.opinion.making import make, renditions_at
+from live_monitor.opinion.making import at_loudness, loudness_lufs, make, output_wav, renditions_at
 from live_monitor.result import Word
 from testkit.results import clip, result_of
 from testkit.speech import RATE, hiss, sentences, silence, tone
@@ -101,7 +99,7 @@ def test_the_seed_draws_the_items(runs):
 def test_a_greeting_is_not_heard_and_a_pause_is(tmp_path):
     first, greeting, last = said("john", 0), tone(0.5), said("john", 1)
     named = [Word(text="Acme here", start_s=1 + SPEECH_S, end_s=1.5 + SPEECH_S, arrived_s=1)]
-    heard = samples_of(clips.output_wav(item(tmp_path / "a", 0, first + greeting + last, announcements=named)))
+    heard = samples_of(output_wav(item(tmp_path / "a", 0, first + greeting + last, announcements=named)))
     assert len(heard) / RATE == pytest.approx(2 * SPEECH_S + 0.5 + 0.5)
     assert not heard[round((0.26 + SPEECH_S) * RATE) : round((0.74 + SPEECH_S) * RATE)].any()
 
