@@ -20,6 +20,7 @@ from live_monitor.running.probe.call import (
     Receiver,
 )
 from live_monitor_adapters.audio import opus
+from live_monitor_adapters.registry import choose
 from live_monitor_replay import Header, Note, Output, Reader, RecordingError, Source, Start, Text, Writer, create
 from live_monitor_replay.events import MAX_LINE_BYTES
 from live_monitor_replay.header import MAX_HEADER_BYTES
@@ -67,7 +68,7 @@ def test_the_page_states_the_allowances_in_force():
 
 def test_the_longest_text_and_notes_still_fit_on_lines_that_can_be_read(recording):
     writer = Writer(recording)
-    receiver = Receiver(adapters.choose("ws://127.0.0.1"), writer)
+    receiver = Receiver(choose("ws://127.0.0.1"), writer)
     writer.add(Start(0))
     receiver.start(0)
     text = "😀" * TEXT_LIMIT.at_once  # twelve bytes each, once escaped

@@ -17,6 +17,7 @@ import live_monitor_replay as recordings
 from live_monitor.running.probe.call import Receiver
 from live_monitor.speech.playout import DrainingPlayout, Playout
 from live_monitor_adapters.audio.opus import OggReader, OggWriter
+from live_monitor_adapters.registry import choose
 from live_monitor_adapters.transports.rtc.engine import Packet, Reassembler
 from live_monitor_adapters.wire import MAX_JSON_DEPTH, parse_json
 
@@ -43,7 +44,7 @@ def record(folder, received):
     source, output = recordings.Source(sample_rate=16_000, samples=1), recordings.Output(sample_rate=16_000)
     recordings.create(folder, recordings.Header(format=1, id="a", source=source, output=output), bytes(2))
     writer = recordings.Writer(folder)
-    receiver = Receiver(adapters.choose("ws://127.0.0.1", "pcm"), writer)
+    receiver = Receiver(choose("ws://127.0.0.1", "pcm"), writer)
     writer.add(recordings.Start(0))
     receiver.start(0)
     with contextlib.closing(writer):
@@ -64,7 +65,7 @@ def read(folder):
 @given(st.binary(max_size=60), CUTS, st.sampled_from(["s16le", "f32le"]))
 def test_any_chunking_of_raw_samples_records_the_same_audio(data, cuts, sample_format):
     def recorded(messages):
-        wire = adapters.choose("ws://127.0.0.1", "pcm", {"format": sample_format}).wire()
+        wire = choose("ws://127.0.0.1", "pcm", {"format": sample_format}).wire()
         with tempfile.TemporaryDirectory() as name:
             return read(record(Path(name, "a"), [event for message in messages for event in wire.decode(message)]))[1]
 
@@ -84,7 +85,7 @@ def test_any_chunking_of_ogg_gives_the_same_packets(sizes, cuts):
 @seeded
 @given(st.text(st.characters(codec="utf-8", exclude_characters="<")), CUTS)
 def test_any_chunking_of_hibiki_s_text_joins_to_the_same(text, cuts):
-    wire = adapters.choose("ws://127.0.0.1", "hibiki").wire()
+    wire = choose("ws://127.0.0.1", "hibiki").wire()
     fragments = [event.text for chunk in chunked(text.encode(), cuts) for event in wire.decode(b"\2" + chunk)]
     assert "".join(fragments) == text
 

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from live_monitor.cache import versions
 from live_monitor.errors import ModelError
 from live_monitor.models import hub
-from live_monitor.models.conversion import Checkpoint
 from live_monitor.settings import LABSE
 from live_monitor.wording import INSTALL_PYTORCH
 
@@ -145,6 +144,8 @@ def _steps(module: dict[str, Any], fetch: Callable[[str], Path]) -> list[Step]:
         flagged = [key.split("_")[2] for key, on in config.items() if key.startswith("pooling_mode_") and on]
         [mode] = flagged or [config["pooling_mode"]]
         return [_POOLING[mode]]
+    from live_monitor.models.conversion import Checkpoint  # that module loads CTranslate2
+
     dense = Checkpoint(fetch(f"{module['path']}/model.safetensors"), "linear.")
     weight, bias = dense["weight"], dense.get("bias", np.float32(0))
     return [lambda vector: weight @ vector + bias, _ACTIVATIONS[config["activation_function"].rpartition(".")[2]]]

@@ -14,14 +14,13 @@ from live_monitor_adapters import (
     Audio,
     Cancel,
     Finished,
-    Languages,
     Note,
     Problem,
     Revision,
     Text,
-    choose,
 )
-from live_monitor_adapters.base import Refused
+from live_monitor_adapters.base import Languages, Refused
+from live_monitor_adapters.registry import choose
 from live_monitor_adapters.services.azure import unframed
 from testkit.azure_service import Azure, headers_and_body
 from testkit.bytedance_service import ByteDance, response, unpacked

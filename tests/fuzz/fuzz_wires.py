@@ -14,6 +14,8 @@ from live_monitor import InputError
 from live_monitor.audio import wav_bytes
 from live_monitor.inputs import simulstream_log
 from live_monitor_adapters.audio import opus
+from live_monitor_adapters.base import Languages
+from live_monitor_adapters.registry import choose
 from live_monitor_adapters.services import simuleval
 from live_monitor_adapters.transports.http import Response
 from live_monitor_adapters.transports.rtc.engine import Packet, Reassembler
@@ -63,7 +65,7 @@ def assert_recordable(events):
 
 def decoded(name, messages, options=None):
     url = "http://127.0.0.1" if name == "deepl" else "ws://127.0.0.1"
-    wire = adapters.choose(url, name, options, adapters.Languages("en", "de")).wire()
+    wire = choose(url, name, options, Languages("en", "de")).wire()
     return (event for message in messages for event in wire.decode(message))
 
 
