@@ -146,7 +146,7 @@ def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: For
 def _with_opinions(text: str, opinions: "Opinions", form: Form) -> str:
     from rich.console import Console
 
-    from live_monitor.views.comparisons import opinions_latex, opinions_markdown, print_opinions
+    from live_monitor.views.opinions import opinions_latex, opinions_markdown, print_opinions
     from live_monitor.views.terminal import captured
 
     if form == "json":

@@ -1,12 +1,11 @@
-"""Several runs side by side: a comparison, a ranking and a listening test, for a terminal, Markdown or LaTeX."""
+"""Several runs side by side: a comparison or a ranking, for a terminal, Markdown or LaTeX."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rich.console import Console
 from rich.text import Text
 
-from live_monitor import opinion
 from live_monitor.catalogue import kind_of
 from live_monitor.comparison import Comparison, Difference, Gate, Ranking, Row, Verdict
 from live_monitor.comparison.conclusion import headlines
@@ -27,7 +26,7 @@ from live_monitor.views.tables import (
     in_markdown,
     markdown_line,
 )
-from live_monitor.views.terminal import print_warning
+from live_monitor.views.terminal import print_lines, print_warning
 from live_monitor.views.text import printable
 
 _VERDICTS: dict[Verdict, str] = {"noise": "noise", "unknown": "too few"}
@@ -44,23 +43,18 @@ _MOST_IN_ONE_COLUMN = 2
 
 def print_comparison(comparison: Comparison, console: Console, shown: Sequence[str] = ()) -> None:
     """A table for each run after the first. `shown` names its metrics; by default it has all."""
-    _say(console, [comparison.verdict, ""], "bold")
+    print_lines(console, [comparison.verdict, ""], "bold")
     for index, run in enumerate(comparison.runs[1:], 1):
         names, rest = (comparison.runs[0].name, run.name), ("change", "95% interval", "items", "verdict")
         table = _differences(comparison, index, shown, ["", *names, *rest])
         if not fits(table, console):
             names = f"{names[0]} (A)", f"{names[1]} (B)"
             table = _differences(comparison, index, shown, ["", "A", "B", *rest])
-        _say(console, [_title(run.shared, *names)], "bold")
+        print_lines(console, [_title(run.shared, *names)], "bold")
         console.print(for_terminal(table))
-        _say(console, ["", *_statements(comparison, index, shown), ""])
-    _say(console, _counts(comparison))
-    _say(console, _signatures(comparison), "dim", whole=True)
-
-
-def _say(console: Console, lines: Iterable[str], style: str = "", *, whole: bool | None = None) -> None:
-    for line in lines:
-        console.print(Text(printable(line), style), soft_wrap=whole)
+        print_lines(console, ["", *_statements(comparison, index, shown), ""])
+    print_lines(console, _counts(comparison))
+    print_lines(console, _signatures(comparison), "dim", whole=True)
 
 
 def print_warnings(found: SideBySide, console: Console) -> None:
@@ -178,10 +172,10 @@ def _signatures(found: SideBySide) -> list[str]:
 
 
 def print_ranking(ranking: Ranking, console: Console) -> None:
-    _say(console, [ranking.verdict, ""], "bold")
+    print_lines(console, [ranking.verdict, ""], "bold")
     console.print(for_terminal(_standings(ranking, Column("Rank", squeezed="fold"))))
-    _say(console, ["", *_notes(ranking)])
-    _say(console, _signatures(ranking), "dim", whole=True)
+    print_lines(console, ["", *_notes(ranking)])
+    print_lines(console, _signatures(ranking), "dim", whole=True)
 
 
 def ranking_markdown(ranking: Ranking) -> str:
@@ -293,34 +287,3 @@ def _coverage(found: SideBySide, names: Sequence[str]) -> Iterator[str]:
             yield f"{as_latex(run.name)} {' and '.join(troubles)}{', so it is never in bold' * bool(run.unfit)}."
     if any(run.failed for run in found.runs):
         yield "A failed item has no latency, and counts as an empty translation."
-
-
-def print_opinions(opinions: opinion.Opinions, console: Console) -> None:
-    table = _scores(found := opinion.table(opinions))
-    _say(console, [found.heading], "bold")
-    if found.rows:
-        console.print(for_terminal(table, stacked=not fits(table, console)))
-        console.print()
-    _say(console, found.notes)
-
-
-def opinions_markdown(opinions: opinion.Opinions) -> str:
-    found = opinion.table(opinions)
-    tables = [in_markdown(_scores(found))] if found.rows else []
-    return "\n\n".join([f"### {found.heading}", *tables, bullets(found.notes)])
-
-
-def opinions_latex(opinions: opinion.Opinions) -> str:
-    found = opinion.table(opinions)
-    caption = [as_latex(each) for each in (f"{found.heading}.", *found.notes)]
-    # A table with no columns does not compile.
-    return in_latex(_scores(found), caption, wide=True) if found.rows else " ".join(caption)
-
-
-def _scores(found: opinion.Table) -> Table:
-    def cell(text: str) -> Cell:
-        value, _, interval = text.partition(" ")
-        return Cell(value, aside=interval)
-
-    columns = [Column(heading, squeezed="fold") for heading in found.columns]
-    return Table.of(columns, ([name, *map(cell, cells)] for name, *cells in found.rows))

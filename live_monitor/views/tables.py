@@ -49,6 +49,12 @@ class Table:
     columns: Sequence[Column]
     groups: Sequence[tuple[str, Sequence[Cells]]]
     """The rows, under titles that may be empty."""
+    title: str = ""
+    notes: Sequence[str] = ()
+
+    @property
+    def rows(self) -> list[Cells]:
+        return [row for _, rows in self.groups for row in rows]
 
     @classmethod
     def of(cls, columns: Sequence[Column], rows: Iterable[Cells]) -> "Table":

@@ -5,6 +5,7 @@ from live_monitor.errors import InputError
 from live_monitor.opinion.design import SCALES
 from live_monitor.opinion.making import make
 from live_monitor.opinion.ratings import RATINGS_FORMAT, contents
+from live_monitor.views.opinions import table
 from testkit.raters import saved
 from tests.fuzz.damage import fuzz
 from tests.opinion.runs import run
@@ -18,7 +19,7 @@ def test_ratings(tmp_path):
     def attempt(data):
         (tmp_path / "ratings.json").write_bytes(data)
         opinions = opinion.scores(runs, ["run"], [tmp_path])
-        opinion.table(opinions), opinions.model_dump_json()
+        table(opinions), opinions.model_dump_json()
 
     answers = {clip: dict.fromkeys(SCALES, 3) for trial in design.trials for clip in trial.clips}
     fuzz(saved(design, "simulated", answers), attempt, InputError)

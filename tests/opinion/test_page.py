@@ -6,6 +6,7 @@ import pytest
 
 from live_monitor import opinion
 from live_monitor.opinion.design import SCALES
+from live_monitor.views.opinions import table
 from testkit.browsers import browsers, downloaded, opened
 from testkit.raters import HUMAN
 from testkit.sound import needs_sound, sound_server
@@ -63,7 +64,8 @@ def test_from_the_page_to_the_table(browser, name, runs, made, command, tmp_path
         file_name, content = downloaded(page, lambda: page.click("#save"))
     assert file_name.startswith("ratings-r1-") and json.loads(content)["revision"] == 9
     (tmp_path / file_name).write_bytes(content)
-    assert opinion.table(opinion.scores(list(runs.values()), list(runs), [tmp_path])).rows[:4] == [
+    rows = table(opinion.scores(list(runs.values()), list(runs), [tmp_path])).rows
+    assert [list(map(str, row)) for row in rows[:4]] == [
         ["acme", "2.00", "1.00", "3.00"],
         ["zenith", "4.00", "5.00", "3.00"],
         ["Human (hidden)", "5.00", "4.00", "4.00"],

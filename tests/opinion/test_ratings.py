@@ -11,7 +11,7 @@ from rich.console import Console
 from live_monitor import opinion
 from live_monitor.errors import InputError
 from live_monitor.opinion.making import make
-from live_monitor.views.comparisons import opinions_latex, opinions_markdown, print_opinions
+from live_monitor.views.opinions import opinions_latex, opinions_markdown, print_opinions, table
 from testkit.raters import saved, simulated
 from testkit.results import result_of
 from tests.fuzz.damage import damaged_bytes, damaged_value, encoded
@@ -50,9 +50,9 @@ def test_a_folder_of_ratings_becomes_the_table(tmp_path, runs, rated):
     for other in ("notes.txt", "._r1.json"):
         (tmp_path / other).write_text("no ratings")
     opinions = scores(runs, tmp_path)
-    table = opinion.table(opinions)
-    assert table.heading == "Listening test: mean opinion scores from 1 to 5, by 2 raters on 6 items"
-    assert [table.columns, *table.rows] == [
+    found = table(opinions)
+    assert found.title == "Listening test: mean opinion scores from 1 to 5, by 2 raters on 6 items"
+    assert [[each.heading for each in found.columns], *(list(map(str, row)) for row in found.rows)] == [
         ["System", "Naturalness", "Voice likeness", "Pragmatic fidelity"],
         ["acme", *["2.00 [1.79, 2.21]"] * 3],
         ["zenith", "4.00 [3.79, 4.21]", "2.00 [1.79, 2.21]", "1.00 [1.00, 1.21]"],
@@ -60,7 +60,7 @@ def test_a_folder_of_ratings_becomes_the_table(tmp_path, runs, rated):
         ["zenith vs acme", "+2.00* [+1.71, +2.29]", "+0.00 [-0.29, +0.29]", "-1.00* [-1.29, -0.71]"],
         ["Agreement", "1.00", "n/a", "1.00"],
     ]
-    assert table.notes[:3] == [
+    assert found.notes[:3] == [
         "Naturalness: zenith is better than acme.",
         "Voice likeness: no clear difference.",
         "Pragmatic fidelity: acme is better than zenith.",
@@ -128,7 +128,7 @@ def test_raters_who_fail_the_check_are_left_out_and_named(runs, rated):
     deaf, lazy = rated("deaf", {"acme": 5, "zenith": 1, "human": 3}), rated("lazy", dict.fromkeys(USUAL, 5))
     opinions = scores(runs, rated("r1"), rated("r2"), deaf, lazy)
     assert means(opinions) == {"acme": 2, "zenith": 4}
-    notes = opinion.table(opinions).notes
+    notes = table(opinions).notes
     assert (
         "Rater deaf is left out: gave the hidden human renditions 3.00 for naturalness, and the limit is 3.50." in notes
     )
@@ -241,5 +241,5 @@ def test_the_terminal_shows_names_as_text_and_cuts_no_figure():
     opinions = simulated({"[red]a\x1b[2J": 2, "b" * 40: 4}, raters=5, items=10, seed=0)
     text = printed(opinions, width=80)
     assert "[red]a\\x1b[2J" in text
-    for row in opinion.table(opinions).rows:
-        assert all(part in text for cell in row[1:] for part in cell.split(" ", 1))
+    for row in table(opinions).rows:
+        assert all(part in text for cell in row[1:] for part in str(cell).split(" ", 1))

@@ -23,6 +23,7 @@ from live_monitor.languages import counted
 from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.metrics.wording import how_far_behind, where_time_goes
 from live_monitor.result import Result
+from live_monitor.views.opinions import table as opinion_table
 from live_monitor.views.report import cautions, charts, overview
 from live_monitor.views.report.answer import answer
 from live_monitor.views.report.clips import clips_within
@@ -92,7 +93,7 @@ def render(
     With `anonymise`, the runs are System A, System B and so on, in order. `ratings` are a listening test's files.
     """
     shown = hidden_names(names) if anonymise else names
-    opinions = opinion.table(opinion.scores(results, shown, ratings)) if ratings else None
+    opinions = opinion_table(opinion.scores(results, shown, ratings)) if ratings else None
     results, names = anonymised_with_texts(results, names) if anonymise else results, shown
     clips = clips_within(results, round(audio_mb * 1e6))
     notices = cautions.notices(results)

@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from live_monitor.catalogue import kind_of
 from live_monitor.catalogue import kind_of as gloss_of
-from live_monitor.languages import units
 from live_monitor.metrics.aggregation import one_per_group, word_points
 from live_monitor.metrics.headlines import lag_metric, published_lag, quality_metric
 from live_monitor.result import Item, Result, Scored
@@ -241,5 +240,5 @@ def pace_lags(scored: Scored) -> list[tuple[float, float]]:
     """
     item = scored.item
     delays_s = scored.delays_s if item.complete else []
-    length = max(len(delays_s), item.reference_length or len(units(item.reference or "", scored.language)))
+    length = max(len(delays_s), item.reference_length or 0)
     return [(i / length, delay_s - i / length * item.source_duration_s) for i, delay_s in enumerate(delays_s)]

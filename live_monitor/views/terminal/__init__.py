@@ -1,6 +1,6 @@
 """Views for a terminal, and what each of them does with a Rich console."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from rich.console import Console
 from rich.text import Text
@@ -21,6 +21,12 @@ def captured(console: Console, show: Callable[[Console], None]) -> str:
     with console.capture() as capture:
         show(console)
     return capture.get().rstrip("\n")
+
+
+def print_lines(console: Console, lines: Iterable[str], style: str = "", *, whole: bool | None = None) -> None:
+    """If `whole`, they are left for the terminal to break, so that they can be copied."""
+    for line in lines:
+        console.print(Text(printable(line), style), soft_wrap=whole)
 
 
 def print_warning(warning: str, console: Console) -> None:

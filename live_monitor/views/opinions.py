@@ -1,21 +1,47 @@
-"""A listening test's scores as plain text, for a table in any format. Whoever prints it escapes it."""
+"""A listening test's scores as a table, for a terminal, Markdown, LaTeX and the report."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from rich.console import Console
 
 from live_monitor.languages import counted
 from live_monitor.opinion.scoring import MIN_CHECKS, MIN_ITEMS, MIN_RATERS, Difference, Opinions, ScaleScores, Score
+from live_monitor.views.tables import (
+    Cell,
+    Cells,
+    Column,
+    Table,
+    as_latex,
+    bullets,
+    fits,
+    for_terminal,
+    in_latex,
+    in_markdown,
+)
+from live_monitor.views.terminal import print_lines
 
 _NONE = "n/a"
 
 
-@dataclass(frozen=True)
-class Table:
-    heading: str
-    columns: list[str]
-    rows: list[list[str]]
-    """Each begins with its label. There are none if no rater counts."""
-    notes: list[str]
+def print_opinions(opinions: Opinions, console: Console) -> None:
+    found = table(opinions)
+    print_lines(console, [found.title], "bold")
+    if found.rows:
+        console.print(for_terminal(found, stacked=not fits(found, console)))
+        console.print()
+    print_lines(console, found.notes)
+
+
+def opinions_markdown(opinions: Opinions) -> str:
+    found = table(opinions)
+    return "\n\n".join([f"### {found.title}", *([in_markdown(found)] if found.rows else []), bullets(found.notes)])
+
+
+def opinions_latex(opinions: Opinions) -> str:
+    found = table(opinions)
+    caption = [as_latex(each) for each in (f"{found.title}.", *found.notes)]
+    # A table with no columns does not compile.
+    return in_latex(found, caption, wide=True) if found.rows else " ".join(caption)
 
 
 def table(opinions: Opinions) -> Table:
@@ -23,24 +49,24 @@ def table(opinions: Opinions) -> Table:
     scales = list(opinions.scales.values())
     raters = counted(sum(rater.left_out is None for rater in opinions.raters), "rater")
     if not scales:
-        return Table("Listening test: no scores, since no rater counts", [], [], list(_about_raters(opinions)))
+        return Table([], [], "Listening test: no scores, since no rater counts", list(_about_raters(opinions)))
     first, *others = opinions.systems
     items = scales[0].scores[first].items
-    rows = [[name, *(_cell(scale.scores[name]) for scale in scales)] for name in opinions.systems]
+    rows: list[Cells] = [[name, *(_cell(scale.scores[name]) for scale in scales)] for name in opinions.systems]
     if scales[0].human:
         rows.append(["Human (hidden)", *(_cell(scale.human) for scale in scales)])
     for at, name in enumerate(others):
         rows.append([f"{name} vs {first}", *(_cell(scale.differences[at]) for scale in scales)])
     rows.append(["Agreement", *(_NONE if each.agreement is None else f"{each.agreement:z.2f}" for each in scales)])
     return Table(
+        [Column(heading, squeezed="fold") for heading in ("System", *(scale.label for scale in scales))],
+        [("", rows)],
         f"Listening test: mean opinion scores from 1 to 5, by {raters} on {counted(items, 'item')}",
-        ["System", *(scale.label for scale in scales)],
-        rows,
         [*_findings(scales), *_about_runs(opinions, items), *_about_raters(opinions), _method(opinions)],
     )
 
 
-def _cell(score: Score | None) -> str:
+def _cell(score: Score | None) -> Cell | str:
     if score is None:
         return _NONE
     form = "+z.2f" if isinstance(score, Difference) else ".2f"
@@ -49,7 +75,7 @@ def _cell(score: Score | None) -> str:
     star = "*" if isinstance(score, Difference) and score.verdict != "noise" else ""
     if star and min(abs(score.low), abs(score.high)) < 0.005:  # to show that it leaves out zero
         form = "+.4f"
-    return f"{score.value:{form}}{star} [{score.low:{form}}, {score.high:{form}}]"
+    return Cell(f"{score.value:{form}}{star}", aside=f"[{score.low:{form}}, {score.high:{form}}]")
 
 
 def _findings(scales: list[ScaleScores]) -> Iterator[str]:
