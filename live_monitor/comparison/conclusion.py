@@ -26,8 +26,10 @@ def compare(results: Sequence[Result], names: Sequence[str]) -> Comparison:
         differences = [None, *(pairing.difference(metric, 0, run) for run in range(1, len(results)))]
         rows[metric] = pairing.row(metric).model_copy(update={"differences": differences})
     having = Counter(source for ids in pairing.sources for source in ids).values()
+    clauses = _clauses(pairing)
     return Comparison(
-        verdict=conclusion(pairing),
+        verdict=_sentence(clauses),
+        clauses=clauses,
         items=sum(count > 1 for count in having),
         shared_items=sum(count == len(results) for count in having),
         runs=pairing.runs,
@@ -38,25 +40,29 @@ def compare(results: Sequence[Result], names: Sequence[str]) -> Comparison:
 
 def verdict(results: Sequence[Result], names: Sequence[str]) -> str:
     """The sentence that `compare` leads with, for two runs or more. It resamples only the figures that it needs."""
-    return conclusion(Pairing(results, names))
+    return _sentence(_clauses(Pairing(results, names)))
 
 
-def conclusion(pairing: Pairing) -> str:
+def _sentence(clauses: Sequence[str]) -> str:
+    return "; ".join(clauses) + "."
+
+
+def _clauses(pairing: Pairing) -> list[str]:
     fit = [at for at, run in enumerate(pairing.runs) if not run.unfit]
     unfit = [f"{run.name} {run.unfit}" for run in pairing.runs if run.unfit]
     if len(fit) < 2:
-        return f"No system can be called faster, since {joined(unfit)}."
+        return [f"No system can be called faster, since {joined(unfit)}"]
     having = {metric: [run for run in runs if run in fit] for metric, runs in pairing.measuring.items()}
     lag, quality = foremost(LAGS, having), foremost(CHRFS, having)
     timed = having[lag] if lag else []
-    parts = [_speed(pairing, lag, timed) if lag and len(timed) > 1 else "There are no two delays to compare"]
+    parts = _speed(pairing, lag, timed) if lag and len(timed) > 1 else ["There are no two delays to compare"]
     parts += _quality(pairing, quality, having[quality]) if quality else []
     parts += [f"{pairing.names[at]} has no such delay" for at in fit if len(timed) > 1 and at not in timed]
     parts += [f"{each} and is left out" for each in unfit]
     failing = (run for run in pairing.runs if run.failed and not run.unfit)
     parts += [f"{run.name} failed {len(run.failed):,} of {run.items:,} items" for run in failing]
     parts += [f"{run.name} lacks {counted(len(run.missing), 'item')}" for run in pairing.runs if run.missing]
-    return "; ".join(parts) + "."
+    return parts
 
 
 def headlines(comparison: Comparison) -> list[str]:
@@ -84,10 +90,10 @@ def _clear(difference: Difference, runs: int) -> bool:
     return difference.verdict == "worse" and (runs == 2 or (difference.p_value or 0) * comb(runs, 2) < LEVEL)
 
 
-def _speed(pairing: Pairing, metric: str, runs: Sequence[int]) -> str:
+def _speed(pairing: Pairing, metric: str, runs: Sequence[int]) -> list[str]:
     best, others = _best(pairing, metric, runs)
     if len(others) < len(runs) - 1:
-        return "Not all the runs have items in common, so none can be called the fastest"
+        return ["Not all the runs have items in common, so none can be called the fastest"]
     names, kind = pairing.names, kind_of(metric)
 
     def shown(delay: float) -> str:
@@ -100,16 +106,16 @@ def _speed(pairing: Pairing, metric: str, runs: Sequence[int]) -> str:
     if nearest.verdict == "unknown":
         few = f"{counted(nearest.items, 'item')} cannot rule out chance (that takes {MIN_UNITS} items or repeats)"
         why = few if nearest.low is None else nearest.reason
-        return f"{names[best]} was ahead of {names[run]} by {gap}, {behind}, but {why}"
+        return [f"{names[best]} was ahead of {names[run]} by {gap}, {behind}, but {why}"]
     close = [at for at, each in others.items() if not _clear(each, len(runs))]
     if not close:
         lead = f"faster than {names[run]}" if len(runs) == 2 else f"the fastest, ahead of {names[run]}"
-        return f"{names[best]} is {lead} by {gap}: it is {behind}"
+        return [f"{names[best]} is {lead} by {gap}: it is {behind}"]
     tied = joined([names[at] for at in [best, *close]])
     slower = [f"{names[at]} is {shown(each.value)} slower" for at, each in others.items() if at not in close]
     slowest = others[close[-1]].between or nearest.between
     found = f"No clear difference in speed shows between {tied}, at {own} {'and' if len(close) == 1 else 'to'} "
-    return "; ".join([f"{found}{shown(slowest[1])} behind the speaker", *slower])
+    return [f"{found}{shown(slowest[1])} behind the speaker", *slower]
 
 
 def _quality(pairing: Pairing, metric: str, runs: Sequence[int]) -> list[str]:

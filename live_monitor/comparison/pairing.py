@@ -86,6 +86,11 @@ class Pairing:
     def _fails_more(self, run: int, beside: int) -> bool:
         return self._failed(run, beside) > self._failed(beside, run) + TOLERATED_SHARE
 
+    def fails_too_often(self, run: int) -> bool:
+        """To be called the best at anything."""
+        share, others = self._failed(run, run), range(len(self.results))
+        return share == 1 or (share > TOLERATED_SHARE and any(self._fails_more(run, other) for other in others))
+
     def _only_writes(self, run: int, beside: int) -> bool:
         """Text comes before speech, so a system that has lost its voice would look the faster."""
         own, other = self.results[run], self.results[beside]
@@ -110,8 +115,7 @@ class Pairing:
     def _run(self, run: int) -> Run:
         result, own = self.results[run], self.sources[run]
         failed, doubt = [item.id for item in result.items if not item.complete], doubt_of(result.items)
-        share, others = len(failed) / max(1, len(result.items)), range(len(self.results))
-        fails = share == 1 or (share > TOLERATED_SHARE and any(self._fails_more(run, other) for other in others))
+        fails, others = self.fails_too_often(run), range(len(self.results))
         unfit = f"failed {len(failed):,} of {len(result.items):,} items" if fails else doubt and "has doubtful figures"
         if not unfit and any(self._only_writes(run, other) for other in others):
             unfit = "gave only text where another spoke (to time them all by text, give --expect text)"

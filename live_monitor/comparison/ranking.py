@@ -129,8 +129,10 @@ def _not_played(example: Scored) -> Scored:
 
 def _unfit(pairing: Pairing, at: int, lacks: int, used: Sequence[str], rows: dict[str, Row]) -> str | None:
     run = pairing.runs[at]
+    if lacks and pairing.fails_too_often(at):
+        return f"failed or lacks {len(run.failed):,} of {run.items:,} items"
     if run.unfit:
-        return run.unfit.replace("failed", "failed or lacks") if lacks else run.unfit
+        return run.unfit
     absent = (rows[name] for name in used if not rows[name].values[at])
     return next((f"has no {row.label}: {row.not_measured[run.name]}" for row in absent), None)
 

@@ -25,7 +25,7 @@ def answer(results: Sequence[Result], names: Sequence[str], comparison: Comparis
     """For several runs it is the verdict of `compare`, so that the two never disagree."""
     others: list[str] = []
     if comparison:
-        sentence, *others = comparison.verdict.removesuffix(".").split("; ")
+        sentence, *others = comparison.clauses
     elif len(results) > 1:
         sentence = "These runs have no item in common, so none can be called faster"
     else:

@@ -60,3 +60,8 @@ def test_every_run_s_failures_come_before_any_doubt():
         (0, "was not timed reliably on its only item."),
         (0, "was stopped with 4 items still to play."),
     ]
+
+
+def test_a_name_with_a_semicolon_does_not_cut_the_answer_short():
+    results, names = [run(1), run(2)], ["A; tuned", "B"]
+    assert answer(results, names, compare(results, names)).sentence.startswith("A; tuned is faster than B by ")
