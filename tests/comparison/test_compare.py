@@ -102,7 +102,7 @@ def test_a_comparison_gives_the_summaries_figures_and_says_which_is_better(two):
     assert (laal.verdict, bleu.verdict) == ("worse", "better") and laal.low < 0.2 < laal.high
     assert laal.statement == f"b is worse than a in LAAL by {laal.value:.2f} s."
     assert not comparison.warnings
-    assert Comparison.model_validate_json(comparison.to_json()) == comparison
+    assert Comparison.model_validate_json(comparison.to_json()).model_dump() == comparison.model_dump()
 
 
 def test_a_figure_that_the_items_do_not_give_gets_no_interval(two):

@@ -24,8 +24,7 @@ from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.metrics.wording import how_far_behind, where_time_goes
 from live_monitor.result import Result
 from live_monitor.views.opinions import table as opinion_table
-from live_monitor.views.report import cautions, charts, overview
-from live_monitor.views.report.answer import answer
+from live_monitor.views.report import charts, opening, overview
 from live_monitor.views.report.clips import clips_within
 from live_monitor.views.report.items import page_data
 from live_monitor.views.report.svg import RUN_COLOURS
@@ -96,7 +95,7 @@ def render(
     opinions = opinion_table(opinion.scores(results, shown, ratings)) if ratings else None
     results, names = anonymised_with_texts(results, names) if anonymise else results, shown
     clips = clips_within(results, round(audio_mb * 1e6))
-    notices = cautions.notices(results)
+    notices = opening.notices(results)
     comparison, warnings = _compared(results, names)
     figures = overview.figures(results)
     script = '"use strict";\n' + _assets(_SCRIPTS)
@@ -106,8 +105,8 @@ def render(
         names=tuple(names),
         results=results,
         anonymised=anonymise,
-        alerts=cautions.alerts(results),
-        answer=answer(results, names, comparison),
+        alerts=opening.alerts(results),
+        answer=opening.answer(results, names, comparison),
         breakdowns=[(how_far_behind(each.summary), where_time_goes(each.summary)) for each in results],
         headlines=[figures[name] for name in headline_metrics(results)],
         figures=figures.values(),

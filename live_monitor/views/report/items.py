@@ -1,7 +1,7 @@
 """What the page's scripts know about each item. They draw an item only when it is opened."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from live_monitor.catalogue import kind_of
@@ -9,13 +9,13 @@ from live_monitor.languages import join_units
 from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.metrics.wording import where_time_goes
 from live_monitor.result import Item, Result, Scored, Word
-from live_monitor.views.report.cautions import Notice, beside_verdict, kind_of_warning
 from live_monitor.views.report.clips import PEAKS_PER_S, Clip
+from live_monitor.views.report.opening import Notice, beside_verdict
 from live_monitor.views.report.overview import Place, all_metrics, cause_of, figure, worst_first
 
 
 def page_data(
-    results: Sequence[Result], names: Sequence[str], clips: Mapping[Place, Clip], notices: Mapping[str, Notice]
+    results: Sequence[Result], names: Sequence[str], clips: Mapping[Place, Clip], notices: Mapping[Hashable, Notice]
 ) -> dict[str, Any]:
     headlines = headline_metrics(results)
     measured = [
@@ -43,10 +43,10 @@ def page_data(
     }
 
 
-def _warnings(item: Item, run: int, notices: Mapping[str, Notice]) -> dict[str, list[str]]:
+def _warnings(item: Item, run: int, notices: Mapping[Hashable, Notice]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {"warnings": [], "routine": []}
-    for warning in beside_verdict(item):
-        found["routine" if run in notices[kind_of_warning(warning)].routine_in else "warnings"].append(warning)
+    for warning, kind in beside_verdict(item).items():
+        found["routine" if run in notices[kind].routine_in else "warnings"].append(warning)
     return found
 
 

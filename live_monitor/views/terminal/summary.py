@@ -15,7 +15,6 @@ from live_monitor.languages import counted
 from live_monitor.metrics import headlines
 from live_monitor.metrics.wording import how_far_behind, troubles, where_time_goes
 from live_monitor.result import Budget, Item, LoadStep, Result, Segment, Summary
-from live_monitor.scoring.by_word import TURNED_OFF
 from live_monitor.views.tables import Cell, Cells, Column, Table, for_terminal
 from live_monitor.views.terminal import print_warning
 from live_monitor.views.text import milliseconds, printable, seconds
@@ -82,7 +81,7 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
         for line in [*_spread("word_lag_s", summary), *(where_time_goes(summary) if verbose else ())]:
             say(line, "dim")
         console.print()
-    names = _shown(summary, by_text=result.is_by_text, verbose=verbose)
+    names = _shown(result, verbose=verbose)
     width = max(12, *(len(kind_of(name).label) + 1 for name in names))
     optional = summary.model_extra or ()
     spreads = {name: _spread(name, summary) for name in names if kind_of(name).gloss or name in optional}
@@ -115,10 +114,11 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
         console.print(Text(printable(result.signature), "dim"), soft_wrap=True)
 
 
-def _shown(summary: Summary, *, by_text: bool, verbose: bool) -> list[str]:
+def _shown(result: Result, *, verbose: bool) -> list[str]:
     """The headlines and what was asked for. A figure that shows a fault is never hidden."""
-    names = headlines.of_summary(summary, by_text=by_text)
-    missed = summary.word_lag_s is None and summary.not_measured.get("word_lag_s", TURNED_OFF) != TURNED_OFF
+    summary = result.summary
+    names = headlines.of_summary(summary, by_text=result.is_by_text)
+    missed = summary.word_lag_s is None and any(each.settings.word_lag for each in result.scored)
     if missed and summary.laal_words is None:
         names.insert(0, "word_lag_s")
     if summary.coverage is not None:

@@ -3,8 +3,8 @@
 import pytest
 
 from live_monitor.comparison import compare
-from live_monitor.views.report import cautions
-from live_monitor.views.report.answer import answer
+from live_monitor.findings import failed, warning
+from live_monitor.views.report.opening import alerts, answer, notices
 from testkit.results import clip, linked, result_of
 from tests.views.report.pages import DOUBTFUL, FAILED
 
@@ -54,7 +54,7 @@ def test_simulated_times_and_unmeasured_quality_are_named():
 
 def test_every_run_s_failures_come_before_any_doubt():
     stopped = result_of([clip("a", trusted=False)]).model_copy(update={"unplayed": 4})
-    assert [(each.run, each.text) for each in cautions.alerts([stopped, run(1, doubtful=1), run(1, failed=2)])] == [
+    assert [(each.run, each.text) for each in alerts([stopped, run(1, doubtful=1), run(1, failed=2)])] == [
         (2, "failed 2 of 6 items: call broke off."),
         (1, "is doubtful on 1 of 6 items: stopped early."),
         (0, "was not timed reliably on its only item."),
@@ -65,3 +65,17 @@ def test_every_run_s_failures_come_before_any_doubt():
 def test_a_name_with_a_semicolon_does_not_cut_the_answer_short():
     results, names = [run(1), run(2)], ["A; tuned", "B"]
     assert answer(results, names, compare(results, names)).sentence.startswith("A; tuned is faster than B by ")
+
+
+def test_findings_that_differ_only_in_numbers_are_one_notice_and_a_verdict_s_is_none():
+    findings = [
+        [warning("blocked_send", blocked_ms=300), warning("service_error", text="request 1 was slow")],
+        [warning("blocked_send", blocked_ms=450), warning("service_error", text="request 22 was slow")],
+        [failed("no_text"), warning("service_error", text="no such voice")],
+    ]
+    found = notices([result_of(clip(f"c{at}", findings=each) for at, each in enumerate(findings))])
+    assert [(kind[0], list(each.ids[0]), each.varies) for kind, each in found.items()] == [
+        ("service_error", ["c2"], False),
+        ("blocked_send", ["c0", "c1"], True),
+        ("service_error", ["c0", "c1"], True),
+    ]
