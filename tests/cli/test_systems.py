@@ -61,7 +61,7 @@ def test_a_failed_conversion_leaves_nothing_but_its_download(tmp_path, monkeypat
         raise OSError(28, "No space left on device")
 
     monkeypatch.setenv("LIVE_MONITOR_CACHE", str(tmp_path))
-    monkeypatch.setattr("live_monitor.models.conversion.convert", fail)
+    monkeypatch.setattr("live_monitor.models.conversion.convert_whisper", fail)
     with pytest.raises(whisper_files.ModelError, match="No space left"):
         whisper_files.model_folder("tiny")
     assert {file.name for file in tmp_path.glob("*/*")} <= {"lock", "model.safetensors", ".cache"}
