@@ -24,6 +24,8 @@ from live_monitor_adapters.wire import MAX_JSON_DEPTH, parse_json
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 on_disk = settings(seeded, max_examples=40)
 CUTS = st.lists(st.floats(0, 1), max_size=12)
+# Without the bytes that mark a WAV, MP3, Ogg, FLAC or WebM file, which are not read as samples.
+BARE_SAMPLES = st.binary(max_size=60).map(lambda data: data.translate(None, b"IOf\x1a"))
 RATES = st.sampled_from([8000, 11_025, 16_000, 44_100, 48_000])
 # The wait since the last chunk in nanoseconds, and the samples.
 CHUNKS = st.lists(st.tuples(st.just(0) | st.integers(0, 3 * 10**9), st.integers(1, 50_000)), min_size=1, max_size=20)
@@ -62,7 +64,7 @@ def read(folder):
 
 
 @on_disk
-@given(st.binary(max_size=60), CUTS, st.sampled_from(["s16le", "f32le"]))
+@given(BARE_SAMPLES, CUTS, st.sampled_from(["s16le", "f32le"]))
 def test_any_chunking_of_raw_samples_records_the_same_audio(data, cuts, sample_format):
     def recorded(messages):
         wire = choose("ws://127.0.0.1", "pcm", {"format": sample_format}).wire()
