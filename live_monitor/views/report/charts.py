@@ -9,7 +9,6 @@ import numpy as np
 from markupsafe import Markup
 
 from live_monitor.catalogue import kind_of
-from live_monitor.catalogue import kind_of as gloss_of
 from live_monitor.metrics.aggregation import one_per_group, word_points
 from live_monitor.metrics.headlines import lag_metric, published_lag, quality_metric
 from live_monitor.result import Item, Result, Scored
@@ -76,7 +75,7 @@ def _distributions(results: Sequence[Result]) -> list[Chart]:
         values = [[value for item in items if (value := item.metrics[name]) is not None] for items in runs]
         samples.append((name, "items", values))
     drawn = [
-        _distribution(*((gloss_of(name).title, kind_of(name).label) if name else _BY_SENTENCE), unit, values)
+        _distribution(*((kind_of(name).title, kind_of(name).label) if name else _BY_SENTENCE), unit, values)
         for name, unit, values in samples
         if max(map(len, values)) > 1
     ]
