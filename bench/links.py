@@ -70,7 +70,7 @@ class Talk:
 def natural(tokens: list[str], language: str) -> Text:
     """The tokens joined as they would be written, and cut into units."""
     pieces = []
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
         joined = following[:1] in tuple(".,;:!?)%»”") or following in ("'s", "n't") or token in tuple("(¿¡«“")
         elided = len(token) > 1 and token.endswith("'") and language == "it"
         pieces.append(token + ("" if language in UNSPACED or joined or elided else " "))

@@ -18,7 +18,7 @@ source's, the times at which audio arrived, the connection itself, or a log whos
 class Pooled:
     """The figure of several items is taken over all their parts together, and is no mean of their own figures."""
 
-    over: Literal["sentences", "groups", "links", "source words"]
+    over: Literal["sentences", "groups", "links", "source words", "output words"]
     """A group is one or more sentences that were translated as one."""
     field: str
     quantile: float | None = None
@@ -98,6 +98,18 @@ class Metrics(BaseModel):
     word_lag_drift_s_per_min: Annotated[Value, Kind(
         "Word lag drift", "s/min", "lower", ("links",),
         gauge=("word_lag_drift_seconds_per_minute", "Its drift within the window's calls."),
+    )] = None
+    delivered_share: Annotated[Value, Kind(
+        "Delivered", "share", "higher", ("links",), Pooled("source words", "delivered"), headline=True,
+        gloss="of what was said reached the listener",
+        plain=("Delivered", "The share of the speaker's words whose meaning arrived, however late."),
+        gauge=("delivered_ratio", "The share of the source's words that were delivered, over the window."),
+    )] = None
+    added_share: Annotated[Value, Kind(
+        "Added", "share", "lower", ("links",), Pooled("output words", "added"),
+        gloss="of the output translates nothing that was said",
+        plain=("Added", "The share of the output that is repeated, made up or in another language."),
+        gauge=("added_ratio", "The share of the output that is no translation, in the window's ended calls."),
     )] = None
     linked_share: Annotated[Value, Kind(
         "Words linked", "share", "higher", ("links",), Pooled("source words", "linked"),

@@ -63,6 +63,30 @@ class WordLink(_Record):
     """From the word's arrival until it was played."""
 
 
+Surplus = Literal["repeat", "untranslated", "foreign", "added"]
+
+
+class Stretch(_Record):
+    """Some words in a row, of the source or of the output."""
+
+    start_s: float
+    end_s: float
+    text: str
+    words: tuple[int, int]
+    """Where they start and end among the words of their side."""
+
+    @property
+    def count(self) -> int:
+        return self.words[1] - self.words[0]
+
+
+class Added(Stretch):
+    """Output that translates nothing of the source."""
+
+    kind: Surplus
+    """Said before, left in the source's language, in a third language, or none of those."""
+
+
 class Segment(_Record):
     """A source sentence, with what was said for it. If nothing was, `text` is empty and the lags are None.
 
@@ -88,15 +112,6 @@ class Segment(_Record):
     @property
     def middle_s(self) -> float:
         return (self.start_s + self.end_s) / 2
-
-
-class Invented(_Record):
-    """Output that translates no source sentence, with when it was heard."""
-
-    start_s: float
-    end_s: float
-    text: str
-    words: tuple[int, int]
 
 
 class Spread(_Record):
@@ -162,6 +177,8 @@ Fault = Literal[
     "reported_error",
     "no_translation",
     "stopped_early",
+    "incomplete",
+    "added_output",
 ]
 """A later one may only follow from an earlier one, so of two that are as grave, the earlier is an item's cause."""
 
@@ -213,10 +230,15 @@ class Item(_Record):
     source_words: list[Word] = []
     """Those that were played. For each, `arrived_s` is when the frame holding its start was sent."""
     links: list[WordLink] = []
+    missed: list[Stretch] = []
+    """What never arrived, among the `source_words`. It is known only if there is a `delivered_share`."""
+    added: list[Added] = []
+    """Among the `words`, or the `text_words` if there are no others."""
     source_speech: list[tuple[float, float]] = []
     heard_speech: list[tuple[float, float]] = []
     segments: list[Segment] = []
-    invented: list[Invented] = []
+    invented: list[Stretch] = []
+    """Output that was matched to no source sentence."""
     instrument: Instrument
     network: Network | None = None
     details: dict[str, JsonValue] = {}

@@ -103,6 +103,7 @@ def _other_language(sign: str, heard: str, language: str, share: float = 1, *, i
     return {
         "echo": f"{still} and --source-lang.",
         "spelling": f"{still}. {share:.0%} of its words are the source's own.",
+        "text": f"{share:.0%} of the text is in {heard}, not {language}. Check --lang, and the system's own settings.",
         "sound": f"{whose} sounds like {heard}, not {language}. Check --lang, and the system's own settings.",
         "unsure_sound": f"{share:.0%} of the speech sounds like {heard}, not {language}. Whisper may have translated "
         "it, which would flatter the system. Listen to the recording, and check --lang.",
@@ -168,7 +169,7 @@ _OF_AN_ITEM: Sentences = {
     "unresponsive": "The system fell silent with its connection open, and may have hung or been busy: {reason}. "
     "If it had more to say, the figures look better than they are. Check its log, or raise --quiet-s.",
     "reported_error": "The system reported an error, and hung up: {text}",
-    "stopped_early": "The source spoke for {left_s:.1f} s more after the last word was heard, so the system seems to "
+    "stopped_early": "The last {left_s:.1f} s of the source's speech got no translation, so the system seems to "
     "have stopped early. The latency covers only what it said.",
     "stops_mid_sound": lambda reason: (
         f"The audio stops in the middle of a sound{f' ({reason})' if reason else ''}. "
@@ -190,6 +191,12 @@ _OF_AN_ITEM: Sentences = {
         "and scores can flatter the system. Check --lang."
     ),
     "no_translation": _no_translation,
+    "incomplete": "Only {share:.0%} of what was said was delivered, so the lag is that of a small part. The rest was "
+    "left out, translated beyond recognition or misheard: see `missed` in the result, or a report.",
+    "added_output": lambda share, is_repeated: (
+        f"{share:.0%} of the output {'repeats what it had already said' if is_repeated else 'translates nothing'}, "
+        "which holds up the rest and makes LAAL wrong. See `added` in the result, or a report."
+    ),
     "cumulative_text": "Each piece of the system's text begins with the one before, so it seems meant to replace it. "
     "Appended, the text is too long and its figures are wrong. With the json adapter, give --set text_mode=replace.",
     "leak": _leak,
@@ -266,8 +273,8 @@ _OF_AN_ITEM: Sentences = {
     "repeat that was left out from one that came late. Use a source that does not repeat.",
     "other_transcript": "The source's transcript differs too much from what is heard in it, so word lag uses the "
     "words by ASR.",
-    "few_links": "Word lag rests on {share:.0%} of the source's words, and says nothing of the rest. They were left "
-    "out, translated freely or recognised wrongly: read the transcript, and check --source-lang.",
+    "few_links": "Word lag rests on {share:.0%} of the source's words, since the rest could not be linked. They "
+    "were left out, translated freely or recognised wrongly: read the transcript, and check --source-lang.",
     "unknown_to_encoder": lambda languages, better: (
         f"The default word encoder was not trained on {' or '.join(languages)}, so word lag may be missing or rest on "
         f"few words. Try --link-model {better}."

@@ -10,7 +10,7 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from live_monitor.analysis.call_log import CallLog
-from live_monitor.analysis.links.linking import LONGEST_LAG_S, link_words
+from live_monitor.analysis.links.linking import LATEST_S, link_words
 from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.output import Output
@@ -84,7 +84,7 @@ def last_link(
 ) -> Reached | None:
     """Only the latest words are linked, so the cost does not grow with the talk."""
     output = output[-_LATEST_WORDS * units_per_word(language) :]
-    earliest_s = output[0].start_s - LONGEST_LAG_S if output else inf
+    earliest_s = output[0].start_s - LATEST_S if output else inf
     source = source[bisect_left(source, earliest_s, key=lambda word: word.start_s) :]
     if not (links := link_words(source, output, source_language, language, encode).links):
         return None

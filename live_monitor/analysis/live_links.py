@@ -1,21 +1,77 @@
-"""Word lag while a call goes on. Only the latest words are linked again, so every step costs the same."""
+"""Word lag and the account while a call goes on. Only the latest words are gone over, so each step costs the same."""
 
 from collections.abc import Sequence
 from statistics import median
+from typing import TypeVar
 
+from live_monitor.analysis.account import account_for, stretch_of
 from live_monitor.analysis.links.linking import Linker
 from live_monitor.analysis.links.path import TIMING_ERROR_S
+from live_monitor.analysis.links.strays import Strays
 from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.analysis.snapshot import Course, WordLag
 from live_monitor.host.resources import BackgroundJob
 from live_monitor.languages import units_per_word
+from live_monitor.result import Added, Stretch, WordLink
 
 INTERVAL_S = 2
 # The lag now is the median of so many links, if they were heard within so long of the last.
 LATEST_LINKS, LATEST_S = 9, 10
 # After so many words with no link, the last lag says nothing of what is being heard.
 MOST_UNLINKED_WORDS = 25
+# So many settled links stay open as context for the account.
+_OPEN_LINKS = 40
+
+_Stretch = TypeVar("_Stretch", bound=Stretch)
+
+
+class _Books:
+    """The account so far. What lies before an early link is closed, and only the rest is gone over again."""
+
+    def __init__(self, source_language: str, encode: Encode) -> None:
+        self._source_language, self._encode = source_language, encode
+        self._links: list[WordLink] = []
+        self._output_from = 0
+        self._delivered: list[tuple[float, bool]] = []
+        self._missed: list[Stretch] = []
+        self._added: list[Added] = []
+
+    def step(
+        self,
+        source: Sequence[TimedWord],
+        output: Sequence[TimedWord],
+        settled: Sequence[WordLink],
+        recent: Sequence[WordLink],
+        strays: Strays,
+    ) -> tuple[list[tuple[float, bool]], list[Stretch], list[Added]]:
+        """What follows the last link is not judged, since its translation may be on its way."""
+        first, origin = len(self._delivered), self._output_from
+        self._links = [link for link in (*self._links, *settled) if link.source >= first]
+        if not (links := [*self._links, *(link for link in recent if link.source >= first)]):
+            return self._delivered, self._missed, self._added
+        spoken, heard = source[first : max(link.source for link in links) + 1], output[origin : links[-1].word + 1]
+        moved = [WordLink(source=link.source - first, word=link.word - origin, lag_s=link.lag_s) for link in links]
+        among = {at: strays[origin + at] for at in range(len(heard)) if origin + at in strays}
+        account = account_for(spoken, heard, moved, among, self._encode)
+        lost = {at for part in account.missed for at in part}
+        delivered = [*self._delivered, *((word.start_s, at not in lost) for at, word in enumerate(spoken))]
+        missed = [*self._missed, *(_moved(stretch_of(spoken, part), first) for part in account.missed)]
+        added = [
+            *self._added,
+            *(_moved(each, origin) for each in account.added(heard, lambda each: each == self._source_language)),
+        ]
+        if len(self._links) > 2 * _OPEN_LINKS:
+            self._links = self._links[-_OPEN_LINKS:]
+            edge, self._output_from = self._links[0].source, self._links[0].word
+            self._delivered = delivered[:edge]
+            self._missed = [each for each in missed if each.words[0] < edge]
+            self._added = [each for each in added if each.words[0] < self._output_from]
+        return delivered, missed, added
+
+
+def _moved(stretch: _Stretch, by: int) -> _Stretch:
+    return stretch.model_copy(update={"words": (stretch.words[0] + by, stretch.words[1] + by)})
 
 
 class LiveLinks:
@@ -61,7 +117,8 @@ class LiveLinks:
     ) -> Course:
         settled = self._course.settled
         if self._linker is None or (source_language, spoken) != self._sides:
-            self._linker, self._sides = Linker(source_language, self._language, self._encode), (source_language, spoken)
+            self._linker = Linker(source_language, self._language, self._encode, written=not spoken)
+            self._sides, self._books = (source_language, spoken), _Books(source_language, self._encode)
             settled, self._last_linked = (), -1
         newly, recent = self._linker.step(source, output, source_until_s=source_until_s)
         self._last_linked = newly[-1].word if newly else self._last_linked
@@ -70,7 +127,8 @@ class LiveLinks:
         since = output[(recent[-1].word if recent else self._last_linked) + 1 :]
         unlinked = sum(word.start_s <= source_until_s for word in since) // units_per_word(self._language)
         latest = [*settled[-LATEST_LINKS:], *provisional][-LATEST_LINKS:]
-        self._course = Course(settled, provisional, _lag_now(latest, unlinked), unlinked)
+        account = self._books.step(source, output, newly, recent, self._linker.strays)
+        self._course = Course(settled, provisional, _lag_now(latest, unlinked), unlinked, *account)
         return self._course
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from live_monitor.analysis.observations import Interval
-from live_monitor.result import Instrument, Item, Segment, Word
+from live_monitor.result import Added, Instrument, Item, Segment, Stretch, Word
 from live_monitor_replay import Cause, EndedBy
 
 Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "waiting for an answer", "finishing"]
@@ -57,6 +57,15 @@ class Course:
     """The median of the latest few. None if the latest output translates nothing of the source."""
     unlinked_words: int = 0
     """How many words have been heard since the last one that was linked."""
+    delivered: Sequence[tuple[float, bool]] = ()
+    """For each source word up to the last that was linked, when it began and whether it was delivered."""
+    missed: Sequence[Stretch] = ()
+    added: Sequence[Added] = ()
+    """Its places are among the snapshot's final and provisional words, or among those of the system's text."""
+
+    @property
+    def delivered_share(self) -> float | None:
+        return 1 - sum(each.count for each in self.missed) / len(self.delivered) if self.delivered else None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from live_monitor.findings import Finding
 from live_monitor.metrics.aggregation import joined_signature
-from live_monitor.result import Invented, Item, Result, Scored, Segment, Word
+from live_monitor.result import Item, Result, Scored, Segment, Stretch, Word
 from live_monitor.wording import HIDDEN, in_words, without_quotes
 from live_monitor_replay import Reader
 
@@ -100,7 +100,7 @@ class _Hider:
         self._ids = {id: f"item-{number}" if telling else id for number, id in enumerate(ids, 1)}
 
     def item(self, item: Item) -> Item:
-        def said(records: Sequence[Word | Segment | Invented]) -> list[BaseModel]:
+        def said(records: Sequence[Word | Segment | Stretch]) -> list[BaseModel]:
             return [_with(each, text=self._in_speech.sub(HIDDEN, each.text)) for each in records]
 
         return _with(

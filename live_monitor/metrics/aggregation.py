@@ -8,8 +8,10 @@ from statistics import fmean
 import numpy as np
 
 from live_monitor.catalogue import KINDS, Metrics, is_latency, kind_of, pooled_over
+from live_monitor.findings import doubtful
 from live_monitor.metrics.text_quality import bleu, chrf
-from live_monitor.result import Fault, Item, Result, Scored, Segment, Summary, Verdict, Word, WordLink
+from live_monitor.result import Fault, Item, Result, Scored, Segment, Stretch, Summary, Verdict, Word, WordLink
+from live_monitor.wording import in_words
 
 Figures = dict[str, float | str]
 """Each metric's value, or the reason that it has none."""
@@ -22,6 +24,8 @@ _BY_LINK = (*pooled_over("links"), "word_lag_drift_s_per_min")
 LEAST_WITH_WORD_LAG = 0.25
 # So few doubtful items cannot decide a figure, and a large test set always has some.
 TOLERATED_SHARE = 0.05
+# With less delivered, no figure speaks for the system. The meaning of fewer words cannot be compared.
+LEAST_DELIVERED, FEWEST_WORDS = 0.5, 8
 _MOST_REASONS = 3
 
 
@@ -99,9 +103,21 @@ def doubt_of(items: Sequence[Item]) -> str | None:
     """Why the figures of these items give no verdict, if they do not."""
     causes, counted = by_cause(items, "doubtful"), sum(item.verdict.state != "failed" for item in items)
     if (count := sum(causes.values())) <= TOLERATED_SHARE * counted:
-        return None
+        return _little_delivered([item for item in items if item.verdict.state != "failed"])
     reason = next(item.verdict.reason or "" for item in items if item.verdict.cause == next(iter(causes)))
     return reason if counted == 1 else f"{count} of {counted} items are doubtful. {reason}"
+
+
+def _little_delivered(items: Sequence[Item]) -> str | None:
+    """Clips that are each too short to judge can still show it together."""
+    known = [item for item in items if item.metrics.delivered_share is not None]
+    words, missed = (
+        sum(len(item.source_words) for item in known),
+        sum(each.count for item in known for each in item.missed),
+    )
+    if len({item.source_id for item in known}) < 2 or words < FEWEST_WORDS or 1 - missed / words >= LEAST_DELIVERED:
+        return None
+    return in_words(doubtful("incomplete", share=1 - missed / words))
 
 
 def _counts(name: str, item: Item) -> bool:
@@ -116,7 +132,16 @@ def points_of(name: str, item: Item) -> Points:
         return [(0, getattr(item.metrics, name))]
     if pooled.over in ("sentences", "groups"):
         return sentence_points(name, item.segments)
+    if pooled.field == "delivered":
+        return [(at_s, not is_missed) for at_s, is_missed in _among(item.source_words, item.missed)]
+    if pooled.field == "added":
+        return _among(item.output_words, item.added)
     return word_points(name, item.source_words, item.links)
+
+
+def _among(words: Sequence[Word], stretches: Sequence[Stretch]) -> Points:
+    inside = {at for each in stretches for at in range(*each.words)}
+    return [(word.start_s, at in inside) for at, word in enumerate(words)]
 
 
 def word_points(name: str, source_words: Sequence[Word], links: Sequence[WordLink]) -> Points:

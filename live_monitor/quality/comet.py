@@ -25,7 +25,7 @@ _CHECKPOINT = "checkpoints/model.ckpt"
 
 @dataclass(frozen=True)
 class Group:
-    """`segments` are places among the item's. Invented output has none, and no reference."""
+    """`segments` are places among the item's. Stretch output has none, and no reference."""
 
     source: str
     output: str

@@ -13,7 +13,7 @@ from live_monitor.catalogue import needing
 from live_monitor.findings import Finding, warning
 from live_monitor.languages import join_units, units
 from live_monitor.metrics.aggregation import pooled_lags
-from live_monitor.result import Invented, Segment
+from live_monitor.result import Segment, Stretch
 from live_monitor.scoring.counting import reference_length
 
 NAMES = needing("sentences")
@@ -27,7 +27,7 @@ _AMPLE_LAG_S = 180
 class Matched:
     said: Sequence[TimedWord] = ()
     segments: list[Segment] = field(default_factory=list)
-    invented: list[Invented] = field(default_factory=list)
+    invented: list[Stretch] = field(default_factory=list)
 
     @property
     def coverage(self) -> float:

@@ -1,88 +1,186 @@
-"""An item's output linked to its source's words: word lag, and where the time went."""
+"""An item's output set against its source's words: the links, word lag and its parts, and the account."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import median
 
-from live_monitor.analysis.links.linking import NO_SOURCE_WORDS, link_words
+from live_monitor.analysis.account import account_for, stretch_of
+from live_monitor.analysis.links.linking import link_words
+from live_monitor.analysis.links.path import TIMING_ERROR_S
+from live_monitor.analysis.links.strays import other_language
 from live_monitor.analysis.links.subwords import encoder_for, unknown_to
-from live_monitor.analysis.observations import Interval, Observations
+from live_monitor.analysis.links.terms import copied, spelling_of
+from live_monitor.analysis.notices import Notices
+from live_monitor.analysis.observations import Interval, Observations, Track
+from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.catalogue import needing, pooled_over
 from live_monitor.errors import ModelError
 from live_monitor.findings import Finding, warning
 from live_monitor.inputs.item import NO_SOURCE
-from live_monitor.languages import units_per_word
+from live_monitor.languages import sound_alike, units, written_units
 from live_monitor.metrics.aggregation import Figures, combined, word_points
 from live_monitor.metrics.statistics import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
-from live_monitor.result import Word, WordLink
+from live_monitor.metrics.text_quality import chrf
+from live_monitor.result import Added, Stretch, Word, WordLink
 from live_monitor.settings import LABSE
 from live_monitor.wording import NEVER_HEARD, NO_SOURCE_SPEECH, NO_SPEECH, NO_TEXT, NOTHING_SENT, TAIL_CUT
 
 LAGS = ("word_lag_s", "word_lag_p90_s")
 NAMES = needing("links")
 TURNED_OFF = "word lag was turned off"
-# A source word counts as reached if it is within so many words of a linked one: articles and the like have no link.
-REACH_WORDS = 8
-# With less of the source linked or reached, the links say little of the system's lag, and may be chance.
-LEAST_LINKED, LEAST_REACHED = 0.1, 0.25
-NOTABLY_FEW_LINKED, NOTABLY_FEW_REACHED = 0.3, 0.75
+# With less of the source delivered, the links say little of the system's lag.
+TOO_LITTLE = 0.25
+_NOTABLY_FEW_LINKED = 0.2
+_LIKE_THE_REFERENCE_CHRF = 35
+# When the user ends a call, what was said this long before, beyond the lag, was not due yet.
+_NOT_DUE_S = 5
 
 # With LaBSE too, against links marked by people: see bench/links.py.
 _LINKS_POORLY = "ja"
 
 
 @dataclass(frozen=True)
-class WordLinks:
+class Accounted:
     source_words: list[Word] = field(default_factory=list)
     links: list[WordLink] = field(default_factory=list)
     reason: str | None = None
-    """Why there are no links."""
+    """Why there are no links, or why they give no lag."""
     failure: str | None = None
     """Why a model could not be used."""
     longer_lag_s: float | None = None
+    is_linked: bool = False
+    """Some words match, even if too few for a lag."""
+    missed: list[Stretch] = field(default_factory=list)
+    added: list[Added] = field(default_factory=list)
+    strays: dict[int, str | None] = field(default_factory=dict)
+    keeps_the_source: bool = False
+    """The reference does, as with names or a quotation, so the output may too."""
+
+    @property
+    def delivered(self) -> float:
+        return 1 - sum(each.count for each in self.missed) / len(self.source_words)
 
 
-def link(observed: Observations) -> WordLinks:
+def accounted_for(observed: Observations) -> tuple[Observations, Accounted]:
+    """The observations come back without the system's greetings and notices."""
+    accounted = _account(observed)
     source, settings = observed.source, observed.settings
-    if not settings.word_lag:
-        return WordLinks(reason=TURNED_OFF)
+    encode = encoder_for(settings) if accounted.source_words and observed.output.said else None
+    notices = Notices(
+        source.said if encode else [], source.language or "", settings.language, observed.reference, encode
+    )
+    linked = {link.word for link in accounted.links}
+
+    def among(track: Track) -> list[range]:
+        own = linked if track is observed.output else set()
+        is_timed = bool(track.said and source.speech) and observed.source_kind != "untimed"
+        began_s = source.speech[0][0] if is_timed and (own or matches_reference(observed)) else None
+        return list(notices.among(track.said, own, began_s, spoken=track is observed.heard))
+
+    spoken, written = among(observed.heard), among(observed.captions)
+    if not (spoken or written):
+        return observed, accounted
+    track, parts = (observed.heard, spoken) if spoken else (observed.captions, written)
+    observed = replace(
+        observed,
+        heard=observed.heard.without(spoken) if spoken else observed.heard,
+        captions=observed.captions.without(written) if written else observed.captions,
+        announcements=[_as_phrase(track, part) for part in parts],
+    )
+    return observed, _account(observed)
+
+
+def matches_reference(observed: Observations) -> bool:
+    text, reference = text_of(observed.output.said).casefold(), (observed.reference or "").casefold()
+    return bool(reference) and (chrf([text], [reference]) or 0) >= _LIKE_THE_REFERENCE_CHRF
+
+
+def _as_phrase(track: Track, part: range) -> Word:
+    text, end_s = text_of(track.said[part.start : part.stop]), track.words[part[-1]].end_s
+    return track.words[part.start].model_copy(update={"text": text, "end_s": end_s})
+
+
+def _why_not_linked(observed: Observations) -> str | None:
+    if not observed.settings.word_lag:
+        return TURNED_OFF
     if observed.source_kind == "untimed" and not observed.words_read:
-        return WordLinks(reason=NEVER_HEARD)
+        return NEVER_HEARD
     if observed.folder is None or NO_SOURCE in observed.notes:
-        return WordLinks(reason="the times of the source's words are not known without a recording of it")
+        return "the times of the source's words are not known without a recording of it"
     if observed.cut_short and not observed.source_sent_s and not observed.output.said:
-        return WordLinks(reason=NOTHING_SENT)
+        return NOTHING_SENT
+    return None
+
+
+def _account(observed: Observations) -> Accounted:
+    source, said, language = observed.source, observed.output.said, observed.settings.language
+    if reason := _why_not_linked(observed):
+        return Accounted(reason=reason)
     if observed.link_failure:
         return _failed(observed.link_failure)
     if not (source.said and source.language):
-        return WordLinks(reason=NO_SOURCE_WORDS)
-    words = source.words
-    if not (said := observed.output.said):
-        return WordLinks(words, reason=NO_SPEECH)
+        return Accounted(reason="no words were found in the source")
+    if not said:
+        return Accounted(source.words, reason=NO_SPEECH, missed=_due(observed, [range(len(source.said))], []))
     try:
-        how = source.language, settings.language, encoder_for(settings)
+        encode = encoder_for(observed.settings)
     except ModelError as error:
         return _failed(str(error))
-    found = link_words(source.said, said, *how)
-    if not found.links:
-        return WordLinks(words, reason=found.reason)
-    linked, reached = _shares(found.links, len(words), source.language)
-    if linked < LEAST_LINKED or reached < LEAST_REACHED:
-        return WordLinks(words, reason=f"only {linked:.0%} of the source's words were linked, too few for a lag")
+    keeps_the_source = source.language != language and _reference_copies(observed)
+    # A reference in another language shows that --lang is wrong, and not the system.
+    reference = [TimedWord(each, 0, 0) for each in written_units((observed.reference or "")[:500], language)]
+    is_read = observed.text_only and not keeps_the_source and not other_language(reference, language)
+    how = source.language, language, encode
+    found = link_words(source.said, said, *how, written=is_read, may_copy=keeps_the_source)
+    account = account_for(source.said, said, found.links, found.strays, encode)
+    own = {source.language, *(each for each in observed.output.other_languages if sound_alike(each, source.language))}
+    by_ear = max(observed.output.other_languages, key=observed.output.other_languages.__getitem__, default=None)
+    accounted = Accounted(
+        source.words,
+        longer_lag_s=found.longer_lag_s,
+        is_linked=bool(account.links),
+        missed=_due(observed, account.missed, account.links),
+        added=account.added(said, lambda stray: (stray or by_ear) in own),
+        strays=found.strays,
+        keeps_the_source=keeps_the_source,
+    )
+    if reason := _why_no_lag(accounted, account.links, len(said)):
+        return replace(accounted, reason=reason)
     captions = [] if observed.text_only else link_words(source.said, observed.captions.said, *how).links
     captions_s = {each.source: observed.captions.said[each.word].start_s for each in captions}
-    links = [_with_parts(each, observed, captions_s.get(each.source)) for each in found.links]
-    return WordLinks(words, links, longer_lag_s=found.longer_lag_s)
+    return replace(
+        accounted, links=[_with_parts(each, observed, captions_s.get(each.source)) for each in account.links]
+    )
 
 
-def _shares(links: Sequence[WordLink], words: int, language: str) -> tuple[float, float]:
-    """Of the source's words, those that are linked and those that are reached."""
-    linked, reach = {each.source for each in links}, REACH_WORDS * units_per_word(language)
-    reached = {near for at in linked for near in range(max(0, at - reach), min(words, at + reach + 1))}
-    return len(linked) / words, len(reached) / words
+def _reference_copies(observed: Observations) -> bool:
+    reference = [spelling_of(word) for word in units(observed.reference or "", observed.settings.language)]
+    spoken = [spelling_of(word.text) for word in observed.source.said]
+    return bool(reference) and copied(reference, spoken, min(3, len(reference))).mean() > 0.5
 
 
-def _failed(failure: str) -> WordLinks:
-    return WordLinks(reason=f"a model is missing: {failure.rstrip('.')}", failure=failure)
+def _due(observed: Observations, missed: Sequence[range], links: Sequence[WordLink]) -> list[Stretch]:
+    said, due = observed.source.said, len(observed.source.said)
+    if observed.ended_by == "user" and observed.tail_was_cut:
+        due_s = observed.ended_s - _NOT_DUE_S - (links[-1].lag_s if links else 0)
+        due = max(sum(word.start_s < due_s for word in said), *(link.source for link in links), 0)
+    return [stretch_of(said, range(part.start, min(part.stop, due))) for part in missed if part.start < due]
+
+
+def _why_no_lag(accounted: Accounted, links: Sequence[WordLink], words: int) -> str | None:
+    if not links:
+        if 2 * len(accounted.strays) > words:
+            return "the output is not in the target language"
+        return "too little of the output matches the source to count as its translation"
+    if median(link.lag_s for link in links) < -TIMING_ERROR_S:
+        return "most of the output comes before the source words that it matches"
+    if accounted.delivered < TOO_LITTLE:
+        return f"only {accounted.delivered:.0%} of the source's words were delivered, too few for a lag"
+    return None
+
+
+def _failed(failure: str) -> Accounted:
+    return Accounted(reason=f"a model is missing: {failure.rstrip('.')}", failure=failure)
 
 
 def _with_parts(link: WordLink, observed: Observations, caption_s: float | None) -> WordLink:
@@ -101,10 +199,10 @@ def _with_parts(link: WordLink, observed: Observations, caption_s: float | None)
     return link.model_copy(update={name: round(value, 6) for name, value in parts.items()})
 
 
-def figures(observed: Observations, linking: WordLinks) -> Figures:
+def figures(observed: Observations, linking: Accounted) -> Figures:
     found: Figures = {"length_ratio": _length_ratio(observed)}
     found |= dict.fromkeys(NAMES, linking.reason or _why_no_part(observed, linking.links))
-    for name in (*pooled_over("links"), *pooled_over("source words")):
+    for name in (*pooled_over("links"), "linked_share"):
         if points := word_points(name, linking.source_words, linking.links):
             found[name] = combined(name, points)
     if linking.links:
@@ -136,7 +234,7 @@ def total_s(speech: Sequence[Interval]) -> float:
     return sum(end - start for start, end in speech)
 
 
-def findings(observed: Observations, linking: WordLinks) -> Iterator[Finding]:
+def findings(observed: Observations, linking: Accounted) -> Iterator[Finding]:
     source, settings = observed.source, observed.settings
     if linking.failure:
         yield warning("no_link_model", reason=linking.failure)
@@ -144,10 +242,9 @@ def findings(observed: Observations, linking: WordLinks) -> Iterator[Finding]:
         yield warning("repeated_source", lag_s=linking.longer_lag_s)
     if observed.text_differs:
         yield warning("other_transcript")
-    if linking.links:
-        linked, reached = _shares(linking.links, len(linking.source_words), source.language or "")
-        if linked < NOTABLY_FEW_LINKED or reached < NOTABLY_FEW_REACHED:
-            yield warning("few_links", share=linked)
+    linked = len({link.source for link in linking.links}) / max(1, len(linking.source_words))
+    if linking.links and linked < _NOTABLY_FEW_LINKED:
+        yield warning("few_links", share=linked)
     pair = {source.language or "", settings.language}
     if linking.source_words and len(pair) > 1 and (observed.heard.said or observed.captions.said):
         if unknown := unknown_to(settings.link_model, pair):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from live_monitor.analysis.call_log import MAX_LIMIT_MS, P99_LIMIT_MS, within_limits
 from live_monitor.analysis.observations import Observations
-from live_monitor.analysis.snapshot import unanswered_s
 from live_monitor.findings import Finding, doubtful, failed, found, warning
 from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.models import whisper_files
@@ -14,7 +13,6 @@ from live_monitor.settings import Settings
 from live_monitor.speech import ctc
 from live_monitor.speech.sample_rate import USUAL_RATES, is_close
 
-UNANSWERED_S, _UNANSWERED_SHARE = 2, 0.1
 NOTABLE_DELAY_S = 0.1
 NOTABLE_LOSS = 0.01
 TOO_FAST = 1.25
@@ -78,6 +76,11 @@ def likely_rate(observed: Observations) -> int | None:
     return None if rate == observed.rate else rate
 
 
+def is_misread(observed: Observations) -> bool:
+    """At a wrong sample rate, no speech sounds like its language or its source."""
+    return bool(likely_rate(observed) or observed.sound.wav_rate)
+
+
 def _rate_of_stream(observed: Observations) -> int | None:
     packets = observed.packets
     span_s = packets.arrivals_s[-1] - packets.arrivals_s[0]
@@ -126,14 +129,7 @@ def _coverage(observed: Observations) -> Iterator[Finding]:
         yield warning("silent_source")
     elif heard and heard[0].start_s < speech[0][0] - NOTABLE_DELAY_S:
         yield warning("spoke_first", at_s=heard[0].start_s, source_s=speech[0][0])
-    if observed.cut_short:
-        return
-    left_s = unanswered_s(speech, output.said[-1].end_s, observed.source_duration_s)
-    if left_s > UNANSWERED_S:
-        is_much = left_s > _UNANSWERED_SHARE * unanswered_s(speech, 0, observed.source_duration_s)
-        if is_much or heard:
-            yield found("doubtful" if is_much else "warning", "stopped_early", left_s=left_s)
-    if heard and observed.packets.stops_mid_speech:
+    if heard and observed.packets.stops_mid_speech and not observed.cut_short:
         yield warning("stops_mid_sound", reason=observed.end_reason)
 
 

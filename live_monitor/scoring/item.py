@@ -15,9 +15,8 @@ from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Scored, Verdict
-from live_monitor.scoring import by_sentence, by_word, checks, relevance
+from live_monitor.scoring import by_sentence, by_word, checks, delivery
 from live_monitor.scoring.counting import as_spoken, reference_length
-from live_monitor.scoring.relevance import Relevance
 from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import Expect
 from live_monitor.speech import asr, ctc
@@ -40,17 +39,17 @@ _version = cache(version)
 
 
 def measure_item(observed: Observations) -> Measured:
-    linked = by_word.link(observed := as_spoken(observed))
-    if (translation := Relevance(observed, linked).without_announcements()) is not observed:
-        observed, linked = translation, by_word.link(translation)
+    observed, linked = by_word.accounted_for(as_spoken(observed))
     speech, text = by_sentence.match(observed, observed.heard.said), by_sentence.match(observed, observed.captions.said)
     output = text if observed.text_only else speech
     pairs = _pairs(observed, speech, text)
     of_parts = by_sentence.figures(observed, output) | by_word.figures(observed, linked)
+    of_parts |= delivery.figures(observed, linked)
+    is_accounted = not isinstance(of_parts["delivered_share"], str)
     metrics, not_measured = item_metrics(observed, pairs, of_parts)
     findings = [
         *checks.findings(observed, metrics.caption_agreement),
-        *relevance.findings(observed, linked),
+        *delivery.findings(observed, linked),
         *by_sentence.findings(observed, output),
         *by_word.findings(observed, linked),
     ]
@@ -73,6 +72,8 @@ def measure_item(observed: Observations) -> Measured:
         text_words=observed.captions.words,
         source_words=linked.source_words,
         links=linked.links,
+        missed=linked.missed if is_accounted else [],
+        added=linked.added if is_accounted else [],
         source_speech=observed.source.speech,
         heard_speech=observed.heard.speech,
         segments=output.segments,

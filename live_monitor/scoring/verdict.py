@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from live_monitor.catalogue import is_latency
 from live_monitor.findings import Finding, Severity, failed
 from live_monitor.metrics.aggregation import Figures, corpus_quality, failed_for, split
-from live_monitor.result import CUT_SHORT, Fault, Scored
+from live_monitor.result import CUT_SHORT, Fault, Scored, Stretch
 
 # An item that failed in one of these ways keeps the figures that it has.
-_KEEPING_FIGURES = (*CUT_SHORT, "no_speech", "no_text")
+_KEEPING_FIGURES = (*CUT_SHORT, "no_speech", "no_text", "incomplete")
 
 
 class Measured(BaseModel):
@@ -59,10 +59,15 @@ def _without_figures(scored: Scored, cause: Fault) -> Scored:
     figures: Figures = {name: item.not_measured[name] if value is None else value for name, value in item.metrics}
     figures |= {name: failed_for(cause) for name, value in item.metrics if is_latency(name) and value is not None}
     figures |= {name: 0 for name in ("linked_share", "coverage") if item.metrics[name]}
+    missed = item.missed
+    if words := item.source_words:
+        text = missed[0].text if missed and missed[0].count == len(words) else " ".join(word.text for word in words)
+        missed = [Stretch(start_s=words[0].start_s, end_s=words[-1].end_s, text=text, words=(0, len(words)))]
+        figures["delivered_share"] = 0
     for kind, pairs in scored.counted_pairs.items():
         if kind == "asr" or item.system_text:
             figures |= corpus_quality(kind, pairs, scored.language)
     metrics, not_measured = split(figures)
     untranslated = {"text": "", "lag_s": None, "yaal_s": None, "laal_s": None, "words": (0, 0)}
     segments = [each.model_copy(update=untranslated) for each in item.segments]
-    return scored.with_item(metrics=metrics, not_measured=not_measured, links=[], segments=segments)
+    return scored.with_item(metrics=metrics, not_measured=not_measured, links=[], missed=missed, segments=segments)

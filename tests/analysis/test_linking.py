@@ -41,7 +41,7 @@ def test_a_translation_reads_as_its_lag_and_another_text_as_none(language, encod
     found_s = lags_s(source, output, (language, "en"), encode)
     assert len(found_s) > 0.3 * len(output) and median(found_s) == pytest.approx(3, abs=0.6)
     unrelated = link_words(spoken(language, range(4)), spoken("en", range(4, 8), lambda _: 3), language, "en", encode)
-    assert not unrelated.links and "too little" in unrelated.reason
+    assert not unrelated.links
 
 
 def test_a_language_that_the_encoder_does_not_know_has_no_links(encode):
@@ -69,16 +69,16 @@ def test_sentences_that_are_left_out_move_nothing(encode):
     assert set(lags_s(spoken("en"), output, ("en", "en"), encode)) == {1.5}
 
 
-def test_output_that_comes_first_or_in_another_language_has_no_lag(encode):
-    source = spoken("en", lag=lambda _: 2)
-    assert "comes before" in link_words(source, spoken("en"), "en", "en", encode).reason
+def test_speech_in_another_language_is_not_linked(encode):
     foreign = [replace(word, foreign=True) for word in spoken("en", lag=lambda _: 3)]
-    assert "target language" in link_words(source, foreign, "en", "en", encode).reason
+    found = link_words(spoken("en"), foreign, "en", "en", encode)
+    assert not found.links and len(found.strays) == len(foreign)
 
 
 def test_a_transcript_of_the_source_is_no_translation_alone_or_beside_one(encode):
     source, transcript = spoken("de"), spoken("de", lag=lambda _: 0.3)
-    assert "repeats the source" in link_words(source, transcript, "de", "en", encode).reason
+    alone = link_words(source, transcript, "de", "en", encode)
+    assert not alone.links and alone.strays == dict.fromkeys(range(len(transcript)), "de")
     both = []
     for place in range(8):  # each sentence's transcript as it is spoken, and then its translation at once
         numbers = [None] * place + [place]
@@ -103,10 +103,11 @@ def test_exact_captions_of_a_loop_need_no_punctuation(number, repeats, encode):
     assert median(lags_s(spoken("en", [number] * repeats), bare, ("en", "en"), encode)) == 1
 
 
-def test_a_lag_too_long_to_follow_is_not_cut_down_to_what_can_be(encode):
-    numbers = [each for number in range(8) for each in (number, None, None, None)]
-    found = link_words(spoken("en", numbers), spoken("en", numbers, lambda start_s: 229 - start_s), "en", "en", encode)
-    assert not found.links and "longest" in found.reason
+@pytest.mark.parametrize("lag_s", [130, 3000])
+def test_any_lag_is_found(lag_s, encode):
+    assert median(lags_s(spoken("de"), spoken("en", lag=lambda _: lag_s), ("de", "en"), encode)) == pytest.approx(
+        lag_s, abs=0.6
+    )
 
 
 def test_live_links_begin_again_when_audio_follows_captions(encode):

@@ -7,7 +7,7 @@ from live_monitor.errors import ModelError
 from live_monitor.inputs.entries import Annotations
 from live_monitor.quality import Sample, comet_environment
 from live_monitor.quality.comet import checkpoint_of, groups_of
-from live_monitor.result import Invented, Segment
+from live_monitor.result import Segment, Stretch
 from live_monitor.settings import Settings
 from testkit.quality import measured, text_item
 
@@ -24,7 +24,7 @@ TALK = text_item(
         Segment(start_s=0, end_s=1, lag_s=None, group=group, source_text=source, text=text, reference=reference)
         for group, source, text, reference in SENTENCES
     ],
-    invented=[Invented(start_s=9, end_s=10, text="Thanks for watching.", words=(4, 7))],
+    invented=[Stretch(start_s=9, end_s=10, text="Thanks for watching.", words=(4, 7))],
 )
 
 

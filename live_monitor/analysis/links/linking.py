@@ -1,6 +1,6 @@
 """Link each word of output to the source word that it translates, for a whole item or while a talk goes on.
 
-1. A search finds the path: the place in the source that the output has reached at each word.
+1. A search finds the path: the chain of matches, at any lag, that best keeps the order of both sides.
 2. Near the path, two words are paired when each is the other's best match by cosine.
 3. Any two texts have such pairs. They are links only in a stretch of output where they are closer than by chance.
 
@@ -9,7 +9,8 @@ Times are seconds on one clock for both sides, and each side is in the order in 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from math import inf
 from operator import attrgetter
@@ -17,22 +18,22 @@ from statistics import median
 
 import numpy as np
 
-from live_monitor.analysis.links.pairs import confident, mutual_best
+from live_monitor.analysis.links.pairs import confident, mutual_best, spelt_alike
 from live_monitor.analysis.links.path import RECENT_TERMS, TIMING_ERROR_S, best_path, on_the_right_repeat
+from live_monitor.analysis.links.strays import Strays, strays_in
 from live_monitor.analysis.links.subwords import Encode
-from live_monitor.analysis.links.terms import UNTRANSLATED_RUN, Side, copied, spelling_of
+from live_monitor.analysis.links.terms import Side
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.languages import units_per_word
 from live_monitor.result import WordLink
 
 # Raise this with any change that can move a link. It is part of the signature.
-REVISION = 1
+REVISION = 2
 
-# The lags that can be found.
-LONGEST_LAG_S = 120.0
 LONGEST_ANTICIPATION_S = 4.0
-# If this share of the links is close to the longest lag, others lie beyond it.
-_NEAR_LONGEST_S, _SHARE_NEAR_LONGEST = 0.95 * LONGEST_LAG_S, 0.01
+# Output is matched with the source that follows the last link, however long ago that was said, and with the latest.
+_BEHIND_WORDS, _AHEAD_WORDS = 60, 500
+LATEST_S = 120.0
 # Two readings of a source that repeats itself differ if by this much lag, or this share of the words linked.
 _OTHER_LAG_S, _MORE_LINKED = 0.5, 1.03
 _ANTICIPATION_COST = 0.1
@@ -44,7 +45,6 @@ _CONTEXT_WORDS = 30
 _BLOCK_WORDS = 200
 _OPEN_WORDS = 60
 
-NO_SOURCE_WORDS = "no words were found in the source"
 _START = attrgetter("start_s")
 
 
@@ -52,43 +52,40 @@ _START = attrgetter("start_s")
 class Found:
     links: list[WordLink]
     """In the output's order. No word of the output has two."""
-    reason: str | None = None
-    """Why there are none."""
+    strays: Strays = field(default_factory=dict)
+    """The words of output that are not in the target language."""
     longer_lag_s: float | None = None
     """If the source repeats itself, the median lag of another reading that fits the words as well."""
 
 
 def link_words(
-    source: Sequence[TimedWord], output: Sequence[TimedWord], source_language: str, language: str, encode: Encode
+    source: Sequence[TimedWord],
+    output: Sequence[TimedWord],
+    source_language: str,
+    language: str,
+    encode: Encode,
+    *,
+    written: bool = False,
+    may_copy: bool = False,
 ) -> Found:
-    """The confident links of a whole item, or none and the reason. Output marked `foreign` is never linked."""
-    if not source:
-        return Found([], NO_SOURCE_WORDS)
-    if not output:
-        return Found([], "no words were found in the output")
-    if all(word.foreign for word in output):
-        return Found([], "the output is not in the target language")
+    """The confident links of a whole item. The language of output that is `written` is checked here.
+
+    Words that are copied from the source are no translation, unless the output `may_copy`.
+    """
+    if not (source and output):
+        return Found([])
     # Output that both begins and ends late is late. If it only begins late, it may have missed the first repeats.
     opening_lag_s = max(0.0, output[-1].start_s - source[-1].start_s)
-    linker = Linker(source_language, language, encode, opening_lag_s)
-    if not (links := list(chain(*linker.step(source, output)))):
-        heard, spoken = ([spelling_of(word.text) for word in side] for side in (output, source))
-        if source_language != language and copied(heard, spoken, UNTRANSLATED_RUN).mean() > 0.5:
-            return Found([], "the output repeats the source, and is not in the target language")
-        return Found([], "too little of the output matches the source to count as its translation")
-
-    longer_lag_s = None
-    if linker.skipped_repeats:  # to keep the lag steady. But the system may have said every one, late
-        counted = list(chain(*Linker(source_language, language, encode, None).step(source, output)))
+    linking = partial(Linker, source_language, language, encode, written=written, may_copy=may_copy)
+    linker = linking(opening_lag_s)
+    links, longer_lag_s = list(chain(*linker.step(source, output))), None
+    if links and linker.skipped_repeats:  # to keep the lag steady. But the system may have said every one, late
+        counted = list(chain(*linking(None).step(source, output)))
         if len({link.source for link in counted}) > _MORE_LINKED * len({link.source for link in links}):
             links = counted
         elif len(counted) * _MORE_LINKED >= len(links) and _median_s(counted) > _median_s(links) + _OTHER_LAG_S:
             longer_lag_s = _median_s(counted)
-    if _median_s(links) < -TIMING_ERROR_S:
-        return Found([], "most of the output comes before the source words that it matches")
-    if sum(link.lag_s > _NEAR_LONGEST_S for link in links) > _SHARE_NEAR_LONGEST * len(links):
-        return Found([], f"the lag reaches {LONGEST_LAG_S:g} s, the longest that can be followed")
-    return Found(links, longer_lag_s=longer_lag_s)
+    return Found(links, linker.strays, longer_lag_s)
 
 
 def _median_s(links: Sequence[WordLink]) -> float:
@@ -109,18 +106,28 @@ class _Progress:
 
 
 class Linker:
-    """Links a talk while it goes on. Neither the cost of a step nor the memory held grows with the talk.
+    """Links a talk while it goes on. The cost of a step does not grow with the talk.
 
     Among repeats of the source it takes the one that keeps the lag steady, from `opening_lag_s` on. With None, it
     takes each in turn.
     """
 
     def __init__(
-        self, source_language: str, language: str, encode: Encode, opening_lag_s: float | None = _OPENING_LAG_S
+        self,
+        source_language: str,
+        language: str,
+        encode: Encode,
+        opening_lag_s: float | None = _OPENING_LAG_S,
+        *,
+        written: bool = False,
+        may_copy: bool = False,
     ) -> None:
         self._source, self._output = Side(source_language, encode), Side(language, encode)
         self.skipped_repeats = False
-        self._translates = source_language != language
+        self.strays: Strays = {}
+        self._languages, self._written, self._may_copy = (source_language, language), written, may_copy
+        self._taken: set[int] = set()
+        """The words of the source that have a settled link. Said again, their translation is a repeat."""
         self._scale = units_per_word(language)
         self._opening_lag_s = opening_lag_s
         self._settled = 0
@@ -141,13 +148,14 @@ class Linker:
         while (first := self._settled) < known:
             # The bounds in time keep the window of source short when output is sparse.
             stop = min(known, first + (_BLOCK_WORDS + _OPEN_WORDS) * self._scale)
-            stop = bisect_right(output, output[first].start_s + 2 * LONGEST_LAG_S, first + 1, stop, key=_START)
+            stop = bisect_right(output, output[first].start_s + 2 * LATEST_S, first + 1, stop, key=_START)
             following_s = output[min(stop, known - 1)].start_s
-            recent = bisect_left(output, following_s - LONGEST_LAG_S, first, stop, key=_START)
+            recent = bisect_left(output, following_s - LATEST_S, first, stop, key=_START)
             self._settled = max(recent, stop - _OPEN_WORDS * self._scale)
             links = self._link(source, output, first, stop)
             count = bisect_left(links, self._settled, key=attrgetter("word"))
             settled += links[:count]
+            self._taken.update(link.source for link in links[:count])
             if stop == known:
                 provisional = links[count:]
                 break
@@ -156,11 +164,15 @@ class Linker:
     def _link(self, source: Sequence[TimedWord], output: Sequence[TimedWord], first: int, stop: int) -> list[WordLink]:
         """Link the output from `first` to `stop`, and note where the next window begins."""
         before = self._progress
-        start = bisect_left(output, output[first].start_s - LONGEST_LAG_S, before.word, first, key=_START)
-        earliest = bisect_left(source, output[start].start_s - LONGEST_LAG_S, key=_START)
-        latest = bisect_right(source, output[stop - 1].start_s + LONGEST_ANTICIPATION_S, key=_START)
-        spoken = self._source.terms(source, range(earliest, latest))
-        heard = self._output.terms(output, range(start, stop), spoken.spellings if spoken and self._translates else ())
+        start = bisect_left(output, output[first].start_s - LATEST_S, before.word, first, key=_START)
+        windows = self._windows(source, output[start].start_s, output[stop - 1].start_s)
+        said = [word for window in windows for word in source[window.start : window.stop]]
+        strays = strays_in(output[start:stop], [] if self._may_copy else said, *self._languages, written=self._written)
+        for word in range(first, stop):
+            self.strays.pop(word, None)
+        self.strays |= {start + at: kind for at, kind in strays.items() if start + at >= first}
+        spoken = self._source.terms(source, windows)
+        heard = self._output.terms(output, [range(start, stop)], self.strays)
         resume = max(start, self._settled - _CONTEXT_WORDS * self._scale)
         if spoken is None or heard is None:
             self._progress = _Progress(resume, before.place, before.lags_s)
@@ -168,7 +180,9 @@ class Linker:
 
         lags_s = heard.starts_s[:, None] - spoken.starts_s
         cosines = heard.vectors @ spoken.vectors.T
-        cosines[(lags_s < -LONGEST_ANTICIPATION_S) | (lags_s > LONGEST_LAG_S)] = -1
+        anchors = spelt_alike(spoken, heard)
+        cosines = np.where(anchors > 0, np.maximum(cosines, anchors), cosines)
+        cosines[lags_s < -LONGEST_ANTICIPATION_S] = -1
         earlier_s = before.lags_s or (min(self._opening_lag_s or 0, lags_s[0, 0]),) * RECENT_TERMS
         path = counted = best_path(cosines, spoken.at(before.place))
         if self._opening_lag_s is not None:
@@ -176,16 +190,26 @@ class Linker:
             self.skipped_repeats |= bool((path != counted).any())
         cosines[lags_s < -TIMING_ERROR_S] -= _ANTICIPATION_COST
         columns, evidence, clear = mutual_best(cosines, path, spoken, heard)
-        linked, leads = confident(evidence, spoken, heard, before.lead)
+        linked, leads = confident(evidence, cosines, path, spoken, heard, before.lead)
 
         if resume > before.word:
             row = heard.at(resume)
             along_s = (*earlier_s, *lags_s[np.arange(row), path[:row]].tolist())
-            self._progress = _Progress(resume, spoken.units[path[row]].start, along_s[-RECENT_TERMS:], leads[row])
+            # Through output that translates nothing, the path wanders.
+            places = [before.place, *(spoken.units[path[each]].start for each in np.flatnonzero(linked[: row + 1]))]
+            self._progress = _Progress(resume, places[-1], along_s[-RECENT_TERMS:], leads[row])
         return [
             WordLink(source=origin, word=word, lag_s=round(output[word].start_s - source[origin].start_s, 6))
             for row in np.flatnonzero(linked & clear)
             # Where both terms are several characters, these are paired in order.
             for origin, word in zip(spoken.units[columns[row]], heard.units[row], strict=False)
-            if word >= first
+            if word >= first and origin not in self._taken
         ]
+
+    def _windows(self, source: Sequence[TimedWord], from_s: float, until_s: float) -> list[range]:
+        """The words of the source that output from this time may translate."""
+        scale, place = units_per_word(self._languages[0]), self._progress.place
+        earliest = bisect_left(source, from_s - LATEST_S, key=_START)
+        latest = bisect_right(source, until_s + LONGEST_ANTICIPATION_S, key=_START)
+        near = range(max(0, place - _BEHIND_WORDS * scale), place + _AHEAD_WORDS * scale)
+        return [near, range(earliest, latest)] if near.stop < earliest else [range(min(near.start, earliest), latest)]

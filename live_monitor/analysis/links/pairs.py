@@ -7,6 +7,9 @@ from math import inf
 from statistics import fmean
 
 import numpy as np
+from anyascii import anyascii
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cdist
 
 from live_monitor.analysis.links.path import Flags, Floats, Indices
 from live_monitor.analysis.links.terms import Terms, copied
@@ -19,6 +22,7 @@ _LEAST_COSINE = 0.4
 _LEAST_MARGIN = 0.03
 # So many terms in a row that are spelt as in the source are an echo, however their context moves their vectors.
 _ECHO_RUN = 5
+_ANCHOR_LETTERS, _LEAST_ALIKE, _ANCHOR_COSINE = 4, 0.7, 0.7
 
 # A pair's evidence is its cosine less _LEAST_COSINE, and other terms have none.
 _CHANCE_EVIDENCE, _CHANCE_PER_SHARED_TERM = 0.04, 0.3
@@ -26,7 +30,22 @@ _BASE_NEEDED, _NEEDED_PER_TERM, _MOST_NEEDED = 0.7, 0.04, 3.0
 # An item of a few words can never reach _BASE_NEEDED. This much for each term is enough.
 _AMPLE_PER_TERM = 0.2
 _NEIGHBOURS = 6
+# Free wording leaves few pairs, but each term is still more like some term near the path than it would be by chance.
+_PHRASE_TERMS, _CHANCE_LIKENESS = 8, 0.45
 _LEAST_NEARBY_EVIDENCE = 0.04
+
+
+def spelt_alike(spoken: Terms, heard: Terms) -> Floats:
+    """The least cosine of each two terms. Names, numbers and cognates are anchors, whatever their vectors."""
+    rows, columns = ([_latin(spelling) for spelling in side.spellings] for side in (heard, spoken))
+    ratios = cdist(rows, columns, scorer=Indel.normalized_similarity, score_cutoff=_LEAST_ALIKE, dtype=np.float32)
+    lengths = [[_ANCHOR_LETTERS if each.isdigit() else len(each) for each in side] for side in (rows, columns)]
+    return np.where(np.minimum.outer(*lengths) >= _ANCHOR_LETTERS, _ANCHOR_COSINE * ratios, 0)
+
+
+def _latin(spelling: str) -> str:
+    """Chinese characters that sound alike have nothing else in common."""
+    return spelling if spelling.isascii() or max(spelling) >= "\u3000" else anyascii(spelling).lower()
 
 
 def mutual_best(cosines: Floats, path: Indices, spoken: Terms, heard: Terms) -> tuple[Indices, Floats, Flags]:
@@ -58,7 +77,9 @@ def _passages_shared(path: Indices, spoken: Indices, heard: Indices) -> Floats:
     return np.minimum(joined / np.maximum(shorter / 2, 1), 1)[heard][:, spoken]
 
 
-def confident(evidence: Floats, spoken: Terms, heard: Terms, lead: float) -> tuple[Flags, list[float]]:
+def confident(
+    evidence: Floats, cosines: Floats, path: Indices, spoken: Terms, heard: Terms, lead: float
+) -> tuple[Flags, list[float]]:
     """Which rows' pairs are links; and before each row, the `lead` that a search from there should be given.
 
     A link has other pairs around it, and lies in a stretch of output whose evidence is well above chance. The
@@ -68,6 +89,8 @@ def confident(evidence: Floats, spoken: Terms, heard: Terms, lead: float) -> tup
     # More matches by chance in a text of the source's own language, whatever the codes say, and in a longer one.
     shared = fmean(map(set(spoken.spellings).__contains__, heard.spellings))
     gains = evidence - _CHANCE_EVIDENCE - _CHANCE_PER_SHARED_TERM * shared
+    near = np.abs(np.arange(cosines.shape[1]) - path[:, None]) <= _PHRASE_TERMS
+    gains += np.where(near, cosines, 0).max(axis=1) - _CHANCE_LIKENESS
     terms = max(len(spoken.units), len(heard.units))
     needed = min(_BASE_NEEDED + _NEEDED_PER_TERM * terms, _AMPLE_PER_TERM * terms, _MOST_NEEDED)
     forward = _leads(gains, needed, lead)

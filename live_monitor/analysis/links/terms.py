@@ -1,9 +1,9 @@
 """One side of a talk as terms, each with a vector. A term is a word, or the characters that share a subword."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress, pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,8 @@ from live_monitor.languages import UNSPACED, simplified, unit_spans, units_per_w
 PROVISIONAL_WORDS = 40
 # A shorter sentence is encoded with the next: a recogniser puts a full stop wherever a system pauses.
 _LEAST_PASSAGE_WORDS = 8
-# So many terms in a row, spelt as in a source of another language, were not translated. A name is seldom as long.
-UNTRANSLATED_RUN = 3
-# A term repeats another if they are spelt alike, and so are 6 of the 12 terms around each.
-_REPEAT_NEIGHBOURS, _REPEAT_MATCHES = 6, 6
+# A term repeats another if they are spelt alike, and so are 6 of the 12 terms around each, or 3 in a row with it.
+_REPEAT_NEIGHBOURS, _REPEAT_MATCHES, _REPEAT_RUN = 6, 6, 4
 
 # Each term's units within a passage, its spelling and its vector.
 _Encoded = list[tuple[range, str, NDArray[np.float32]]]
@@ -53,22 +51,19 @@ class Side:
         self._starts = [0]
         self._encoded: dict[tuple[str, ...], _Encoded] = {}
 
-    def terms(self, said: Sequence[TimedWord], wanted: range, untranslated: Sequence[str] = ()) -> Terms | None:
-        """The terms that begin at the `wanted` units. None if there are none.
-
-        Those that are `foreign` are left out, and so are runs of the `untranslated` spellings.
-        """
+    def terms(self, said: Sequence[TimedWord], windows: Sequence[range], left_out: Container[int] = ()) -> Terms | None:
+        """The terms that begin at the units in these `windows`, but for those `left_out`. None if there are none."""
         known, self._encoded = self._encoded, {}
         found = []
-        for passage, (start, stop) in enumerate(self._passages(said, wanted)):
+        in_windows = [(wanted, passage) for wanted in windows for passage in self._passages(said, wanted)]
+        for passage, (wanted, (start, stop)) in enumerate(in_windows):
             written = tuple(word.text for word in said[start:stop])
             self._encoded[written] = known[written] = known.get(written) or self._encode_passage(written)
             for within, spelling, vector in known[written]:
                 first = start + within.start
-                if first in wanted and not said[first].foreign:
+                if first in wanted and first not in left_out:
                     found.append((range(first, start + within.stop), spelling, passage, vector))
-        copies = copied([spelling for _, spelling, _, _ in found], untranslated, UNTRANSLATED_RUN)
-        if not (found := list(compress(found, ~copies))):
+        if not found:
             return None
         units, spellings, passages, vectors = (list(each) for each in zip(*found, strict=True))
         starts_s = np.array([said[term.start].start_s for term in units])
@@ -135,6 +130,11 @@ def _repeats(spellings: Sequence[str]) -> NDArray[np.bool_]:
         neighbours[apart:, apart:] += alike[:-apart, :-apart]
         neighbours[:-apart, :-apart] += alike[apart:, apart:]
     found: NDArray[np.bool_] = alike & (neighbours >= _REPEAT_MATCHES)
+    if (count := len(ids) - _REPEAT_RUN + 1) > 0:
+        shifts = [(slice(by, by + count),) * 2 for by in range(_REPEAT_RUN)]
+        runs = np.logical_and.reduce([alike[shift] for shift in shifts])
+        for shift in shifts:
+            found[shift] |= runs
     np.fill_diagonal(found, True)
     return found
 

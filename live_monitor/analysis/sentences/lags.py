@@ -8,7 +8,7 @@ from live_monitor.analysis.sentences.matching import Match, TimedWord, text_of
 from live_monitor.inputs.entries import Sentence
 from live_monitor.languages import units
 from live_monitor.metrics.aggregation import Points, one_per_group
-from live_monitor.result import Invented, Segment
+from live_monitor.result import Segment, Stretch
 from live_monitor.settings import Anchor
 
 
@@ -54,10 +54,10 @@ def segments_of(
     return segments
 
 
-def invented_of(said: Sequence[TimedWord], matches: Sequence[Match]) -> list[Invented]:
+def invented_of(said: Sequence[TimedWord], matches: Sequence[Match]) -> list[Stretch]:
     edges = [0, *(edge for each in matches for edge in (each.words.start, each.words.stop)), len(said)]
     return [
-        Invented(start_s=said[a].start_s, end_s=said[b - 1].end_s, text=text_of(said[a:b]), words=(a, b))
+        Stretch(start_s=said[a].start_s, end_s=said[b - 1].end_s, text=text_of(said[a:b]), words=(a, b))
         for a, b in zip(edges[::2], edges[1::2], strict=True)
         if a < b
     ]

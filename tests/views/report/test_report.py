@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from live_monitor.comparison import intervals
 from live_monitor.errors import InputError
-from live_monitor.result import Invented, Result, Summary
+from live_monitor.result import Result, Stretch, Summary
 from live_monitor.views.report import charts, render, write_output
 from testkit.command import live_monitor
 from testkit.recordings import write_recording
@@ -157,7 +157,7 @@ def test_text_from_users_and_systems_stays_text(browse):
 @pytest.mark.slow
 def test_a_long_talk_works_by_keyboard_on_a_phone_in_the_dark(browse):
     lags_s = [None if index == 7 else 2.0 for index in range(360)]
-    invented = [Invented(start_s=2, end_s=3, text="this is", words=(0, 2))]
+    invented = [Stretch(start_s=2, end_s=3, text="this is", words=(0, 2))]
     references = [f"this is sentence number {index}" for index in range(360)]
     result = result_of([clip("short"), talk("keynote", lags_s, references=references, invented=invented)])
     page = browse(page_of(result), "#item=keynote", viewport={"width": 360, "height": 740}, color_scheme="dark")

@@ -1,0 +1,111 @@
+"""The account of a call, on people's text with made-up word times: what is said in full, in part, or not at all.
+
+    LIVE_MONITOR_TEST_DATA=FOLDER python -m bench.account [--fit]
+
+Thresholds are chosen on the first half of each text, which --fit shows. Without it, the figures are for the second.
+"""
+
+import json
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from bench.links import natural, read_pairs, spoken
+from bench.truth.errors import heading, row
+from live_monitor.analysis.account import account_for
+from live_monitor.analysis.links.linking import link_words
+from live_monitor.analysis.links.subwords import encoder_for
+from live_monitor.languages import units_per_word
+from live_monitor.settings import Settings
+
+WORD_S, LAG_S = 0.4, 3
+
+
+def interpreted(data, fit):
+    """By their languages, the spans of a talk with what an interpreter said for each (MockConf)."""
+    for line in (data / "real-systems/interpreted-text.jsonl").read_text(encoding="utf-8").splitlines():
+        talk = json.loads(line)
+        languages, half = (talk["source_lang"], talk["lang"]), len(talk["spans"]) // 2
+        spans = talk["spans"][:half] if fit else talk["spans"][half:]
+        yield (
+            languages,
+            [
+                [natural(text.replace("@", "").split(), code).units for text, code in zip(span, languages, strict=True)]
+                for span in spans
+            ],
+        )
+
+
+def translated(data, fit):
+    for languages, pairs in read_pairs(data / "word-links", fit).items():
+        if languages in (("es", "en"), ("en", "ru"), ("hu", "en"), ("en", "zh"), ("zh", "en"), ("ja", "en")):
+            yield languages, [[pair.source.units, pair.output.units] for pair in pairs][:30]
+
+
+def timed(spans, languages):
+    source, output, now_s = [], [], 0
+    for said, answer in spans:
+        duration_s = WORD_S * max(1, len(said)) / units_per_word(languages[0])
+        source += spoken(said, now_s, duration_s) if said else []
+        output += spoken(answer, now_s + LAG_S, duration_s) if answer else []
+        now_s += duration_s + 0.6
+    return source, output
+
+
+def shares(spans, languages, encode):
+    """Whether any word is linked, the share delivered, and the share of the output that is no translation."""
+    source, output = timed(spans, languages)
+    found = link_words(source, output, *languages, encode, written=True)
+    account = account_for(source, output, found.links, found.strays, encode)
+    surplus = sum(len(words) for words, _ in account.surplus) + len(found.strays)
+    return bool(account.links), 1 - sum(map(len, account.missed)) / len(source), surplus / max(1, len(output))
+
+
+def clips(spans, languages):
+    scale = units_per_word(languages[0])
+    return [span for span in spans if 12 <= len(span[0]) / scale <= 40 and span[1]]
+
+
+def main(fit):
+    data, encode = Path(os.environ["LIVE_MONITOR_TEST_DATA"]), cache(encoder_for(Settings()))
+    heading(
+        *("Text", "Clips", "No link", "Under half delivered", "Another clip's answer: linked", "half delivered"),
+        *("Whole: delivered", "added", "Less every third", "Less second halves", "Every other unrelated"),
+    )
+    for kind, texts in (("Interpreted", interpreted), ("Translated", translated)):
+        for languages, spans in texts(data, fit):
+            own = clips(spans, languages)
+            true = np.array([shares([span], languages, encode) for span in own])
+            others = [[span[0], own[at - len(own) // 2][1]] for at, span in enumerate(own)]
+            false = np.array([shares([span], languages, encode) for span in others])
+            whole = shares(spans, languages, encode)
+            thirds = [[said, answer * (at % 3 < 2)] for at, (said, answer) in enumerate(spans)]
+            halves = [[said, answer[: len(answer) // 2]] for said, answer in spans]
+            mixed = [
+                [said, spans[at - len(spans) // 2 | 1][1] if at % 2 else answer]
+                for at, (said, answer) in enumerate(spans)
+            ]
+
+            def error(changed, kept, languages=languages, whole=whole):
+                return f"{shares(changed, languages, encode)[1]:.2f} for {whole[1] * kept:.2f}"
+
+            def share(keeps, spans=spans):
+                answered = [(at, len(said)) for at, (said, answer) in enumerate(spans) if answer]
+                return sum(words for at, words in answered if keeps(at)) / sum(words for _, words in answered)
+
+            row(
+                f"{kind}, {' to '.join(languages)}",
+                *(len(own), int((1 - true[:, 0]).sum()), int((true[:, 1] < 0.5).sum())),
+                *(int(false[:, 0].sum()), int((false[:, 1] >= 0.5).sum())),
+                *(f"{whole[1]:.2f}", f"{whole[2]:.2f}"),
+                error(thirds, share(lambda at: at % 3 < 2)),
+                error(halves, 0.5),
+                error(mixed, share(lambda at: at % 2 == 0)),
+            )
+
+
+if __name__ == "__main__":
+    main("--fit" in sys.argv)

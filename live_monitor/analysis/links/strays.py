@@ -1,0 +1,68 @@
+"""Find the words of output that are not in the target language. They translate nothing, however well they match."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import groupby
+from typing import Any
+
+from live_monitor.analysis.links.terms import copied, spelling_of
+from live_monitor.analysis.sentences.matching import TimedWord, cut
+from live_monitor.languages import KNOWN, sound_alike, units_per_word
+
+Strays = dict[int, str | None]
+"""By their places in the output, the language of each. That of speech is the recogniser's to say, and None here."""
+
+# Words in a row that are spelt as in the source were not translated, if so many of them are no names. Inside a
+# sentence it takes more, since they may be a quotation.
+_IN_A_SENTENCE, _IN_A_RUN = 3, 6
+# A text is in another language if that is likelier than the target by so much in all, and for each letter.
+_LEAST_LEAD, _LEAST_LEAD_PER_LETTER = 30, 0.9
+_FEWEST_WORDS = 4
+
+
+def strays_in(
+    output: Sequence[TimedWord], source: Sequence[TimedWord], source_language: str, language: str, *, written: bool
+) -> Strays:
+    """The recogniser has marked speech as `foreign`, and what is `written` is read."""
+    found: Strays = {at: None for at, word in enumerate(output) if word.foreign}
+    sentences, scale = cut(output, language), units_per_word(language)
+    for sentence in sentences if written else ():
+        if other := other_language(output[sentence.start : sentence.stop], language):
+            found |= dict.fromkeys(sentence, source_language if sound_alike(other, source_language) else other)
+    if sound_alike(source_language, language):
+        return found
+    heard, spoken = ([spelling_of(word.text) for word in side] for side in (output, source))
+    flags, edges = copied(heard, spoken, _IN_A_SENTENCE * scale), {0, *(sentence.stop for sentence in sentences)}
+    for is_copy, places in groupby(range(len(output)), flags.__getitem__):
+        run = list(places)
+        least = _IN_A_SENTENCE if {run[0], run[-1] + 1} <= edges else _IN_A_RUN
+        if is_copy and sum(_is_ordinary(output[at].text) for at in run) >= least * scale:
+            found |= dict.fromkeys(run, source_language)
+    return found
+
+
+def other_language(sentence: Sequence[TimedWord], language: str) -> str | None:
+    """The language of a text, if it is surely not this one. Names belong to any."""
+    ordinary = [word.text for word in sentence if _is_ordinary(word.text)]
+    return _other_language("".join(ordinary).lower(), language) if len(ordinary) >= _FEWEST_WORDS else None
+
+
+@lru_cache(maxsize=512)
+def _other_language(text: str, language: str) -> str | None:
+    ranked = [(code, score) for code, score in _identifier().rank(text) if code in KNOWN]
+    own = max((score for code, score in ranked if sound_alike(code, language)), default=None)
+    if own is None:
+        return None
+    best, lead = ranked[0][0], ranked[0][1] - own
+    return str(best) if lead > max(_LEAST_LEAD, _LEAST_LEAD_PER_LETTER * len(text)) else None
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE)
+
+
+def _is_ordinary(written: str) -> bool:
+    return not written.istitle() and any(map(str.isalpha, written))
