@@ -18,7 +18,7 @@ source's, the times at which audio arrived, the connection itself, or a log whos
 class Pooled:
     """The figure of several items is taken over all their parts together, and is no mean of their own figures."""
 
-    over: Literal["sentences", "groups", "links", "source words", "output words"]
+    over: Literal["sentences", "groups", "links", "source words", "output words", "numbers"]
     """A group is one or more sentences that were translated as one."""
     field: str
     quantile: float | None = None
@@ -110,6 +110,12 @@ class Metrics(BaseModel):
         gloss="of the output translates nothing that was said",
         plain=("Added", "The share of the output that is repeated, made up or in another language."),
         gauge=("added_ratio", "The share of the output that is no translation, in the window's ended calls."),
+    )] = None
+    numbers_kept_share: Annotated[Value, Kind(
+        "Numbers kept", "share", "higher", ("links",), Pooled("numbers", "kept"),
+        gloss="of the numbers that were said arrived with their value",
+        plain=("Numbers kept", "The share of the speaker's numbers that reached the listener with the right value."),
+        gauge=("numbers_kept_ratio", "The share of the source's numbers that were kept, in the window's ended calls."),
     )] = None
     linked_share: Annotated[Value, Kind(
         "Words linked", "share", "higher", ("links",), Pooled("source words", "linked"),

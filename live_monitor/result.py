@@ -87,6 +87,13 @@ class Added(Stretch):
     """Said before, left in the source's language, in a third language, or none of those."""
 
 
+class SpokenNumber(Stretch):
+    """A number in the source, in digits or in words."""
+
+    kept: bool
+    """Its value reached the listener, at about that place."""
+
+
 class Segment(_Record):
     """A source sentence, with what was said for it. If nothing was, `text` is empty and the lags are None.
 
@@ -234,6 +241,8 @@ class Item(_Record):
     """What never arrived, among the `source_words`. It is known only if there is a `delivered_share`."""
     added: list[Added] = []
     """Among the `words`, or the `text_words` if there are no others."""
+    numbers: list[SpokenNumber] = []
+    """Among the `source_words`. They are looked for only if there is a `delivered_share`."""
     source_speech: list[tuple[float, float]] = []
     heard_speech: list[tuple[float, float]] = []
     segments: list[Segment] = []

@@ -132,6 +132,8 @@ def points_of(name: str, item: Item) -> Points:
         return [(0, getattr(item.metrics, name))]
     if pooled.over in ("sentences", "groups"):
         return sentence_points(name, item.segments)
+    if pooled.over == "numbers":
+        return [(each.start_s, each.kept) for each in item.numbers]
     if pooled.field == "delivered":
         return [(at_s, not is_missed) for at_s, is_missed in _among(item.source_words, item.missed)]
     if pooled.field == "added":
