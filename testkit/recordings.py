@@ -15,7 +15,9 @@ def ns(seconds):
     return ZERO_NS + round(seconds * 1e9)
 
 
-def write_recording(folder, source, script, *, rate=RATE, ended_by="quiet", ended_s=None, events=(), **header):
+def write_recording(
+    folder, source, script, *, rate=RATE, ended_by="quiet", ended_s=None, events=(), is_text=False, **header
+):
     """`script` messages are PCM16 bytes or text. Whatever would come after `ended_s` is left out."""
     heard_s = 0
     for at_s, message in script.messages:
@@ -46,7 +48,7 @@ def write_recording(folder, source, script, *, rate=RATE, ended_by="quiet", ende
     required = {
         "format": 1,
         "id": folder.name,
-        "source": {"sample_rate": RATE, "samples": len(source.audio)},
+        "source": {"sample_rate": RATE, "samples": len(source.audio)} | ({"is_text": True} if is_text else {}),
         "output": {"sample_rate": rate},
     }
     (folder / "header.json").write_text(json.dumps(required | header))

@@ -42,7 +42,8 @@ def why_unknown(observed: Observations, accounted: Accounted) -> str | None:
         return "the audio seems to be at another sample rate"
     if len(languages) > 1 and (unknown := unknown_to(settings.link_model, languages)):
         return f"the word encoder does not know {' or '.join(unknown)}"
-    is_given = observed.annotations.source_text and not observed.text_differs
+    known = observed.annotations
+    is_given = known.source_words or (known.source_text and not observed.text_differs)
     heard = [*[source.language or ""] * (not is_given), *[settings.language] * (not observed.text_only)]
     if weak := [language for language in heard if not hears_well(settings.asr, language)]:
         return f"the recogniser hears {weak[0]} too poorly to tell"
