@@ -118,8 +118,9 @@ class Metrics(BaseModel):
         gauge=("numbers_kept_ratio", "The share of the source's numbers that were kept, in the window's ended calls."),
     )] = None
     linked_share: Annotated[Value, Kind(
-        "Words linked", "share", "higher", ("links",), Pooled("source words", "linked"),
-        gauge=("linked_ratio", "The share of the source's words that were linked, in the window's ended calls."),
+        "Words timed", "share", "higher", ("links",), Pooled("source words", "linked"),
+        gloss="of the source's words are what word lag rests on",
+        gauge=("linked_ratio", "The share of source words that word lag rests on, in the window's ended calls."),
     )] = None
     laal_s: Annotated[Value, Kind(
         "LAAL", "s", "lower", headline=True,
@@ -173,10 +174,10 @@ class Metrics(BaseModel):
         "Drift", "s/min", "lower", ("sentences",), gloss="how fast the lag grows",
     )] = None
     coverage: Annotated[Value, Kind(
-        "Coverage", "share", "higher", ("sentences",), Pooled("sentences", "translated"),
-        gloss="of the source's sentences were translated",
-        plain=("Sentences translated", "The share of the speaker's sentences that got any translation."),
-        gauge=("coverage_ratio", "The share of the window's sentences that were translated."),
+        "Sentences timed", "share", "higher", ("sentences",), Pooled("sentences", "translated"),
+        gloss="of the sentences got some output, whole or not",
+        plain=("Sentences timed", "The share of the speaker's sentences that got some output, whole or not."),
+        gauge=("coverage_ratio", "The share of the window's sentences that got some output, whole or not."),
     )] = None
     invented_share: Annotated[Value, Kind("Invented", "share", "lower", ("sentences",))] = None
     lag_framing_s: Annotated[Value, Kind(

@@ -3,10 +3,11 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -19,7 +20,8 @@ from live_monitor_replay import Cause, EndedBy, RecordingError, read_header
 from live_monitor_replay.header import HEADER_FILE
 
 RESULT_FORMAT = 1
-TABLES = "items", "sentences", "words", "links"
+Table = Literal["items", "sentences", "words", "links", "missed", "added"]
+TABLES: tuple[Table, ...] = get_args(Table)
 Row = dict[str, object]
 CUT_SHORT: frozenset[EndedBy] = frozenset({"deadline", "error", "interrupted"})
 
@@ -480,14 +482,14 @@ class Result(_Record):
         # ASCII only: whatever a system said reaches a terminal as plain escapes.
         return json.dumps(self.model_dump(), indent=2, allow_nan=False)
 
-    def to_frame(self, table: Literal["items", "words", "links", "sentences"] = "items") -> Any:
+    def to_frame(self, table: Table = "items") -> Any:
         """A pandas DataFrame, with the columns of the CSV export. pandas must be installed."""
         try:
             import pandas as pd
         except ImportError as error:
             raise InputError("to_frame needs pandas. Install it with: pip install pandas") from error
         rows = self.rows(table, self.run_name)
-        found = pd.DataFrame(rows, columns=None if rows else ["id", "run", "repeat"])
+        found = pd.DataFrame(rows, columns=None if rows else ["id", *_OF_STRETCHES.get(table, ()), "run", "repeat"])
         # A figure that no item has would otherwise be a column of objects.
         return found.astype({name: float for name in found if name.endswith("_s") or name in self.summary.names})
 
@@ -501,7 +503,7 @@ class Result(_Record):
             raise InputError(f"there is no table {table!r}. The tables are: {', '.join(TABLES)}.")
         names = dict.fromkeys(name for item in self.items for name in item.metrics.names)
         own = {each.item.id: "|".join(map(":".join, each.signature.items())) for each in self.scored}
-        parts = {"sentences": _sentence_rows, "words": _word_rows, "links": _link_rows}.get(table)
+        parts = _PARTS.get(table)
         rows, seen = list[Row](), Counter[str]()
         for item in self.items:
             seen[item.source_id] += 1
@@ -562,3 +564,20 @@ def _link_rows(item: Item) -> Iterator[Row]:
         source, word = item.source_words[link.source], item.output_words[link.word]
         texts = {"source_text": source.text, "text": word.text}
         yield {**texts, "source_start_s": source.start_s, "start_s": word.start_s, **dict(link)}
+
+
+def _stretch_rows(table: str, item: Item) -> Iterator[Row]:
+    for stretch in getattr(item, table):
+        yield {column: getattr(stretch, column) for column in _OF_STRETCHES[table]}
+
+
+_OF_STRETCHES = {
+    "missed": ("start_s", "end_s", "count", "text"),
+    "added": ("start_s", "end_s", "count", "text", "kind"),
+}
+_PARTS: dict[str, Callable[[Item], Iterator[Row]]] = {
+    "sentences": _sentence_rows,
+    "words": _word_rows,
+    "links": _link_rows,
+    **{table: partial(_stretch_rows, table) for table in _OF_STRETCHES},
+}

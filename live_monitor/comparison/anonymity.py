@@ -111,7 +111,7 @@ class _Hider:
             details={},
             warnings=[self.in_messages.sub(HIDDEN, each) for each in item.warnings],
             **{name: self._in_speech.sub(HIDDEN, getattr(item, name)) for name in ("transcript", "system_text")},
-            **{name: said(getattr(item, name)) for name in ("words", "text_words", "segments", "invented")},
+            **{name: said(getattr(item, name)) for name in ("words", "text_words", "segments", "invented", "added")},
         )
 
 

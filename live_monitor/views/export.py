@@ -23,7 +23,7 @@ from live_monitor.errors import InputError
 from live_monitor.inputs.names import base_name, folded, folder_names, stem
 from live_monitor.languages import UNSPACED, units, written_units
 from live_monitor.metrics import laal
-from live_monitor.result import TABLES, Result, Row, Scored
+from live_monitor.result import TABLES, Item, Result, Row, Scored
 from live_monitor.settings import Settings
 from live_monitor.speech.tracks import Playback, tracks
 from live_monitor_replay import Reader, read_header
@@ -168,6 +168,24 @@ def _audacity(scored: Scored) -> str:
         f"{word.start_s:.6f}\t{word.end_s:.6f}\t{_one_line(text)}\n"
         for word, text in zip(scored.item.output_words, _written(scored), strict=True)
     )
+
+
+def _account_labels(item: Item) -> str:
+    """What was missed, when it was spoken, and what was added, when it was heard."""
+    labels = [*(("missed", each) for each in item.missed), *((each.kind, each) for each in item.added)]
+    return "".join(
+        f"{each.start_s:.6f}\t{each.end_s:.6f}\t{kind}: {_one_line(each.text)}\n"
+        for kind, each in sorted(labels, key=lambda label: label[1].start_s)
+    )
+
+
+def _label_tracks(result: Result) -> Files:
+    """Audacity makes a track of each file: one for an item's words, and one for its faults if it has any."""
+    files = _labels(".txt", _audacity, result)
+    for name, each in zip(list(files), result.scored, strict=True):
+        if each.item.missed or each.item.added:
+            files[f"{name.removesuffix('.txt')}~account.txt"] = partial(_account_labels, each.item)
+    return files
 
 
 def _cues(scored: Scored) -> list[_Cue]:
@@ -335,7 +353,7 @@ FORMATS: dict[str, Callable[[Result], Files]] = {
     "csv": lambda result: csv_files({result.run_name: result}),
     "srt": partial(_labels, ".srt", _srt),
     "vtt": partial(_labels, ".vtt", _vtt),
-    "audacity": partial(_labels, ".txt", _audacity),
+    "audacity": _label_tracks,
     "wav": _as_heard,
     "folder": _translations,
 }
