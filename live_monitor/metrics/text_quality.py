@@ -146,7 +146,8 @@ _COUNTS = 1, 2, 3, 5, 20, 21
 """Between them, these take every plural form of a scale word."""
 _SCALE_FIRST = frozenset({"sw"})
 _NOT_IN_CLDR = {"en": {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7}}
-_CLDR_CODES = {"tl": "fil", "jw": "jv"}
+SCALE_WORDS = Path(__file__).with_name("scale_words.json")
+"""For each language, the words of Unicode CLDR's compact numbers and their powers of ten."""
 
 
 @dataclass(frozen=True)
@@ -254,15 +255,8 @@ def _key(word: str) -> str:
 
 def _compact(language: str) -> Iterator[tuple[str, int]]:
     """From CLDR's compact numbers, which have the abbreviations."""
-    from babel import Locale, localedata
-
-    code = _CLDR_CODES.get(language, language)
-    formats = Locale(code).compact_decimal_formats if localedata.exists(code) else {}
-    for length in ("short", "long"):
-        for patterns in formats.get(length, {}).values():
-            for scale, pattern in patterns.items():
-                if after_digit := re.fullmatch(r"\u200f?0(\D+)", pattern.pattern):
-                    yield after_digit[1], int(scale)
+    for word, power in json.loads(SCALE_WORDS.read_bytes()).get(language, {}).items():
+        yield word, 10**power
 
 
 def _spelled(language: str) -> Iterator[tuple[str, int]]:

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from live_monitor import numerals
 from live_monitor.languages import KNOWN, join_units
-from live_monitor.metrics.text_quality import normalised_pair, written_as
+from live_monitor.metrics.text_quality import SCALE_WORDS, normalised_pair, written_as
+from testkit import scale_words
 from tests.test_properties import seeded
 
 
@@ -89,3 +90,7 @@ def test_any_amounts_leave_the_reference_alone_and_match_themselves(one, other, 
 
 def unchanged(text, language):
     return text
+
+
+def test_the_table_of_scale_words_is_cldr_s():
+    assert SCALE_WORDS.read_text(encoding="utf-8") == scale_words.table(), "Run: python -m testkit.scale_words"
