@@ -23,7 +23,7 @@ from live_monitor.settings import MINILM, Settings
 log = logging.getLogger(__name__)
 
 _REINSTALL = "Install live-monitor again in a new virtual environment: in a clone, pip install ."
-_NATIVE_LIBRARIES = ("numpy", "av", "ctranslate2", "duckdb", "onnxruntime", "faster_whisper", "aiortc", "websockets")
+_NATIVE_LIBRARIES = ("numpy", "av", "arro3.io", "ctranslate2", "onnxruntime", "faster_whisper", "aiortc", "websockets")
 # The converted default models, and the largest download, which is deleted once it is converted.
 _ROOM_GB = 2
 _TIMER_WAKES = 200
