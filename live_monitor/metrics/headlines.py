@@ -14,10 +14,13 @@ PUBLISHED_LAGS = "long_yaal_s", "laal_s", "laal_words"
 LAGS = "word_lag_s", *PUBLISHED_LAGS
 BLEUS = "asr_bleu", "text_bleu"
 CHRFS = "asr_chrf", "text_chrf"
-QUESTIONS = LAGS[:1], PUBLISHED_LAGS, ("end_offset_s",), BLEUS, CHRFS
+QUESTIONS = LAGS[:1], ("delivered_share",), PUBLISHED_LAGS, ("end_offset_s",), BLEUS, CHRFS
 
 OF_SPEECH = "laal_s", "end_offset_s", "asr_bleu"
 _OF_TEXT_LOGS = "laal_words", "text_bleu"
+_BY_WORD = "word_lag_s", "delivered_share"
+# A word or two that the recogniser made up is no fault of the system's.
+_NOTABLY_ADDED = 0.05
 
 
 def foremost(candidates: Sequence[str], having: Mapping[str, Collection[object]]) -> str | None:
@@ -66,6 +69,18 @@ def _asked_for(names: Collection[str]) -> list[str]:
     return [name for name in names if name not in Metrics.model_fields and not kind_of(name).baseline]
 
 
+def faults(figures: Mapping[str, float | None]) -> list[str]:
+    """Those that lead only when they show that something is wrong."""
+    added, kept = figures.get("added_share"), figures.get("numbers_kept_share")
+    shown = {"added_share": (added or 0) >= _NOTABLY_ADDED, "numbers_kept_share": kept is not None and kept < 1}
+    return [name for name, is_shown in shown.items() if is_shown]
+
+
+def _coverage(*figures: Mapping[str, float | None]) -> list[str]:
+    """A sentence counts in it however little of it was said, so it leads only where no better share is known."""
+    return ["coverage"] * any(each.get("delivered_share") is None for each in figures)
+
+
 def of_comparison(names: Collection[str]) -> list[str]:
     """Of these, the best answer to each question, then whatever optional metrics were asked for."""
     firsts = (next((name for name in candidates if name in names), None) for candidates in QUESTIONS)
@@ -74,15 +89,15 @@ def of_comparison(names: Collection[str]) -> list[str]:
 
 def headline_metrics(results: Sequence[Result]) -> list[str]:
     """Those that every page leads with, measured or not, and then the ones that were asked for."""
-    lag, output = published_lag(results), _output(results)
+    lag, output, figures = published_lag(results), _output(results), [dict(result.summary) for result in results]
     if all(result.summary.laal_words is not None for result in results):
         usual = [*_OF_TEXT_LOGS, "text_chrf"]
     elif lag == "laal_s":
         usual = [lag, "end_offset_s" if output == "asr" else "yaal_s", f"{output}_bleu", f"{output}_chrf"]
     else:
-        usual = [lag, "lag_p90_s", f"{output}_bleu", "coverage"]
-    if any(result.summary.linked_share is not None for result in results):
-        usual.insert(0, "word_lag_s")
+        usual = [lag, "lag_p90_s", f"{output}_bleu", *_coverage(*figures)]
+    if any(each[name] is not None for each in figures for name in ("linked_share", "delivered_share")):
+        usual = [*_BY_WORD, *dict.fromkeys(name for each in figures for name in faults(each)), *usual]
     return usual + _asked_for(dict.fromkeys(name for result in results for name in result.summary.names))
 
 
@@ -92,12 +107,17 @@ def of_summary(summary: Summary, *, by_text: bool) -> list[str]:
     return names if summary.laal_words is None else [*IN_WORDS, names[-1]]
 
 
+def of_talk(summary: Summary) -> list[str]:
+    """Those of its sentences, which follow them."""
+    return ["long_yaal_s", "drift_s_per_min", *_coverage(dict(summary))]
+
+
 def of_items(items: Sequence[Item]) -> list[str]:
     """A table's columns. In a talk with no word lag, the median lag of its sentences stands beside its LAAL."""
     if any(item.metrics.laal_words is not None for item in items):
         return list(_OF_TEXT_LOGS)
-    if any(item.links for item in items):
-        return ["word_lag_s", *OF_SPEECH]
+    if any(item.links or item.metrics.delivered_share is not None for item in items):
+        return [*_BY_WORD, *OF_SPEECH]
     return [*OF_SPEECH, *["lag_p50_s"] * any(item.segments for item in items)]
 
 
@@ -105,12 +125,16 @@ def of_item(item: Item) -> list[str]:
     """For a line of its own, which has room for a talk's figures too."""
     if item.metrics.laal_words is not None:
         return list(_OF_TEXT_LOGS)
-    return [*["word_lag_s"] * bool(item.source_words), *OF_SPEECH, *["lag_p50_s", "coverage"] * bool(item.segments)]
+    figures = dict(item.metrics)
+    by_word = [*_BY_WORD, *faults(figures)] if item.source_words else []
+    return [*by_word, *OF_SPEECH, *["lag_p50_s", *_coverage(figures)] * bool(item.segments)]
 
 
 def of_call(item: Item) -> list[str]:
     """For a call of a watch."""
-    return ["word_lag_s", *(("lag_p50_s", "coverage", "asr_bleu") if item.segments else OF_SPEECH)]
+    figures = dict(item.metrics)
+    others = ("lag_p50_s", *_coverage(figures), "asr_bleu") if item.segments else OF_SPEECH
+    return [*_BY_WORD, *faults(figures), *others]
 
 
 def lag_of_call(item: Item, *, endless: bool) -> str:
@@ -121,5 +145,6 @@ def lag_of_call(item: Item, *, endless: bool) -> str:
 def of_window(figures: Mapping[str, float | None]) -> Sequence[str]:
     """For the recent past of a watch."""
     if figures.get("word_lag_s") is not None:
-        return "word_lag_s", "word_lag_p90_s", "coverage", "asr_bleu"
-    return OF_SPEECH if figures.get("coverage") is None else ("lag_p50_s", "lag_p90_s", "coverage", "asr_bleu")
+        return *_BY_WORD, *faults(figures), "word_lag_p90_s", *_coverage(figures), "asr_bleu"
+    by_sentence = "lag_p50_s", "lag_p90_s", *_coverage(figures), "asr_bleu"
+    return "delivered_share", *faults(figures), *(OF_SPEECH if figures.get("coverage") is None else by_sentence)

@@ -274,7 +274,11 @@ def test_a_long_call_alerts_as_soon_as_it_stays_in_the_source_s_language():
         ),
         ("laal_s<=3", 3.0004, "LAAL came to 3.0004 s over the last 5 min, but should be at most 3 s (laal_s<=3)."),
         ("laal_s<3", 2, "LAAL came to 2 s over the last 5 min, which is under 3 s (laal_s<3)."),
-        ("coverage>0.995", 0.8, "Coverage came to 80% over the last 5 min, but should be over 99.5% (coverage>0.995)."),
+        (
+            "coverage>0.995",
+            0.8,
+            "Sentences timed came to 80% over the last 5 min, but should be over 99.5% (coverage>0.995).",
+        ),
         ("asr_bleu>=20", None, "ASR-BLEU should be at least 20 points (asr_bleu>=20), but has no value: no reference."),
     ],
 )

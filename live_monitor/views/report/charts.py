@@ -10,10 +10,11 @@ from markupsafe import Markup
 
 from live_monitor.catalogue import kind_of
 from live_monitor.metrics.aggregation import one_per_group, word_points
+from live_monitor.metrics.delivery_curve import delivery_curve, timed_items
 from live_monitor.metrics.headlines import lag_metric, published_lag, quality_metric
 from live_monitor.result import Item, Result, Scored
 from live_monitor.views.report import svg
-from live_monitor.views.report.overview import cause_of, timed_items
+from live_monitor.views.report.overview import cause_of
 from live_monitor.views.report.svg import Axes, Axis, Point, around, between, percent
 
 MOST_TALKS = 12
@@ -48,8 +49,10 @@ class Chart:
 
 def charts(results: Sequence[Result]) -> dict[str, list[Chart]]:
     """By section. A chart with nothing to show is left out, and so is an empty section."""
+    curves = [delivery_curve(result) for result in results]
+    spreads = _distributions(results, curves)
     sections = {
-        "Delay and quality": [*_quality_against_latency(results), *_distributions(results), *_pace(results)],
+        "Delay and quality": [*_delivery(curves), *_quality_against_latency(results), *spreads, *_pace(results)],
         "Delay through each talk": _talks(results),
     }
     return {title: section for title, section in sections.items() if section}
@@ -65,10 +68,38 @@ def talk_ids(results: Sequence[Result]) -> list[str]:
     return list(dict.fromkeys(drawn))
 
 
-def _distributions(results: Sequence[Result]) -> list[Chart]:
+def _delivery(curves: Sequence[list[Point] | None]) -> list[Chart]:
+    if not any(curves):
+        return []
+    across = _from_zero("Time since it was said (s)", [lag_s for curve in curves for lag_s, _ in curve or ()])
+    axes, step = Axes(across, percent("Share of the source")), (across.high - across.low) / _MOST_STAIRS
+    lines = []
+    for run, curve in enumerate(curves):
+        if curve is not None:
+            rises = {round(lag_s / step) * step: share for lag_s, share in curve}
+            edges_s, shares = [across.low, *np.repeat(list(rises), 2), across.high], np.repeat([0, *rises.values()], 2)
+            places = axes.places(zip(edges_s, shares, strict=True))
+            lines += [*svg.curve(places, run, 2), *svg.curve(places[-1:], run, 2, marked=True)]
+    caption = (
+        "How much of what was said has arrived within each delay. Further left is faster, and higher is more complete."
+    )
+    return [Chart("What arrives, and when", caption, axes.inline(lines), list(map(_arrived, curves)))]
+
+
+def _arrived(curve: list[Point] | None) -> str:
+    if not curve:
+        return "not known" if curve is None else "nothing arrives"
+    half = next((f"half within {lag_s:.2f} s, " for lag_s, share in curve if share >= 0.5), "")
+    return f"{half}{curve[-1][1]:.0%} in the end"
+
+
+def _distributions(results: Sequence[Result], curves: Sequence[list[Point] | None]) -> list[Chart]:
+    """That of word lag always reaches 100%, so it is drawn only if the delivery curves leave a run's lags out."""
     runs = [timed_items(result) for result in results]
+    by_word = [[link.lag_s for item in items for link in item.links] for items in runs]
+    is_needed = any(lags_s and not curve for lags_s, curve in zip(by_word, curves, strict=True))
     samples = [
-        ("word_lag_s", "words", [[link.lag_s for item in items for link in item.links] for items in runs]),
+        ("word_lag_s", "timed words", by_word if is_needed else [[]]),
         ("", "sentences", [[lag_s for item in items for _, lag_s in sentence_lags(item)] for items in runs]),
     ]
     for name in (published_lag(results), "end_offset_s"):
@@ -79,7 +110,7 @@ def _distributions(results: Sequence[Result]) -> list[Chart]:
         for name, unit, values in samples
         if max(map(len, values)) > 1
     ]
-    if not drawn:  # one item in each run
+    if not drawn and not any(curves):  # one item in each run
         words = [[lag_s for scored in each.scored for _, lag_s in pace_lags(scored)] for each in results]
         drawn = [_distribution("Delay", "Behind an even pace", "words", words)] if any(words) else []
     return drawn

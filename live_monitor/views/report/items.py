@@ -8,7 +8,7 @@ from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
 from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.metrics.wording import where_time_goes
-from live_monitor.result import Item, Result, Scored, Word
+from live_monitor.result import Item, Result, Scored, Stretch, Word
 from live_monitor.views.report.clips import PEAKS_PER_S, Clip
 from live_monitor.views.report.opening import Notice, beside_verdict
 from live_monitor.views.report.overview import Place, all_metrics, cause_of, figure, worst_first
@@ -76,6 +76,8 @@ def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, An
         "words": _words(item.words),
         "textWords": _words(item.text_words),
         "sourceWords": _words(item.source_words),
+        "missed": [{"kind": "missed", **_stretch(each)} for each in item.missed],
+        "added": [{"kind": each.kind, **_stretch(each)} for each in item.added],
         "links": [(link.source, link.word) for link in item.links],
         "sourceSpeech": _spans(item.source_speech),
         "heardSpeech": _spans(item.heard_speech),
@@ -92,7 +94,7 @@ def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, An
             }
             for segment in item.segments
         ],
-        "invented": [{"start": each.start_s, "text": each.text, "words": each.words} for each in item.invented],
+        "invented": [_stretch(each) for each in item.invented],
         "details": [
             [kind_of(name).label, json.dumps(value, indent=2, ensure_ascii=False)]
             for name, value in item.details.items()
@@ -125,6 +127,10 @@ def _facts(item: Item) -> list[tuple[str, str]]:
 
 def _words(words: list[Word]) -> list[tuple[str, float, float]]:
     return [(word.text, round(word.start_s, 3), round(word.end_s, 3)) for word in words]
+
+
+def _stretch(stretch: Stretch) -> dict[str, Any]:
+    return {"start": stretch.start_s, "end": stretch.end_s, "text": stretch.text, "words": stretch.words}
 
 
 def _spans(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:

@@ -9,6 +9,7 @@ from live_monitor.comparison import Comparison
 from live_monitor.findings import Finding
 from live_monitor.languages import counted
 from live_monitor.metrics.headlines import lag_metric, quality_metric
+from live_monitor.metrics.wording import what_is_missed, who_follows
 from live_monitor.result import Item, Result, Summary
 from live_monitor.views.report.overview import cause_of, figure
 
@@ -41,6 +42,9 @@ def answer(results: Sequence[Result], names: Sequence[str], comparison: Comparis
     else:
         sentence = _alone(results[0])
     summaries = [result.summary for result in results]
+    # Runs that all miss as much would otherwise read as if none did.
+    if len(results) > 1 and all(missed := [what_is_missed(each) for each in summaries]):
+        sentence += "; " + ", ".join(f"{name} {what}" for name, what in zip(names, missed, strict=True))
     notes = []
     if any(each.laal_s is not None for each in summaries):
         notes.append(_IN_SECONDS)
@@ -57,16 +61,19 @@ def answer(results: Sequence[Result], names: Sequence[str], comparison: Comparis
 
 def _alone(result: Result) -> str:
     summary, metric = result.summary, lag_metric(result)
+    who, missed = who_follows(result), what_is_missed(summary)
     if (delay_s := summary[metric]) is not None:
-        who = "The text" if result.is_by_text else "The listener"
         behind = f"{delay_s:z.1f} s behind the speaker{_only(summary, metric)}"
     elif summary.laal_words is not None:
         who = "The translation"
         behind = f"{summary.laal_words:z.1f} words behind the source{_only(summary, 'laal_words')}"
-    elif all(item.verdict.state == "failed" for item in result.items):
-        return "There is no delay to report, because every item failed"
     else:
-        return f"No delay was measured: {figure(summary, summary.not_measured, metric)}"
+        why = f"No delay was measured: {figure(summary, summary.not_measured, metric)}"
+        if all(item.verdict.state == "failed" for item in result.items):
+            why = "There is no delay to report, because every item failed"
+        return f"{who} {missed}. {why}" if missed else why
+    if missed:
+        return f"{who} is {behind}, and {missed}" + ". These figures are doubtful" * bool(summary.doubt)
     return f"{who} seems to be {behind}, but that is doubtful" if summary.doubt else f"{who} is {behind}"
 
 

@@ -8,6 +8,7 @@ from live_monitor.catalogue import Kind, Metrics, is_latency, kind_of
 from live_monitor.comparison import Comparison, Difference, Interval, intervals
 from live_monitor.languages import counted
 from live_monitor.metrics.headlines import headline_metrics, lag_metric, published_lag, quality_metric
+from live_monitor.metrics.wording import notably_missed
 from live_monitor.result import Item, Result
 
 Place = tuple[int, int]
@@ -24,6 +25,8 @@ _CAUSES = {
     "reported_error": "reported an error",
     "damaged": "damaged recording",
     "cumulative_text": "repeated text",
+    "incomplete": "much was missed",
+    "added_output": "much was added",
 }
 
 
@@ -139,20 +142,14 @@ def figure(metrics: Metrics, reasons: dict[str, str], name: str) -> float | str:
     return reasons.get(name, "it was not measured") if value is None else value
 
 
-def timed_items(result: Result) -> list[Item]:
-    """Those behind a run's latencies. A failed one is left out, unless Ctrl-C stopped them all."""
-    stopped = all(item.verdict.cause == "interrupted" for item in result.items)
-    return [item for item in result.items if stopped or item.verdict.state != "failed"]
-
-
 def worst_first(results: Sequence[Result]) -> list[Place]:
-    """Failed items, doubtful ones, and then the slowest of any run. Those with no lag go by their quality."""
+    """Failed items, doubtful ones, those that miss much, and then the slowest. Those with no lag go by quality."""
     lags, quality = (lag_metric(*results), published_lag(results), "laal_words"), quality_metric(*results)
 
-    def rank(place: Place) -> tuple[int, bool, float, float]:
+    def rank(place: Place) -> tuple[int, float, bool, float, float]:
         item = results[place[0]].items[place[1]]
         lag = next((lag for name in lags if (lag := item.metrics[name]) is not None), None)
-        return gravity(item), lag is None, -(lag or 0), item.metrics[quality] or 0
+        return gravity(item), -notably_missed(item.metrics), lag is None, -(lag or 0), item.metrics[quality] or 0
 
     return sorted(((run, index) for run, result in enumerate(results) for index in range(len(result.items))), key=rank)
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 from statistics import median
 from typing import Self, TextIO
 
@@ -17,7 +19,7 @@ from live_monitor.analysis.snapshot import FOREIGN_WORDS, LONG_SILENCE_S, Course
 from live_monitor.catalogue import kind_of
 from live_monitor.languages import join_units
 from live_monitor.metrics import headlines
-from live_monitor.result import Item, Segment, Word
+from live_monitor.result import Added, Item, Segment, Stretch, Word
 from live_monitor.views.terminal.summary import PROVISIONAL, clock, item_table, sentence_table, trust
 from live_monitor.views.text import milliseconds, print_line, printable, seconds
 
@@ -32,6 +34,7 @@ CHART_LINES = 3
 SENTENCE_LINES = 4
 MOST_IN_A_COLUMN = 8
 STATUS_INTERVAL_S = 2
+MISSED, ADDED = "red", "yellow"
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
@@ -50,7 +53,8 @@ class TerminalView:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
         if self._last and len(self._items) == 1:
-            self._console.print(render(self._last, self._console, closed=True), "")
+            course = Course(missed=self._items[0].missed, added=self._items[0].added)
+            self._console.print(render(replace(self._last, course=course), self._console, closed=True), "")
         if len(self._items) > (not self._verbose):
             self._console.print(item_table(self._items), "")
 
@@ -73,13 +77,14 @@ class TerminalView:
 
 
 class PlainView:
-    """Final words and settled sentences are printed once each, and a status line every two seconds of the call."""
+    """Final words, settled sentences and what was missed or added are printed once each, and a status every 2 s."""
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
         self._id: str | None = None
         self._printed_words = self._printed_sentences = 0
         self._status_s = 0.0
+        self._told_s: dict[tuple[str, str], float] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -104,22 +109,38 @@ class PlainView:
             self._printed_sentences += 1
             outcome = f"lag {seconds(each.lag_s)}: {each.text}" if each.text else "untranslated"
             self._print(f"{now}  sentence at {each.start_s:.1f} s, {outcome}")
+        course = snapshot.course or Course()
+        for settled in course.settled[-1:]:  # what lies beyond it may yet be answered
+            self._tell(snapshot.id, now, "missed", course.missed, settled.at_s)
+            self._tell(snapshot.id, now, "added", course.added, settled.heard_s)
         if snapshot.now_s >= self._status_s + STATUS_INTERVAL_S:
             self._status_s = snapshot.now_s
             guess = f"; provisional: {joined(snapshot.provisional_words)}" if snapshot.provisional_words else ""
             health = "" if snapshot.instrument.trusted else ", timing NOT trusted"
+            delivered = "" if course.delivered_share is None else f"delivered {course.delivered_share:.0%}, "
             self._print(
-                f"{now}  {snapshot.phase}, {_lag_now(snapshot)}, "
+                f"{now}  {snapshot.phase}, {_lag_now(snapshot)}, {delivered}"
                 f"backlog {snapshot.backlog_s:.1f} s, silent {snapshot.silent_s:.1f} s{health}{guess}"
             )
 
     def item_closed(self, item: Item) -> None:
+        for side, stretches in (("missed", item.missed), ("added", item.added)):
+            self._tell(item.id, f"{'end':>8}", side, stretches, math.inf)
+            self._told_s.pop((item.id, side), None)
         names = headlines.of_item(item)
         figures = ", ".join(f"{kind_of(name).label} {kind_of(name).show(item.metrics[name])}" for name in names)
         if (verdict := item.verdict).cause:
             figures = f"{verdict.state.upper()} ({verdict.cause}), {figures}"
         words = len(item.output_words)
         self._print(f"{item.id}: {figures}, {words} words, ended by {item.ended_by}, timing {trust(item)}")
+
+    def _tell(self, call: str, now: str, side: str, stretches: Sequence[Stretch], until_s: float) -> None:
+        """Those that have begun by `until_s`, and have not been told yet."""
+        for each in stretches if call == self._id else ():
+            if self._told_s.get((call, side), -math.inf) < each.end_s and each.start_s < until_s:
+                self._told_s[call, side] = each.end_s
+                kind = each.kind if isinstance(each, Added) else side
+                self._print(f"{now}  {kind} at {each.start_s:.1f} s: {each.text}")
 
     def _print(self, line: str) -> None:
         print_line(printable(line), self._file)
@@ -132,10 +153,13 @@ def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> Ren
     rows.add_column(width=width, no_wrap=True)
     if not closed:
         rows.add_row("played", _progress(snapshot, width))
-    rows.add_row()
+    account = _account(snapshot.course, width) if snapshot.course and not closed else []
+    if not account:  # its rows take the place of blank ones
+        rows.add_row()
     for label, line in zip(("source", "heard", ""), _timeline(snapshot, width), strict=True):
         rows.add_row(label, line)
-    rows.add_row()
+    for label, line in account or [("", Text())]:
+        rows.add_row(label, line)
     height = TALK_WORD_LINES if snapshot.talk else WORD_LINES - CHART_LINES * bool(snapshot.course and not closed)
     lines = _words(snapshot, console, width)[-height:]
     for index, line in enumerate(lines if closed else lines + [Text()] * (height - len(lines))):
@@ -158,6 +182,21 @@ def render(snapshot: Snapshot, console: Console, *, closed: bool = False) -> Ren
     left = f"  {progress.done} of {progress.total} done, about {clock(progress.left_s)} left" if progress else ""
     title.truncate(console.width - len(left), overflow="ellipsis")
     return Group(title.append(left, "dim"), rows)
+
+
+def _account(course: Course, width: int) -> list[tuple[str, Text]]:
+    """How much has been delivered, with the latest passage that was not, and the latest output that was added."""
+    if course.delivered_share is None:
+        return [("", Text())] * 2
+    missed = Text(f"delivered {course.delivered_share:.0%}", "bold" if course.missed else "")
+    for each in course.missed[-1:]:
+        missed.append(f"   × missed at {clock(each.start_s)}: {printable(each.text)}", f"not bold {MISSED}")
+    added = [
+        Text(f"+ {each.kind} at {clock(each.start_s)}: {printable(each.text)}", ADDED) for each in course.added[-1:]
+    ]
+    for line in (missed, *added):
+        line.truncate(width, overflow="ellipsis")
+    return [("so far", missed), ("", added[0] if added else Text())]
 
 
 def _chart(snapshot: Snapshot, width: int) -> list[tuple[str, Text]]:
@@ -186,11 +225,11 @@ def _add_sentences(rows: Table, talk: Talk, width: int) -> None:
 
 
 def _talk_figures(snapshot: Snapshot, talk: Talk) -> Text:
-    drift, coverage = kind_of("drift_s_per_min").show(talk.drift_s_per_min), kind_of("coverage").show(talk.coverage)
+    drift = kind_of("drift_s_per_min").show(talk.drift_s_per_min)
     if snapshot.course:
-        return Text(f"sentence lag {seconds(talk.lag_s)}   drift {drift}   coverage {coverage}")
+        return Text(f"sentence lag {seconds(talk.lag_s)}   drift {drift}")
     laal = "" if snapshot.source_duration_s is None else f"   running LAAL {seconds(snapshot.laal_s)}"
-    return Text(f"drift {drift}   coverage {coverage}{laal}")
+    return Text(f"drift {drift}   sentences timed {kind_of('coverage').show(talk.coverage)}{laal}")
 
 
 def _progress(snapshot: Snapshot, width: int) -> RenderableType:
@@ -208,23 +247,25 @@ def _timeline(snapshot: Snapshot, width: int) -> tuple[Text, Text, Text]:
     """Two cells a second. It scrolls once the present reaches the right edge."""
     first, present = _first_cell(snapshot, width), int(snapshot.now_s * CELLS_PER_S)
 
-    def track(speech: Sequence[Interval], style: str) -> Text:
+    def track(speech: Sequence[Interval], style: str, faults: Sequence[Stretch], mark: Text) -> Text:
         visible = [(start, end) for start, end in speech if end * CELLS_PER_S > first]
-        cells = ""
+        marked = [each for each in faults if each.end_s * CELLS_PER_S > first]
+        cells = Text(style=style)
         for cell in range(first, present + 1):
             left, right = (
                 any(start <= (cell + part) / CELLS_PER_S < min(end, snapshot.now_s) for start, end in visible)
                 for part in (0.25, 0.75)
             )
-            cells += "█" if left and right else "▌" if left else "▐" if right else "·"
-        return Text(cells, style)
+            is_marked = any(each.start_s <= (cell + 0.5) / CELLS_PER_S < each.end_s for each in marked)
+            cells.append(mark if is_marked else "█" if left and right else "▌" if left else "▐" if right else "·")
+        return cells
 
-    step = 10 * CELLS_PER_S
+    step, course = 10 * CELLS_PER_S, snapshot.course or Course()
     marks = range(-(-first // step) * step, first + width - 6, step)
     axis = " " * (-first % step) + "".join(f"{f'╵{mark // CELLS_PER_S} s':<{step}}" for mark in marks)
     return (
-        track(snapshot.source_speech, "blue"),
-        track(snapshot.heard_speech, "green"),
+        track(snapshot.source_speech, "blue", course.missed, Text("×", MISSED)),
+        track(snapshot.heard_speech, "green", course.added, Text("+", ADDED)),
         Text(axis.rstrip(), "dim"),
     )
 
@@ -235,13 +276,28 @@ def latest_words(words: Sequence[Word], block: int) -> Sequence[Word]:
 
 
 def _words(snapshot: Snapshot, console: Console, width: int) -> list[Text]:
-    """The latest lines. Brackets mark provisional words where there is no colour."""
+    """The latest lines. Brackets mark provisional and added words where there is no colour."""
     final = latest_words(snapshot.final_words, WORD_LINES * width)
-    text = Text(printable(join_units([word.text for word in final], snapshot.language)))
+    text = _marked(final, snapshot)
     if snapshot.provisional_words:
-        guess = join_units([word.text for word in snapshot.provisional_words], snapshot.language)
-        text.append(f"{' ' if final else ''}‹{printable(guess)}›", PROVISIONAL)
+        guess = _marked(snapshot.provisional_words, snapshot)
+        text.append(Text.assemble(" ‹" if final else "‹", guess, "›", style=PROVISIONAL))
     return list(text.wrap(console, width))
+
+
+def _marked(words: Sequence[Word], snapshot: Snapshot) -> Text:
+    added = [each for each in (snapshot.course or Course()).added if words and each.end_s > words[0].start_s]
+
+    def kind_of_word(word: Word) -> str | None:
+        return next(
+            (each.kind for each in added if each.start_s <= (word.start_s + word.end_s) / 2 <= each.end_s), None
+        )
+
+    parts = []
+    for kind, run in groupby(words, kind_of_word):
+        said = printable(join_units([word.text for word in run], snapshot.language))
+        parts.append(Text(f"[{kind}: {said}]", ADDED) if kind else Text(said))
+    return Text(join_units(["", ""], snapshot.language)).join(parts)
 
 
 def _lag(snapshot: Snapshot) -> Text:

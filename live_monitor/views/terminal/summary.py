@@ -13,7 +13,7 @@ from live_monitor.catalogue import is_latency, kind_of, needing
 from live_monitor.inputs.samples import NAME as SAMPLE
 from live_monitor.languages import counted
 from live_monitor.metrics import headlines
-from live_monitor.metrics.wording import how_far_behind, troubles, where_time_goes
+from live_monitor.metrics.wording import how_far_behind, troubles, what_is_missed, where_time_goes, who_follows
 from live_monitor.result import Budget, Item, LoadStep, Result, Segment, Summary
 from live_monitor.views.tables import Cell, Cells, Column, Table, for_terminal
 from live_monitor.views.terminal import print_warning
@@ -22,6 +22,7 @@ from live_monitor.views.text import milliseconds, printable, seconds
 PROVISIONAL = "italic cyan"
 MOST_SENTENCES = 20
 MOST_WARNINGS = 30
+MOST_PASSAGES = 3
 _ID_WIDTH = 18
 _STYLES = {"ok": "", "doubtful": "yellow", "failed": "red"}
 
@@ -32,21 +33,25 @@ def trust(item: Item) -> str:
 
 
 def item_table(items: Sequence[Item]) -> rich.table.Table:
+    """Delivered takes the room of `words` and `timing`. Timing that is not trusted is then told under `ended by`."""
     names = headlines.of_items(items)
     crowded = len(names) > len(headlines.OF_SPEECH) and any(len(item.id) > 10 or item.verdict.cause for item in items)
-    figures = [Column(heading, right=True) for heading in (*(kind_of(name).label for name in names), "words")]
-    columns = [Column("item", squeezed="never", max_width=_ID_WIDTH), *figures, Column("ended by"), Column("timing")]
-    rows: Iterable[Cells] = (
-        (
-            _short_id(printable(item.id)),
-            *(kind_of(name).show(item.metrics[name]) for name in names),
-            str(len(item.output_words)),
-            Cell(item.verdict.cause or item.ended_by, _STYLES[item.verdict.state]),
-            Cell(trust(item), "red" if item.instrument.untrusted else ""),
-        )
-        for item in items
-    )
-    return for_terminal(Table.of(columns, rows), crowded=crowded)
+    is_full = "delivered_share" in names
+
+    def row(item: Item) -> Cells:
+        figures = _short_id(printable(item.id)), *(kind_of(name).show(item.metrics[name]) for name in names)
+        ending = Cell(item.verdict.cause or item.ended_by, _STYLES[item.verdict.state])
+        if is_full:
+            return *figures, Cell(ending.text, "red", trust(item)) if item.instrument.untrusted else ending
+        return *figures, str(len(item.output_words)), ending, Cell(trust(item), "red" * item.instrument.untrusted)
+
+    ended_by = Column("ended by", squeezed="never" if is_full else "wrap")
+    columns = [
+        Column("item", squeezed="never", max_width=_ID_WIDTH),
+        *(Column(kind_of(name).label, right=True) for name in names),
+        *([ended_by] if is_full else [Column("words", right=True), ended_by, Column("timing")]),
+    ]
+    return for_terminal(Table.of(columns, map(row, items)), crowded=crowded, stacked=True)
 
 
 def _short_id(name: str) -> str:
@@ -76,10 +81,16 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
         for state, line in lines:
             say(line, f"bold {_STYLES[state]}")
         console.print()
+    missed = what_is_missed(summary)
     if answer := how_far_behind(summary):
-        say(f"The {'text' if result.is_by_text else 'listener'} is {answer}.", "bold")
+        say(f"{who_follows(result)} is {answer}.", "bold")
+        if missed:
+            say(f"Of the words that arrive, 9 in 10 do so within {max(0, summary.word_lag_p90_s or 0):.1f} s.", "dim")
         for line in [*_spread("word_lag_s", summary), *(where_time_goes(summary) if verbose else ())]:
             say(line, "dim")
+        console.print()
+    elif missed:
+        say(f"{who_follows(result)} {missed}.", "bold")
         console.print()
     names = _shown(result, verbose=verbose)
     width = max(12, *(len(kind_of(name).label) + 1 for name in names))
@@ -91,6 +102,8 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
         console.print(_line(name, result, width), soft_wrap=not console.is_terminal)
         for line in spreads.get(name, ()):
             say(indent + line, "dim")
+    if len(result.items) == 1 and summary.delivered_share:
+        _print_missed(result.items[0], console)
     if verbose and len(result.items) == 1 and (segments := result.items[0].segments):
         console.print("", sentence_table(segments[-MOST_SENTENCES:], console.width), sep="\n")
         if len(segments) > MOST_SENTENCES:
@@ -114,15 +127,30 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
         console.print(Text(printable(result.signature), "dim"), soft_wrap=True)
 
 
+def _print_missed(item: Item, console: Console) -> None:
+    """The longest passages, in the order in which they were said."""
+    if not (longest := sorted(item.missed, key=lambda each: -each.count)[:MOST_PASSAGES]):
+        return
+    some = f", the longest {len(longest)} of {len(item.missed)} passages" if item.missed[MOST_PASSAGES:] else ""
+    console.print(Text(f"\nMissed{some}:"))
+    for each in sorted(longest, key=lambda each: each.start_s):
+        line = Text.assemble((f"  {clock(each.start_s)} to {clock(each.end_s)}  ", "dim"), printable(each.text))
+        line.truncate(console.width, overflow="ellipsis")
+        console.print(line)
+
+
 def _shown(result: Result, *, verbose: bool) -> list[str]:
     """The headlines and what was asked for. A figure that shows a fault is never hidden."""
     summary = result.summary
     names = headlines.of_summary(summary, by_text=result.is_by_text)
-    missed = summary.word_lag_s is None and any(each.settings.word_lag for each in result.scored)
-    if missed and summary.laal_words is None:
+    is_by_word = summary.laal_words is None and any(each.settings.word_lag for each in result.scored)
+    # An earlier release saved neither the share nor a reason.
+    if summary.delivered_share is not None or (is_by_word and summary.not_measured.get("delivered_share")):
+        names = ["delivered_share", *headlines.faults(dict(summary)), *names]
+    if is_by_word and summary.word_lag_s is None:
         names.insert(0, "word_lag_s")
     if summary.coverage is not None:
-        names += needing("sentences") if verbose else ("long_yaal_s", "drift_s_per_min", "coverage")
+        names += needing("sentences") if verbose else headlines.of_talk(summary)
     names += [*(summary.model_extra or ()), *(name for name in ("erasure", "stall_count") if summary[name])]
     return list(dict.fromkeys([*names, *(name for name in summary.names if verbose and summary[name] is not None)]))
 
@@ -174,7 +202,7 @@ def print_warnings(result: Result, console: Console, prefix: str = "") -> None:
 def _line(name: str, result: Result, width: int) -> Text:
     summary, kind = result.summary, kind_of(name)
     number, _, unit = kind.show(summary[name]).partition("/m")
-    style = "bold" if name in headlines.OF_SPEECH else ""
+    style = "bold" if name in ("delivered_share", *headlines.OF_SPEECH) else ""
     line = Text(f"{printable(kind.label):<{width}}{number:>8}{'/m' + unit if unit else ''}", style)
     details = result.items[0].details.get(name)
     if summary[name] is None:
@@ -225,7 +253,7 @@ def print_load(steps: Sequence[LoadStep], console: Console) -> None:
 
 
 def clock(at_s: float) -> str:
-    return str(timedelta(seconds=int(at_s))).removeprefix("0:")
+    return str(timedelta(seconds=max(0, int(at_s)))).removeprefix("0:")
 
 
 def sentence_table(

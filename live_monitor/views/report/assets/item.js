@@ -2,6 +2,7 @@
 
 const FOLDED_CHARACTERS = 400;
 const FOLDED_SENTENCES = 12;
+const FOLDED_PASSAGES = 5;
 const MOST_SAID_WORDS = 80;
 
 /** A button that puts `all()` into `box`, in place of the part that is there. */
@@ -11,6 +12,12 @@ function showAll(label, box, all) {
     replaceChildren(box, all());
   };
   return html("button", { class: "link", click }, label);
+}
+
+/** The start of a long text, or all of a short one. */
+function folded(text) {
+  const long = text?.length > 1.5 * FOLDED_CHARACTERS;
+  return long ? `${text.slice(0, FOLDED_CHARACTERS).replace(/\s+\S{0,30}$|\p{Surrogate}$/u, "")} …` : text;
 }
 
 class ItemView {
@@ -57,6 +64,7 @@ class ItemView {
     const verdict = item.reason && notice(item.state)(item.reason);
     replaceChildren(byId("item-warnings"), verdict, item.warnings.map(notice(null)));
     replaceChildren(byId("item-routine"), item.routine.map(notice("routine")));
+    this.showAccount(item);
     this.showTexts(item);
     this.showSentences(item);
 
@@ -72,12 +80,39 @@ class ItemView {
     this.showMoment();
   }
 
+  /** A button that plays from that moment. */
+  timeButton(seconds) {
+    const click = ({ target }) => {
+      target.focus(); // which a click does not do in Safari
+      this.playFrom(seconds);
+    };
+    return html("button", { class: "link time", click }, clock(seconds, 1));
+  }
+
+  showAccount({ missed, added, language }) {
+    const block = (label, stretches, lang) => {
+      const rows = stretches.map(({ kind, start, text }) => {
+        const badge = kind !== "missed" && html("span", { class: "badge warn" }, kind);
+        return html("li", {}, this.timeButton(start), html("p", {}, badge, html("bdi", { lang }, folded(text))));
+      });
+      const long = rows.length > 1.5 * FOLDED_PASSAGES;
+      const list = html("ul", {}, long ? rows.slice(0, FOLDED_PASSAGES) : rows);
+      const more = long && showAll(`Show the other ${rows.length - FOLDED_PASSAGES}`, list, () => rows);
+      return rows.length > 0 && html("div", {}, html("h3", {}, label), list, more);
+    };
+    byId("account").hidden = !missed.length && !added.length;
+    replaceChildren(
+      byId("account"),
+      block("Missed: it was said, and never arrived", missed, ""),
+      block("Added: it translates nothing that was said", added, language),
+    );
+  }
+
   showTexts(item) {
     const block = (label, text, absent, lang) => {
-      const long = text?.length > 1.5 * FOLDED_CHARACTERS;
-      const shown = long ? `${text.slice(0, FOLDED_CHARACTERS).replace(/\s+\S{0,30}$|\p{Surrogate}$/u, "")} …` : text;
+      const shown = folded(text);
       const box = text ? html("p", { class: "prose", dir: "auto", lang }, shown) : html("p", { class: "null" }, absent);
-      return html("div", {}, html("h3", {}, label), box, long && showAll("Show all of it", box, () => text));
+      return html("div", {}, html("h3", {}, label), box, shown !== text && showAll("Show all of it", box, () => text));
     };
     replaceChildren(
       byId("item-texts"),
@@ -91,13 +126,7 @@ class ItemView {
 
   showSentences(item) {
     byId("sentences").hidden = !item.sentences.length;
-    const time = (seconds) => {
-      const click = ({ target }) => {
-        target.focus(); // which a click does not do in Safari
-        this.playFrom(seconds);
-      };
-      return html("td", {}, html("button", { class: "link time", click }, clock(seconds, 1)));
-    };
+    const time = (seconds) => html("td", {}, this.timeButton(seconds));
     const text = (content) => html("p", { dir: "auto" }, content);
     const rows = sentenceGroups(item.sentences).map(({ start, lag, members }) => {
       const wanted = members.map(({ source, reference }) => [

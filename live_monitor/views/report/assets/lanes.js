@@ -5,14 +5,28 @@ const WORD_ROWS = 5;
 const WORD_PADDING_PX = 14;
 const WIDEST_WORD_PX = 240;
 
+// What is said of a word in a stretch of each kind.
+const FAULTS = {
+  missed: "which never arrived",
+  repeat: "which was said before",
+  untranslated: "which was left in the source's language",
+  foreign: "which is in another language",
+  added: "which translates nothing that was said",
+  invented: "which translates no sentence",
+};
+
 const spanning = (start, end) => `--at:${Math.max(0, start)};--for:${end - Math.max(0, start)}`;
 
-function speechLane(side, label, spans, peaks, peaksPerSecond) {
+/** `faults` are the stretches that were missed or added. Each is hatched, and named. */
+function speechLane(side, label, spans, faults, peaks, peaksPerSecond) {
   return html(
     "div",
     { class: `lane speech ${side} ${peaks ? "with-wave" : ""}` },
     spans.map(([start, end]) => html("div", { class: "span", style: spanning(start, end) })),
     peaks && waveform(atob(peaks), peaksPerSecond),
+    faults.map(({ kind, start, end }) =>
+      html("p", { class: `span fault ${kind}`, style: spanning(start, end) }, html("b", {}, kind)),
+    ),
     html("span", { class: "lane-name" }, label),
   );
 }
@@ -86,26 +100,22 @@ class WordLinkLane {
 
 /** Words as buttons at their times. Tab reaches one of them, and the arrow keys the others. */
 class WordLane {
-  constructor(label, words, item, invented, onPick, kind = "words") {
+  constructor(label, words, item, faults, onPick, kind = "words") {
     // Text often arrives several words at a time.
     this.chips = [];
     words.forEach(([text, start, end], index) => {
       const last = this.chips.at(-1);
-      if (last?.start === start) Object.assign(last, { text: last.text + item.space + text, end });
-      else
-        this.chips.push({
-          text,
-          start,
-          end,
-          invented: invented.some(({ words }) => words[0] <= index && index < words[1]),
-        });
+      const fault = faults.find(({ words }) => words[0] <= index && index < words[1])?.kind;
+      if (last?.start === start && last.fault === fault) {
+        Object.assign(last, { text: last.text + item.space + text, end });
+      } else this.chips.push({ text, start, end, fault });
     });
     const ruler = document.createElement("canvas").getContext("2d");
     ruler.font = `13px ${getComputedStyle(document.body).fontFamily}`;
     this.chips.forEach((chip, index) => {
       chip.width = Math.min(WIDEST_WORD_PX, ruler.measureText(chip.text).width + WORD_PADDING_PX);
-      const title = `${chip.text} at ${clock(chip.start, 2)}${chip.invented ? ", which translates no sentence" : ""}`;
-      const attributes = { class: chip.invented ? "word invented" : "word", style: `--at:${Math.max(0, chip.start)}` };
+      const title = `${chip.text} at ${clock(chip.start, 2)}${chip.fault ? `, ${FAULTS[chip.fault]}` : ""}`;
+      const attributes = { class: chip.fault ? `word fault ${chip.fault}` : "word", style: `--at:${Math.max(0, chip.start)}` };
       chip.button = html("button", { ...attributes, title, tabindex: index ? -1 : 0, dir: "auto" }, chip.text);
       chip.button.dataset.index = index;
     });

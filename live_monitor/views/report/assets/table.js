@@ -118,7 +118,7 @@ class ItemTable {
     this.rows = this.rowsOf(settings);
     this.pages = Math.max(1, Math.ceil(this.rows.length / PAGE_ROWS));
     this.page = clamp(parseInt(view.page) || 1, 1, this.pages);
-    this.drawPage(column ? "" : ": failed, doubtful, then slowest first");
+    this.drawPage(column ? "" : ": failed, doubtful, incomplete, then slowest first");
     const parts = Object.entries({ only: "run", show: "kind of item", sort: "column" });
     const lacking = parts.filter(([key]) => view[key] && !values[key]);
     return Object.fromEntries(lacking.map(([key, what]) => [key, `${what} “${view[key]}”`]));

@@ -35,18 +35,19 @@ class Timeline {
 
   /** `twins` are the calls of the same source in every run. They share a scale, so that the eye can compare them. */
   show(item, twins) {
-    const { audio, words, textWords, sourceWords, sourceSpeech, links } = item;
+    const { audio, words, textWords, sourceWords, sourceSpeech, links, missed, added } = item;
     const heardSpeech = item.heardSpeech.length ? item.heardSpeech : words.map(([, start, end]) => [start, end]);
     const kept = this.twins?.includes(item) && [this.pixelsPerSecond, this.view.scrollLeft];
     this.twins = twins;
     this.duration = Math.max(...twins.map(durationOf));
     const pick = (seconds) => this.pick(seconds);
-    const heard = words.length ? new WordLane("Words heard", words, item, item.invented, pick) : null;
+    const surplus = [...added, ...item.invented.map((each) => ({ ...each, kind: "invented" }))];
+    const heard = words.length ? new WordLane("Words heard", words, item, surplus, pick) : null;
     const written = textWords.length
-      ? new WordLane("The system's text", textWords, item, heard ? [] : item.invented, pick)
+      ? new WordLane("The system's text", textWords, item, heard ? [] : surplus, pick)
       : null;
     const spoken = sourceWords.length
-      ? new WordLane("The source's words", sourceWords, { ...item, language: "" }, [], pick, "source-words")
+      ? new WordLane("The source's words", sourceWords, { ...item, language: "" }, missed, pick, "source-words")
       : null;
     this.wordLanes = [spoken, heard, written].filter(Boolean);
     this.wordLinks = links.length ? new WordLinkLane(links, sourceWords, heard ? words : textWords) : null;
@@ -63,15 +64,15 @@ class Timeline {
       this.strip,
       this.ruler,
       spoken?.element,
-      speechLane("source", "Source", source, audio?.peaks[0], this.peaksPerSecond),
+      speechLane("source", "Source", source, missed, audio?.peaks[0], this.peaksPerSecond),
       (groups.length > 0 || this.wordLinks) && linkLane(groups, heard ? words : textWords, this.wordLinks?.element),
-      sentAudio && speechLane("heard", "Heard", heardSpeech, audio?.peaks[1], this.peaksPerSecond),
+      sentAudio && speechLane("heard", "Heard", heardSpeech, added, audio?.peaks[1], this.peaksPerSecond),
       heard?.element,
       written && html("div", { class: "lane caption" }, html("span", { class: "lane-name" }, "Text, as it arrived")),
       written?.element,
       this.cursor,
     );
-    this.drawOverview(source, sentAudio ? heardSpeech : textWords.map(([, start, end]) => [start, end + 0.2]));
+    this.drawOverview(source, sentAudio ? heardSpeech : textWords.map(([, start, end]) => [start, end + 0.2]), item);
     this.shownSeconds = 0;
     this.fit();
     if (!kept) return;
@@ -79,12 +80,15 @@ class Timeline {
     this.view.scrollLeft = kept[1];
   }
 
-  drawOverview(source, heard) {
+  drawOverview(source, heard, { missed, added }) {
     const bars = (spans, y) => spans.map(([start, end]) => `M${start} ${y}H${end}`).join("");
+    const times = (stretches) => stretches.map(({ start, end }) => [start, Math.max(end, start + 0.2)]);
     replaceChildren(
       byId("overview-picture"),
       svg("path", { class: "source", d: bars(source, 3) }),
       svg("path", { class: "heard", d: bars(heard, 7) }),
+      svg("path", { class: "fault missed", d: bars(times(missed), 2) }),
+      svg("path", { class: "fault added", d: bars(times(added), 8) }),
     );
     this.overview.setAttribute("aria-valuemax", this.duration.toFixed(2));
   }
