@@ -34,8 +34,8 @@ _LEAST_GAP, _LEAST_SENTENCE = 3.5, 1.6
 _MOST_CONDENSED, _USUALLY = 0.4, 0.8
 # So much of a phrase that is partly linked is taken on trust, if as much was said for it.
 _ON_TRUST = 7.0
-# The least likeness of a phrase and its answer, and of two whole gaps.
-_RELATED, _RELATED_GAPS = 0.45, 0.42
+# The least likeness of a phrase and its answer. Less will do for two whole gaps in output that is a translation.
+_RELATED, _RELATED_GAPS = 0.45, 0.39
 _LONGEST_MOVED, _FURTHEST_MOVED = 45, 30
 _PAUSE_S = 0.5
 _LONGEST_PHRASE = 14
@@ -103,7 +103,7 @@ def _unanswered(
     spoken = _Side(source, {link.source: link.word for link in links}, {}, encode)
     heard = _Side(output, {link.word: link.source for link in links}, strays, encode)
     missed, added = list(spoken.unanswered(heard)), list(heard.unanswered(spoken))
-    answered, answers = set(), set()
+    answered, answers, least = set(), set(), _RELATED_GAPS if links else _RELATED
     for part in missed:
         if (size := spoken.size(part.start, part.stop)) > _LONGEST_MOVED:
             continue
@@ -111,7 +111,7 @@ def _unanswered(
         from_word, until_word = first - _FURTHEST_MOVED, min(last + _FURTHEST_MOVED, first + _LATEST_WORDS)
         for other in added[bisect_left(added, from_word, key=_STOP) : bisect_left(added, until_word, key=_START)]:
             fits = _MOST_CONDENSED <= heard.size(other.start, other.stop) / size <= 1 / _MOST_CONDENSED
-            if fits and other not in answers and _likeness(spoken.meaning(part), heard.meaning(other)) >= _RELATED_GAPS:
+            if fits and other not in answers and _likeness(spoken.meaning(part), heard.meaning(other)) >= least:
                 answered.add(part)
                 answers.add(other)
                 break
