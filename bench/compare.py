@@ -25,7 +25,7 @@ from testkit.command import LIVE_MONITOR
 from testkit.recordings import write_recording
 from testkit.results import clip, result_of, talk
 from testkit.speech import burst, sentences
-from testkit.trials import TIERS, TRUE_RANKS, entrants, material, played
+from testkit.trials import TIERS, TRUE_RANKS, accounted, by_phrase, entrants, material, played
 
 TRIALS = 1000
 GATES = 200
@@ -69,10 +69,15 @@ def clips(generator, count, shifts_s):
     return [result_of(clip(str(index), lag_s) for index, lag_s in enumerate(each)) for each in lags_s]
 
 
-def talks(generator, carry, shifts_s):
-    lags_s = generator.normal(0, 0.3, (len(shifts_s), 100))
+def wandering(generator, carry, *runs):
+    lags_s = generator.normal(0, 0.3, (*runs, 100))
     for index in range(1, 100):
-        lags_s[:, index] = carry * lags_s[:, index - 1] + np.sqrt(1 - carry**2) * lags_s[:, index]
+        lags_s[..., index] = carry * lags_s[..., index - 1] + np.sqrt(1 - carry**2) * lags_s[..., index]
+    return lags_s
+
+
+def talks(generator, carry, shifts_s):
+    lags_s = wandering(generator, carry, len(shifts_s))
     others = dict.fromkeys(["stream_laal_s", "lag_p50_s", "lag_p90_s", "coverage"]) | {"laal_s": 2}
     return [
         result_of([talk("talk", (2 + shift_s + each).tolist(), references=[""] * 100, metrics=others)])
@@ -93,39 +98,44 @@ def intervals():
         print(f"| {label} | {alarms / TRIALS:.1%} | {found / TRIALS:.1%} |", flush=True)
 
 
-def calls(generator, setting, shifts_s):
+def calls(generator, setting):
+    """A function that makes a run of one test set, given what has changed."""
     count, repeats, noise_s = setting
     own = material(generator, count)
-    return [played(generator, own, 2 + shift_s, noise_s=noise_s, repeats=repeats) for shift_s in shifts_s]
+    return lambda lag_s=2, **others: played(generator, own, lag_s, noise_s=noise_s, repeats=repeats, **others)
 
 
-def gates():
-    print("\n| Trial | Equal: passed | Equal: worse | +200 ms: worse | +200 ms: passed | +1 s: passed |")
-    print("|---|--:|--:|--:|--:|--:|")
-    settings = (30, 1, 0.1), (10, 1, 0.1), (1, 10, 0.1), (5, 1, 0.1), (30, 1, 0.3), (5, 1, 0.5), (1, 1, 0.1)
+def one_talk(generator, carry):
+    """100 sentences of 16 words. The lag carries over from each to the next, and late ones come in one stretch."""
+
+    def run(lag_s=2, misses=0.05, late=0):
+        lags_s = np.repeat(lag_s + wandering(generator, carry), 16) + generator.normal(0, 0.3, 1600)
+        lags_s[800 : 800 + round(late * 1600)] += 15
+        lost = by_phrase(generator, 1600, misses, spread=0.2, words=8)
+        return result_of([accounted("talk", np.where(lost, None, lags_s))])
+
+    return run
+
+
+def gates(first_seed=1000):
+    """A false alarm is the rarest, so equal systems get the most trials."""
+    changes = {"+200 ms": {"lag_s": 2.2}, "+1 s": {"lag_s": 3}, "A third missed": {"lag_s": 1.6, "misses": 0.35}}
+    changes["40% late"] = {"late": 0.4}
+    print(f"\n| Trial | Equal: passed, worse | {' | '.join(changes)} |\n|---|{'--:|' * 5}")
+    settings = (30, 1, 0.1), (10, 1, 0.1), (1, 10, 0.1), (5, 1, 0.1), (30, 1, 0.3), (5, 1, 0.5)
     cases = [(f"{counted(each[0], 'clip')} x {each[1]}, {each[2]} s of noise", calls, each) for each in settings]
-    cases += [(f"One talk, correlation {carry}", talks, carry) for carry in (0.7, 0.9)]
+    cases += [(f"One talk, correlation {carry}", one_talk, carry) for carry in (0.7, 0.9)]
     for label, make, setting in cases:
-        generator, seen = np.random.default_rng(0), defaultdict(list)
+        seen = defaultdict(list)
         for trial in range(GATES):
-            shifts_s = (0, 0.2, 1) if trial % 2 else (0,)  # a false alarm is the rarer, and needs more trials
-            comparison = compare(make(generator, setting, (0, *shifts_s)), "abcd"[: 1 + len(shifts_s)])
-            for shift_s, outcome in zip(shifts_s, each_alone(comparison), strict=True):
-                seen[shift_s].append(outcome)
-        columns = (0, "passed"), (0, "worse"), (0.2, "worse"), (0.2, "passed"), (1, "passed")
-        shares = (seen[shift_s].count(outcome) / len(seen[shift_s]) for shift_s, outcome in columns)
-        print(f"| {label} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
-
-
-def each_alone(comparison):
-    """The gate's outcome for each run, were it the only one beside the baseline, which is then resampled just once."""
-    for at in range(1, len(comparison.runs)):
-        rows = {
-            name: row.model_copy(update={"differences": [None, row.differences[at]]})
-            for name, row in comparison.metrics.items()
-        }
-        pair = [comparison.runs[0], comparison.runs[at]]
-        yield gate(comparison.model_copy(update={"runs": pair, "metrics": rows})).outcome
+            run = make(np.random.default_rng(first_seed + trial), setting)
+            baseline, tried = run(), {"Equal": {}} | ({"+200 ms": changes["+200 ms"]} if trial % 2 else {})
+            for name, change in (tried | changes if trial % 10 == 0 else tried).items():
+                seen[name].append(gate(compare([baseline, run(**change)], "ab")).outcome)
+        shares = (
+            [seen[name].count(each) / len(seen[name]) for each in ("passed", "worse")] for name in ("Equal", *changes)
+        )
+        print(f"| {label} | {' | '.join(f'{passed:.1%}, {worse:.1%}' for passed, worse in shares)} |", flush=True)
 
 
 def ranks():

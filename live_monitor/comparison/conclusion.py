@@ -7,7 +7,7 @@ from math import comb
 from live_monitor.catalogue import kind_of
 from live_monitor.comparison.cautions import cautions
 from live_monitor.comparison.estimates import LEVEL, MIN_UNITS
-from live_monitor.comparison.pairing import Pairing
+from live_monitor.comparison.pairing import VERY_LITTLE, Pairing, size_of
 from live_monitor.comparison.records import Comparison, Difference
 from live_monitor.languages import counted
 from live_monitor.metrics.headlines import CHRFS, LAGS, QUESTIONS, foremost, of_comparison
@@ -55,7 +55,13 @@ def _clauses(pairing: Pairing) -> list[str]:
     having = {metric: [run for run in runs if run in fit] for metric, runs in pairing.measuring.items()}
     lag, quality = foremost(LAGS, having), foremost(CHRFS, having)
     timed = having[lag] if lag else []
-    parts = _speed(pairing, lag, timed) if lag and len(timed) > 1 else ["There are no two delays to compare"]
+    fit_runs = [pairing.runs[at] for at in fit]
+    short = {at: found for at in fit if (found := pairing.runs[at].short_of(fit_runs))}
+    bought = _bought(pairing, lag, timed) if lag else {}
+    rivals = [at for at in timed if at not in bought]
+    parts = _speed(pairing, lag, rivals) if lag and len(rivals) > 1 else []
+    parts = [*parts, *bought.values()] or ["There are no two delays to compare"]
+    parts += [f"{pairing.names[at]} {each.in_words()}" for at, each in short.items() if at not in bought]
     parts += _quality(pairing, quality, having[quality]) if quality else []
     parts += [f"{pairing.names[at]} has no such delay" for at in fit if len(timed) > 1 and at not in timed]
     parts += [f"{each} and is left out" for each in unfit]
@@ -88,6 +94,25 @@ def _best(pairing: Pairing, metric: str, runs: Sequence[int]) -> tuple[int, dict
 def _clear(difference: Difference, runs: int) -> bool:
     """The best of many was picked from all their pairs, so it is held to a stricter level."""
     return difference.verdict == "worse" and (runs == 2 or (difference.p_value or 0) * comb(runs, 2) < LEVEL)
+
+
+def _bought(pairing: Pairing, metric: str, runs: Sequence[int]) -> dict[int, str]:
+    """A clause for each run that delivers less than another, unless it is clearly slower than one that does not."""
+    kind, everyone = kind_of(metric), [pairing.runs[at] for at in runs]
+    whole = [at for at in runs if not pairing.runs[at].short_of(everyone)]
+    found = {}
+    for at in runs:
+        own = pairing.runs[at]
+        if not (short := own.short_of(pairing.runs[each] for each in whole) or own.short_of(everyone)):
+            continue
+        if any((each := pairing.difference(metric, other, at)) and _clear(each, len(runs)) for other in whole):
+            continue
+        change = pairing.difference(metric, pairing.names.index(short.than), at)
+        gap = size_of(change.value, kind) if change and change.value < 0 else VERY_LITTLE
+        sooner = f"{gap}{' words' * (kind.unit == 'words')} sooner than {short.than}, but"
+        how = f"no sooner than {short.than}, and" if gap == VERY_LITTLE else sooner
+        found[at] = f"{own.name} is {how} {short.in_words(naming=False)}"
+    return found
 
 
 def _speed(pairing: Pairing, metric: str, runs: Sequence[int]) -> list[str]:

@@ -94,7 +94,7 @@ def sentences_s(name: str, item: Item) -> list[float]:
     so a run of source words stands for one.
     """
     pooled = kind_of(name).pooled
-    if pooled and pooled.over in ("links", "source words"):
+    if pooled and pooled.over not in ("sentences", "groups"):
         return [word.start_s for word in item.source_words[_SENTENCE_WORDS // 2 :: _SENTENCE_WORDS]]
     return [each.middle_s for each in item.segments] if pooled or name in OVER_THE_CORPUS else []
 
@@ -170,19 +170,33 @@ def _corpus_score(scorer: Metric, rows: Floats, unit_of: Indices, weights: Float
 
 def _quantile(share: float, rows: Floats, unit_of: Indices, weights: Floats, units: int) -> Statistic:
     """Interpolated as numpy.percentile would, were each value repeated as often as its weight says."""
-    order = np.argsort(rows[:, 0])
+    # The sorted values lie in a square. A rank is found by its line first, so no resample goes through them all.
+    side = math.isqrt(len(rows) - 1) + 1
+    order = np.pad(np.argsort(rows[:, 0]), (0, side * side - len(rows)), mode="edge").reshape(side, side)
     values, unit_of, weights = rows[order, 0], unit_of[order], weights[order]
+    weights.flat[len(rows) :] = 0
+    in_line = np.zeros((units, side))
+    np.add.at(in_line, (unit_of, np.arange(side)[:, np.newaxis]), weights)
+    before_line = np.cumsum(np.pad(in_line, ((0, 0), (1, 0))), axis=1)
 
-    def one(drawn: Floats) -> float:
-        reached = np.cumsum(drawn[unit_of] * weights)
-        if reached[-1] <= 0:
-            return np.nan
-        below, fraction = divmod(share * max(0, reached[-1] - 1), 1)
+    def statistic(drawn: Floats) -> Floats:
+        before, each = drawn @ before_line, np.arange(len(drawn))[:, np.newaxis]
+        total = before[:, -1:]
+
+        def value_at(rank: Floats) -> Floats:
+            rank = np.minimum(rank, total - _RESOLUTION)
+            line = (before[:, 1:] < rank).sum(axis=1)
+            steps = drawn[each, unit_of[line]] * weights[line]
+            reached = before[each, line[:, np.newaxis]] + np.cumsum(steps, axis=1)
+            found: Floats = values[line, np.minimum((reached < rank).sum(axis=1), side - 1)]
+            return found
+
+        below, fraction = np.divmod(share * np.maximum(0, total - 1), 1)
         # The middle of each rank's step, which rounding in the weights cannot move to its neighbour.
-        low, high = values[np.searchsorted(reached, np.minimum([below + 0.5, below + 1.5], reached[-1]))]
-        return float(low + fraction * (high - low))
+        low, high = value_at(below + 0.5), value_at(below + 1.5)
+        return np.where(total[:, 0] > 0, low + fraction[:, 0] * (high - low), np.nan)
 
-    return lambda drawn: np.array([one(row) for row in drawn])
+    return statistic
 
 
 ENOUGH_TALKS = 10

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from live_monitor.catalogue import kind_of
+from live_monitor.catalogue import is_latency, kind_of
 from live_monitor.comparison.conclusion import joined
 from live_monitor.comparison.estimates import LEVEL, MIN_UNITS
 from live_monitor.comparison.pairing import size_of
 from live_monitor.comparison.records import Comparison, Difference, Gate, Run
+from live_monitor.comparison.shortfalls import DELIVERED
 from live_monitor.errors import InputError
 from live_monitor.languages import counted
 from live_monitor.metrics.headlines import CHRFS, check_known, of_comparison
@@ -16,14 +17,21 @@ LEAST_S = 0.05
 # A loss of this much is plain to anyone, so data that cannot rule it out are too few to pass on.
 PLAIN_DELAY = {"s": 0.5, "words": 1}
 PLAIN_SHARE, PLAIN_CHRF = 0.1, 15
+# The median is blind to words that are very late, if they are under half. The tail shows them, but swings further.
+TAIL, _TAIL_SWINGS = "word_lag_p90_s", 3
+
+# Delivery is judged whatever else is, so it has a level of its own. It is two-sided, as `LEVEL` is.
+_DELIVERY_LEVEL = 0.01
 
 _MORE = "Play more items, or repeat them with --repeat."
+_SCORE_AGAIN = "To be sure, both runs need a delivered_share: score their recordings again, with word lag."
 
 
 def gate(comparison: Comparison, metrics: Sequence[str] = ()) -> Gate:
     """Judge each run against the first, in `metrics` or else in the baseline's headline figures.
 
-    The level is 2.5%, one-sided, for all those figures and runs together.
+    The level is 2.5%, one-sided, for all those figures and runs together. Whatever the figures, a run that delivers
+    less does not pass, at a further 0.5%.
     """
     check_known("--show", metrics, comparison.metrics)
     if neutral := [name for name in metrics if kind_of(name).better is None]:
@@ -32,17 +40,20 @@ def gate(comparison: Comparison, metrics: Sequence[str] = ()) -> Gate:
         )
     baseline, *others = comparison.runs
     held = [name for name, row in comparison.metrics.items() if row.values[0]]
-    names = list(metrics) or [name for name in of_comparison(held) if kind_of(name).better]
-    level = LEVEL / max(1, len(names) * len(others))
+    usual = dict.fromkeys([*of_comparison(held), *(name for name in (TAIL, DELIVERED) if name in held)])
+    names = list(metrics) or [name for name in usual if kind_of(name).better]
+    level = LEVEL / max(1, len(set(names) - {DELIVERED}) * len(others))
     worse: list[str] = []
     unknown: list[str] = []
     passed = []
     for at, run in enumerate(others, 1):
         judged = [] if baseline.doubt or run.doubt else names
         found = {name: each for name in judged if (each := comparison.metrics[name].differences[at])}
-        losses = list(_losses(baseline, run, found, level))
+        less = list(_delivers_less(baseline, run, _DELIVERY_LEVEL / len(others)))
+        losses = [*less, *_losses(baseline, run, found, level)]
         worse += losses
         doubts = list(_obstacles(baseline, run))
+        doubts += _unsure_of_delivery(baseline, run, is_judged=DELIVERED in found) if not (less or doubts) else []
         if not (losses or doubts):
             doubts = [_lacking(comparison, name, run) for name in names if name not in found]
         unknown += doubts or ([] if losses else _too_little(baseline, run, found))
@@ -66,8 +77,28 @@ def _losses(baseline: Run, run: Run, found: dict[str, Difference], level: float)
         )
     for name, each in found.items():
         kind, loss = kind_of(name), _loss(name, each.value)
-        if each.p_value is not None and each.p_value < level and loss > (LEAST_S if kind.unit == "s" else 0):
-            yield f"{run.name} is worse than {baseline.name} in {kind.label} by {size_of(loss, kind)}."
+        is_clear = name != DELIVERED and each.p_value is not None and each.p_value < level
+        if is_clear and loss > (LEAST_S if kind.unit == "s" else 0):
+            excuse = baseline.short_of([run]) if is_latency(name) else None
+            though = f", though {baseline.name} {excuse.in_words(naming=False)}" if excuse else ""
+            yield f"{run.name} is worse than {baseline.name} in {kind.label} by {size_of(loss, kind)}{though}."
+
+
+def _delivers_less(baseline: Run, run: Run, level: float) -> Iterator[str]:
+    short = run.short_of([baseline])
+    if short and short.p_value is not None and short.p_value < level and not baseline.doubt:
+        yield f"{run.name} {short.in_words()}."
+
+
+def _unsure_of_delivery(baseline: Run, run: Run, *, is_judged: bool) -> Iterator[str]:
+    if (short := run.short_of([baseline])) and short.is_plain:
+        remedy = f", on too little data to be sure. {_MORE}" if short.by == "delivered" else f". {_SCORE_AGAIN}"
+        yield f"{run.name} {short.in_words()}{remedy}"
+    elif is_judged and run.unaccounted:
+        yield (
+            f"How much {run.name} delivers is not known for {counted(run.unaccounted, 'item')} where it is for "
+            f"{baseline.name}. `score` says why."
+        )
 
 
 def _obstacles(baseline: Run, run: Run) -> Iterator[str]:
@@ -96,7 +127,7 @@ def _plain(name: str, difference: Difference) -> float | None:
     """None for BLEU, which on a few clips swings as far by chance alone."""
     assert difference.between is not None
     if delay := PLAIN_DELAY.get(kind_of(name).unit):
-        return max(delay, PLAIN_SHARE * difference.between[0])
+        return max(delay, PLAIN_SHARE * difference.between[0]) * (_TAIL_SWINGS if name == TAIL else 1)
     return PLAIN_CHRF if name in CHRFS else None
 
 
@@ -115,6 +146,7 @@ def _too_little(baseline: Run, run: Run, found: dict[str, Difference]) -> list[s
         return [f"{run.name} looks worse than {baseline.name} in {sizes}, on too little data to be sure. {_MORE}"]
     # One talk has a single End Offset but many lags, so it is enough that one figure of time can be judged.
     timed = [name for name in found if kind_of(name).unit in PLAIN_DELAY]
+    timed = [name for name in timed if name != TAIL] or timed
     most = {name: lost for name in timed or found if (lost := _most_lost(name, found[name])) is not None}
     if not most:
         reason = next((found[name].reason for name in timed or found), "they have no figure in common")

@@ -4,22 +4,27 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from live_monitor.catalogue import Kind, is_latency, kind_of
-from live_monitor.comparison.estimates import Estimator, limits
+from live_monitor.comparison.estimates import ENOUGH_TALKS, Estimator, limits
 from live_monitor.comparison.naming import check_names, check_pair
 from live_monitor.comparison.records import Difference, Interval, Row, Run, Verdict
+from live_monitor.comparison.shortfalls import Shortfalls
 from live_monitor.errors import InputError
 from live_monitor.metrics.aggregation import TOLERATED_SHARE, doubt_of
 from live_monitor.result import Item, Result
 
+VERY_LITTLE = "very little"
+_OUTPUT_WORDS = "words", "text_words"
+
 
 class Pairing:
-    """Items are paired by `source_id`, and runs are given by their index. Nothing is resampled until it is needed."""
+    """Items are paired by `source_id`, and runs are given by their index. Only what is needed is resampled."""
 
     def __init__(self, results: Sequence[Result], names: Sequence[str]) -> None:
         check_pair(len(results))
         check_names(names, len(results))
         self.results, self.names = results, names
         self.sources = [dict.fromkeys(item.source_id for item in result.items) for result in results]
+        self._shortfalls = Shortfalls(results, names)
         self.runs = [self._run(run) for run in range(len(results))]
         self.measuring = {
             metric: runs
@@ -61,6 +66,8 @@ class Pairing:
                 "unknown",
                 f"Nothing can be told of {kind.label} between {' and '.join(names)}: {reason}.",
             )
+        elif bought := self._bought(metric, verdict, change.value, baseline, run):
+            verdict, (reason, statement) = "unknown", bought
         return Difference(
             **interval.model_dump(exclude={"reason"}),
             reason=reason,
@@ -112,6 +119,18 @@ class Pairing:
                 )
         return None
 
+    def _bought(self, metric: str, verdict: Verdict, change: float, baseline: int, run: int) -> tuple[str, str] | None:
+        """The reason and the statement, if a run that delivers less would be called faster, or as fast."""
+        kind = kind_of(metric)
+        for one, other, behind, lead in ((run, baseline, "worse", -change), (baseline, run, "better", change)):
+            short = self.runs[one].short_of([self.runs[other]])
+            if short and is_latency(metric) and kind.better and verdict != behind:
+                name, lower = self.names[one], "sooner" if kind.unit == "s" else "lower"
+                how = f"{size_of(lead, kind)} {lower} than" if verdict != "noise" else "level with"
+                statement = f"{name} is {how} {short.than} in {kind.label}, but {short.in_words(naming=False)}."
+                return f"{name} {short.in_words()}", statement
+        return None
+
     def _run(self, run: int) -> Run:
         result, own = self.results[run], self.sources[run]
         failed, doubt = [item.id for item in result.items if not item.complete], doubt_of(result.items)
@@ -133,12 +152,23 @@ class Pairing:
             unplayed=result.unplayed,
             doubt=doubt,
             unfit=unfit,
+            shortfalls=self._shortfalls.of(run),
+            unaccounted=self._shortfalls.unaccounted(run, 0),
         )
 
 
 def without_words(result: Result) -> Result:
-    """All that `compare` needs of a result. The words of the output are much of its memory."""
-    items = [each.item.model_copy(update={"words": [], "text_words": []}) for each in result.scored]
+    """All that `compare` needs of a result. The words of the output are much of its memory.
+
+    `added_share` needs their number, so an item's first stands for each of them. It needs their times too where a few
+    talks are cut into blocks, so those are left whole.
+    """
+    if len({item.source_id for item in result.items}) < ENOUGH_TALKS:
+        return result
+    items = [
+        item.model_copy(update={name: words[:1] * len(words) for name, words in item if name in _OUTPUT_WORDS})
+        for item in (each.item for each in result.scored)
+    ]
     scored = [each.model_copy(update={"item": item}) for each, item in zip(result.scored, items, strict=True)]
     return result.model_copy(update={"items": items, "scored": scored})
 
@@ -155,7 +185,7 @@ def _why_not(result: Result, metric: str) -> str:
 
 def size_of(change: float, kind: Kind) -> str:
     size = kind.show(abs(change)).removeprefix("+")
-    return size if size.strip("0. s/min%") else "very little"
+    return size if size.strip("0. s/min%") else VERY_LITTLE
 
 
 def _judged(interval: Interval, kind: Kind, name: str, baseline: str) -> tuple[Verdict, str]:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise, product
 from pathlib import Path
 
-from live_monitor.catalogue import Metrics, kind_of
+from live_monitor.catalogue import Metrics, is_latency, kind_of
 from live_monitor.comparison.cautions import cautions
 from live_monitor.comparison.conclusion import joined
 from live_monitor.comparison.estimates import surviving
 from live_monitor.comparison.pairing import Pairing
-from live_monitor.comparison.records import Difference, Ranking, Regime, Row, Standing
+from live_monitor.comparison.records import Difference, Ranking, Regime, Row, Run, Standing
 from live_monitor.errors import InputError
 from live_monitor.findings import Finding, warning
 from live_monitor.languages import counted
@@ -21,6 +21,7 @@ from live_monitor.metrics.headlines import axes, check_known
 from live_monitor.result import Result, Scored, Verdict
 
 _NOT_PLAYED = Verdict(state="failed", reason="The run lacks this item.")
+_MOST_NAMED = 5
 
 
 def rank(
@@ -55,7 +56,12 @@ def rank(
     used = [name for name in (quality, latency) if name]
     rows = {name: pairing.row(name, alone=True) for name in dict.fromkeys([*used, *shown])}
     runs = [
-        run.model_copy(update={"unfit": _unfit(pairing, at, len(sources - given.sources[at].keys()), used, rows)})
+        run.model_copy(
+            update={
+                "unfit": _unfit(pairing, at, len(sources - given.sources[at].keys()), used, rows),
+                "shortfalls": pairing.runs[at].shortfalls,
+            }
+        )
         for at, run in enumerate(given.runs)
     ]
     costs = {at: [_cost(name, rows[name], at) for name in used] for at, run in enumerate(runs) if not run.unfit}
@@ -64,6 +70,13 @@ def rank(
         groups[bisect_left(limits, costs[at][-1])].append(at)
     tests = {pair: pairing.difference(deciding, *pair) for group in groups for pair in combinations(group, 2)}
     wins = surviving({pair: _p_value(each) for pair, each in tests.items()})
+    pairs = (pair for group in groups for pair in product(group, group))
+    short = {(at, other): each for at, other in pairs if (each := runs[at].short_of([runs[other]]))}
+    # A run loses to one that delivers more. If that is only a little, and it clearly translates better, neither wins.
+    drawn = {pair for pair, each in short.items() if pair in wins and not (each.is_plain or is_latency(deciding))}
+    wins = (wins - set(short)) | {(other, at) for at, other in set(short) - drawn}
+    groups = [_fuller_first(group, set(short)) for group in groups]
+    whole = {at: cost for at, cost in costs.items() if not runs[at].short_of(runs[other] for other in costs)}
 
     def standings(group: list[int]) -> list[Standing]:
         return [
@@ -71,7 +84,9 @@ def rank(
                 run=at,
                 name=names[at],
                 rank=place,
-                pareto=len(used) == 2 and not any(_dominates(other, costs[at]) for other in costs.values()),
+                pareto=len(used) == 2
+                and at in whole
+                and not any(_dominates(each, costs[at]) for each in whole.values()),
                 beats=[names[other] for other in group if (at, other) in wins],
             )
             for at, place in zip(group, _ranks(group, wins), strict=True)
@@ -88,7 +103,7 @@ def rank(
     if latency:
         findings += _near_limits(rows[latency], {at: names[at] for at in costs}, limits)
     return Ranking(
-        verdict=_winners(found, kind_of(deciding).label),
+        verdict=" ".join([_winners(found, kind_of(deciding).label), *_delivering_less([runs[at] for at in costs])]),
         items=len(sources),
         runs=runs,
         metrics=rows,
@@ -153,6 +168,20 @@ def _p_value(difference: Difference | None) -> float:
     return (difference.p_value or 0) if difference and difference.verdict == "worse" else 1
 
 
+def _fuller_first(order: Sequence[int], short: set[tuple[int, int]]) -> list[int]:
+    """The same order, but that no run comes before one that delivers more."""
+    left, found = list(order), []
+    while left:
+        found.append(min(left, key=lambda at: any((at, other) in short for other in left)))
+        left.remove(found[-1])
+    return found
+
+
+def _delivering_less(ranked: Sequence[Run]) -> list[str]:
+    found = [f"{run.name} {short.in_words()}." for run in ranked if (short := run.short_of(ranked))]
+    return found if len(found) < _MOST_NAMED else [f"{len(found)} systems deliver less than another."]
+
+
 def _ranks(order: Sequence[int], wins: set[tuple[int, int]]) -> Iterator[int]:
     """A new rank begins only where every system above beats every system below."""
     place = 1
@@ -180,6 +209,6 @@ def _winners(regimes: Sequence[Regime], label: str) -> str:
     parts = []
     for regime in regimes:
         if firsts := [each.name for each in regime.standings if each.rank == 1]:
-            who = joined(firsts) if len(firsts) < 5 else counted(len(firsts), "system")
+            who = joined(firsts) if len(firsts) < _MOST_NAMED else counted(len(firsts), "system")
             parts.append(f"{who}{', tied' * (len(firsts) > 1)}{f' ({regime.label})' * bool(regime.label)}")
     return f"First by {label}: {'; '.join(parts)}." if parts else "No system can be ranked."

@@ -1,11 +1,13 @@
 """What a comparison gives. Every figure is in its metric's own unit."""
 
 import json
+from collections.abc import Iterable
 from statistics import median_high
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from live_monitor.catalogue import is_latency
 from live_monitor.findings import Finding
 from live_monitor.metrics.aggregation import TOLERATED_SHARE
 from live_monitor.result import Fault
@@ -72,6 +74,30 @@ class Row(_Record):
     """By the name of the run."""
 
 
+class Shortfall(_Record):
+    """A run delivers less than another: beyond noise, or by so much that it cannot be let pass as chance."""
+
+    than: str
+    """The other run's name."""
+    share: float
+    by: Literal["delivered", "linked", "missed"]
+    """What `share` is. How much less of the source was `delivered`; where either run has no such figure, how much
+    fewer words were `linked`; where that is not known either, all that this run `missed`."""
+    p_value: float | None = None
+    """Only if it was measured, on enough units."""
+    is_plain: bool = True
+    """It is large enough to count whatever its interval says."""
+
+    def in_words(self, *, naming: bool = True) -> str:
+        """They follow the run's name."""
+        than = f" than {self.than}" * naming
+        return {
+            "delivered": f"delivers {self.share:.0%} less{than}",
+            "linked": f"seems to deliver less{than}, with {self.share:.0%} fewer words linked",
+            "missed": f"misses {self.share:.0%} of what is said, which {self.than} is not known to do",
+        }[self.by]
+
+
 class Run(_Record):
     name: str
     signature: str
@@ -93,6 +119,15 @@ class Run(_Record):
     """Why no verdict may rest on its figures."""
     unfit: str | None = None
     """Why it cannot be called the best at anything, as words that follow its name."""
+    shortfalls: list[Shortfall] = []
+    """One for each run that delivers more. It is never called as fast as those."""
+    unaccounted: int = 0
+    """How many items have a `delivered_share` in the first run and none in this one, if that is over 5% of them."""
+
+    def short_of(self, others: Iterable["Run"]) -> Shortfall | None:
+        """Its surest and largest against any of these."""
+        names = {other.name for other in others}
+        return next((each for each in self.shortfalls if each.than in names), None)
 
 
 class SideBySide(_Record):
@@ -111,11 +146,18 @@ class SideBySide(_Record):
     warnings: list[str] = Field(default_factory=lambda fields: list(map(in_words, fields["findings"])))
 
     def contends(self, metric: str, run: int) -> bool:
-        """Whether a figure can be set beside the others: it is sound, and covers nearly as many items."""
+        """Whether a figure can be set beside the others: it is sound, and covers nearly as many items.
+
+        A delay must also not have been bought by delivering less.
+        """
         row = self.metrics[metric]
-        if row.values[run] is None or self.runs[run].unfit:
+        if row.values[run] is None or self.runs[run].unfit or (is_latency(metric) and self.shortfall(run)):
             return False
         return row.covered[run] >= (1 - TOLERATED_SHARE) * median_high(filter(None, row.covered))
+
+    def shortfall(self, run: int) -> Shortfall | None:
+        """Against the runs that it competes with."""
+        return self.runs[run].short_of(other for other in self.runs if not other.unfit)
 
     def to_json(self) -> str:
         return json.dumps(self.model_dump(), indent=2, allow_nan=False)
@@ -145,7 +187,8 @@ class Standing(_Record):
     rank: int | None = None
     """Within its regime. Three systems that share rank 1 are followed by rank 4."""
     pareto: bool = False
-    """No ranked system, in any regime, is at least as good on both figures and better on one."""
+    """No ranked system, in any regime, is at least as good on both figures and better on one. One that delivers
+    less than another ranked system is not on the front, and keeps no other off it."""
     beats: list[str] = []
     """The systems of its regime that it is better than, after the correction."""
     reason: str | None = None
@@ -168,6 +211,10 @@ class Ranking(SideBySide):
     unranked: list[Standing]
     comparisons: int
     """How many pairs were tested, and corrected for."""
+
+    def shortfall(self, run: int) -> Shortfall | None:
+        regimes = ([each.run for each in regime.standings] for regime in self.regimes)
+        return self.runs[run].short_of(self.runs[other] for runs in regimes if run in runs for other in runs)
 
     def groups(self) -> list[tuple[str, list[Standing]]]:
         """The parts of its table, each with its title."""
