@@ -1,6 +1,9 @@
 """How soon the drift alert finds a ramp of 0.3 s a minute, and how often it fires on steady lag. A fake clock.
 
 python -m bench.alerts [SEEDS]
+python -m bench.alerts delivery [SEEDS [FIRST]]
+
+The second form does the same for the delivery alert, in one long call.
 """
 
 import sys
@@ -8,7 +11,8 @@ from functools import partial
 from math import inf
 from statistics import median
 
-from testkit.watching import Watched, jitter, ramp, steady
+from live_monitor.watching.falls import Delivery, Spoken
+from testkit.watching import WORD_S, Watched, delivering, jitter, ramp, steady
 
 # What is watched, and what each draw of the jitter moves.
 SOURCES = {
@@ -39,5 +43,30 @@ def main():
             print(f"| {source} | {kind} | {' | '.join(cells)} |", flush=True)
 
 
+def first_fall_s(delivered):
+    delivery, words = Delivery(), [Spoken(at * WORD_S, each, "") for at, each in enumerate(delivered)]
+    for count in range(20, len(words), 20):
+        delivery.follow(words[:count])
+        if delivery.fall:
+            return count * WORD_S
+    return inf
+
+
+def falls(count=50, first=1000):
+    seeds, before = range(first, first + count), round(600 / WORD_S)
+    print("| Usually | Words lost together | False alerts in 30 min | Falls to | Found in 10 min | Median, s |")
+    print("|--:|--:|--:|--:|--:|--:|")
+    for usual, words, fallen in ((0.97, 5, 0.65), (0.97, 16, 0.65), (0.97, 5, 0.8), (0.75, 5, 0.5), (0.75, 16, 0.5)):
+        false = sum(first_fall_s(delivering(seed, (3 * before, usual), words=words)) < inf for seed in seeds)
+        found_s = [
+            first_fall_s(delivering(seed, (before, usual), (before, fallen), words=words)) - 600 for seed in seeds
+        ]
+        found = sum(0 < each < inf for each in found_s)
+        print(f"| {usual:.0%} | {words} | {false} | {fallen:.0%} | {found} | {median(found_s):.0f} |", flush=True)
+
+
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["delivery"]:
+        falls(*map(int, sys.argv[2:]))
+    else:
+        main()

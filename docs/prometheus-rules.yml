@@ -30,6 +30,12 @@ groups:
         annotations:
           summary: "{{ $labels.system }} ({{ $labels.language }}): Lag is rising."
 
+      - alert: TranslationDeliveryFell
+        expr: live_monitor_alert_firing{alert="delivery"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.system }} ({{ $labels.language }}): Less of what is said is reaching the listener."
+
       - alert: TranslationBudgetBroken
         expr: live_monitor_budget_met == 0
         for: 1m
@@ -79,6 +85,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.system }} ({{ $labels.language }}): Over 5 s of audio is waiting to be played."
+
+      - alert: TranslationDeliveryLow
+        expr: live_monitor_delivered_ratio < 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.system }} ({{ $labels.language }}): The listener misses over a fifth of what is said."
+
+      - alert: TranslationAddedOutputHigh
+        expr: live_monitor_added_ratio > 0.2
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.system }} ({{ $labels.language }}): Over a fifth of the output translates nothing that was said."
 
       - alert: TranslationCoverageLow
         expr: live_monitor_coverage_ratio < 0.9

@@ -14,6 +14,7 @@ from live_monitor.settings import WatchSettings
 from live_monitor.watching.alerts import AlertRules
 from live_monitor.watching.watch_events import Alert, Status
 from testkit.results import clip, linked
+from testkit.trials import accounted, by_phrase
 
 _PUNCTUAL = Spread(p50=0.5, p99=1, max=2)
 _MOMENT = Snapshot(
@@ -136,6 +137,29 @@ class Watched:
                 return self
             self.see(0, moment(0))
             self.close(linked(name, lags_s), call_s)
+
+    def long_call_delivering(self, delivered, step=2 * PHRASE_WORDS):
+        """For each word of the source, whether it is delivered. The call is left going on."""
+        zero_s, words = self.now_s, [(at * WORD_S, bool(each)) for at, each in enumerate(delivered)]
+        for count in range(step, len(words) + 1, step):
+            known_s = count * WORD_S + 2 + RECOGNITION_S
+            call = moment(known_s, course=Course(delivered=words[:count]), source_duration_s=None)
+            self.see(zero_s + known_s - self.now_s, call)
+        return self
+
+    def clips_delivering(self, delivered, words=20, clips=3):
+        """The same, cut into calls of so many `words`, which play these `clips` in turn."""
+        for turn, at in enumerate(range(0, len(delivered), words)):
+            lags_s = [2 if each else None for each in delivered[at : at + words]]
+            self.see(0, moment(0))
+            self.close(accounted(f"clip-{turn % clips}", lags_s), words * WORD_S + QUIET_S)
+        return self
+
+
+def delivering(seed, *spells, words=PHRASE_WORDS):
+    """Whether each word is delivered. A spell is a number of words and their share. So many `words` go together."""
+    generator = np.random.default_rng(seed)
+    return np.concatenate([~by_phrase(generator, count, 1 - share, 0, words) for count, share in spells]).tolist()
 
 
 def _lags_s(starts_s, own_s, extra, noise, words_alike):

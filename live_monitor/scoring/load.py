@@ -5,18 +5,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
 
 import live_monitor_replay as recordings
 from live_monitor.catalogue import kind_of
+from live_monitor.metrics.aggregation import points_of
 from live_monitor.result import Item, Latency, LoadStep, Result
 from live_monitor.scoring.checks import NOTABLE_DELAY_S
 
 # A median has risen if it is above the lightest step's by both of these.
 RISE_S = 0.25
 RISE_SHARE = 0.1
+# A share of the words has changed if it is this far from what the same sources had under the lightest load.
+CHANGE_SHARE = 0.1
 _FIGURES = ("laal_s", "end_offset_s", "word_lag_s")
 _SIDES: dict[tuple[bool, bool], Literal["system", "monitor", "both"]] = {
     (True, False): "system",
@@ -52,8 +56,10 @@ def with_load(result: Result) -> Result:
 def load_steps(steps: dict[int, list[Call]]) -> list[LoadStep]:
     """From the lightest to the heaviest."""
     done: list[LoadStep] = []
+    earlier: list[list[Call]] = []
     for streams in sorted(steps):
-        done.append(_step(streams, steps[streams], done))
+        done.append(_step(streams, steps[streams], done, earlier))
+        earlier.append(steps[streams])
     return done
 
 
@@ -62,7 +68,9 @@ def _start(folder: Path) -> recordings.Start | None:
         return next((event for event in reader.events() if isinstance(event, recordings.Start)), None)
 
 
-def _step(streams: int, calls: Sequence[Call], lighter: Sequence[LoadStep]) -> LoadStep:
+def _step(
+    streams: int, calls: Sequence[Call], lighter: Sequence[LoadStep], earlier: Sequence[Sequence[Call]]
+) -> LoadStep:
     items = [call.item for call in calls]
     timed = [item.instrument for item in items if item.instrument.measured]
     ours = [spread for each in timed for spread in (each.send_lateness_ms, each.loop_lag_ms)]
@@ -85,6 +93,7 @@ def _step(streams: int, calls: Sequence[Call], lighter: Sequence[LoadStep]) -> L
     )
     worst_s = (_most(spread.max for spread in ours) or 0) / 1000
     system, monitor = list(_against_system(step, calls, lighter, worst_s)), list(_against_us(step, calls, worst_s))
+    system += _says_less(calls, earlier)
     if len(calls) >= streams and not step.failed:  # the whole step is here, and every source was played through
         offered = _at_once(calls, lambda start: start.at_ns if start.connecting_ns is None else start.connecting_ns)
         if step.at_once < offered and not step.untrusted:
@@ -108,6 +117,28 @@ def _against_system(step: LoadStep, calls: Sequence[Call], lighter: Sequence[Loa
             # A stall of ours can delay a frame on its way out, and again the stamp of what comes back.
             if now_s - base_s > max(RISE_S, RISE_SHARE * abs(base_s)) + 2 * ours_s:
                 yield f"median {kind_of(name).label} rose to {now_s:.2f} s, from {base_s:.2f} s at {base.streams}"
+
+
+def _says_less(calls: Sequence[Call], earlier: Sequence[Sequence[Call]]) -> Iterator[str]:
+    """A system can keep its lag under load by leaving words out, or by saying something else."""
+    for name, sign, what in (("delivered_share", -1, "delivery fell"), ("added_share", 1, "added output rose")):
+        usual = {source: fmean(own) for step in reversed(earlier) for source, own in _by_source(name, step).items()}
+        words = [
+            (each, usual[source]) for source, own in _by_source(name, calls).items() if source in usual for each in own
+        ]
+        if words:
+            now, before = map(fmean, zip(*words, strict=True))
+            if sign * (now - before) > CHANGE_SHARE:
+                yield f"{what} to {now:.0%}, from {before:.0%} under a lighter load"
+
+
+def _by_source(name: str, calls: Sequence[Call]) -> dict[str, list[float]]:
+    """What each word adds to a pooled share, in the calls that did not fail."""
+    found = defaultdict(list)
+    for item in (call.item for call in calls if call.item.complete):
+        for _, value in points_of(name, item):
+            found[item.source_id].append(value)
+    return found
 
 
 def _against_us(step: LoadStep, calls: Sequence[Call], ours_s: float) -> Iterator[str]:

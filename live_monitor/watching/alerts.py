@@ -13,12 +13,15 @@ from live_monitor.analysis.live_sentences import count_due
 from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Snapshot, Talk, WordLag
 from live_monitor.findings import Finding, warning
+from live_monitor.languages import written_units
 from live_monitor.metrics import budgets as limits
+from live_monitor.metrics.aggregation import Points, points_of
 from live_monitor.metrics.headlines import lag_of_call
 from live_monitor.result import Budget, Instrument, Item, Scored, Segment
 from live_monitor.settings import WatchSettings
 from live_monitor.watching import drift
-from live_monitor.watching.rolling_window import FEWEST_WORDS, RollingWindow
+from live_monitor.watching.falls import Delivery, Spoken
+from live_monitor.watching.rolling_window import FEWEST_WORDS, SHARES, RollingWindow
 from live_monitor.watching.watch_events import Alert, AlertKind, alert_message
 from live_monitor_replay import Cause, EndedBy
 
@@ -34,6 +37,8 @@ PHRASE_S = 4
 _MOST_WORDS_PER_S = 8
 UNLINKED_WORDS = 80
 _OF_THE_OUTPUT = ("untranslated", "wrong_language", "sample_rate")
+# A doubt of these may be ours, or rest on a phrase or two.
+_IF_FAILED = ("no_translation", "incomplete")
 _OF_SILENCE = {"no_speech", "no_audio", "no_text"}
 
 
@@ -125,7 +130,12 @@ class AlertRules:
         self.alerts = Alerts(system, tell, last_id)
         self.window = RollingWindow(settings.window_s, budgets)
         self.broken: dict[str, Finding] = {}
+        self.clip = ""
+        """The id of the source that is being played."""
         self._settings = settings
+        self._delivery = Delivery()
+        self._has_account = True
+        """The last call with output had a `delivered_share`. If not, we cannot tell in the next one either."""
         self._budgets = budgets
         self._hold_s = settings.window_s / 10
         self._within, self._across = _Trend(settings.drift_s), _Trend(settings.drift_s)
@@ -134,6 +144,7 @@ class AlertRules:
         self._talk: Talk | None = None
         self._course: Course | None = None
         self._length_s = 0.0
+        self._seen_s: list[float] = []
         self._trusted = True
         self._bad_output = False
         """The last call was found wanting, so only a whole good one will do."""
@@ -141,7 +152,7 @@ class AlertRules:
     def update(self, now_s: float, call: Snapshot) -> None:
         if call.phase != "connecting":
             if self._zero_s is None:
-                self._zero_s = now_s - call.now_s
+                self._zero_s, self._seen_s = now_s - call.now_s, []
             self._length_s = self.alerts.into_s = call.now_s
             self._judge_connection(now_s, call)
             self._judge_silence(now_s, call)
@@ -157,6 +168,7 @@ class AlertRules:
         sentences, self.alerts.into_s = _due(item, self._length_s), 0
         words = [WordLag(item.source_words[link.source].start_s, link.lag_s) for link in item.links]
         self.window.close_words(zero_s, words, words[-1].heard_s if words else now_s - zero_s, counted=counted)
+        self._close_account(now_s, zero_s, item, counted=counted)
         self.window.close(zero_s, now_s, sentences, scored if counted else None)
         if item.ended_by == "error":
             self._failed(scored.cause, item.end_reason)
@@ -256,7 +268,8 @@ class AlertRules:
 
     def _judge_verdict(self, now_s: float, item: Item) -> None:
         verdict = item.verdict
-        if verdict.cause in _OF_THE_OUTPUT or (verdict.state, verdict.cause) == ("failed", "no_translation"):
+        is_padded = verdict.cause == "added_output" and sum(each.count for each in item.added) >= FEWEST_WORDS
+        if verdict.cause in _OF_THE_OUTPUT or is_padded or (verdict.state == "failed" and verdict.cause in _IF_FAILED):
             self._bad_output = True
             self.alerts.fire("output", warning("bad_output", call=item.id, **verdict.model_dump()))
         elif verdict.state == "ok":
@@ -292,6 +305,40 @@ class AlertRules:
         self.window.follow_words(zero_s, words, call.last_heard_s or 0)
         self._within.judge(_points(zero_s, words, sentences))
         self._judge_drift(now_s)
+        if call.course and call.course.delivered and self._has_account:
+            delivered: Points = [*call.course.delivered]
+            self.window.follow_shares(
+                zero_s, {"delivered_share": delivered, "added_share": self._added(call, call.course)}
+            )
+            self._delivery.follow(_spoken(zero_s, delivered, self.clip))
+            self._judge_delivery(now_s)
+
+    def _added(self, call: Snapshot, course: Course) -> Points:
+        """For each word of the output, when it was first seen and whether it is no translation."""
+        count = len(call.final_words) + len(call.provisional_words) or len(
+            written_units(call.system_text, call.language)
+        )
+        self._seen_s[count:] = [call.now_s] * (count - len(self._seen_s))
+        added = {at for each in course.added for at in range(*each.words)}
+        return [(seen_s, at in added) for at, seen_s in enumerate(self._seen_s)]
+
+    def _close_account(self, now_s: float, zero_s: float, item: Item, *, counted: bool) -> None:
+        """Where a call was cut, what follows its last link may have been on its way."""
+        words = {name: points_of(name, item) for name in SHARES}
+        if item.has_output and item.source_words:
+            self._has_account = bool(words["delivered_share"])
+        reached = words["delivered_share"][: max((link.source + 1 for link in item.links), default=0)]
+        self.window.close_shares(zero_s, words if counted else words | {"delivered_share": reached}, counted=counted)
+        # A call that failed in another way has an alert of its own.
+        is_whole = counted and (item.complete or item.verdict.cause == "incomplete")
+        self._delivery.close(_spoken(zero_s, words["delivered_share"] if is_whole else reached, item.source_id))
+        self._judge_delivery(now_s)
+
+    def _judge_delivery(self, now_s: float) -> None:
+        if fall := self._delivery.fall:
+            self.alerts.fire("delivery", warning("delivery_fell", share=fall.share, words=fall.words, usual=fall.usual))
+        else:
+            self.alerts.clear("delivery", warning("delivery_back"), now_s=now_s)
 
     def _rose_little(self, points: Sequence[drift.Point]) -> bool:
         """A whole call that is too short to show a level stretch can still show that it has no such climb."""
@@ -311,6 +358,10 @@ class AlertRules:
 def _broke_off(ended_by: EndedBy | None, cause: Cause | None) -> bool:
     """Whether the probe stopped in the middle of the call. Its punctuality until then must not clear an alert."""
     return ended_by == "interrupted" or cause == "monitor"
+
+
+def _spoken(zero_s: float, words: Points, clip: str) -> list[Spoken]:
+    return [Spoken(zero_s + at_s, bool(delivered), clip) for at_s, delivered in words]
 
 
 def _points(zero_s: float, words: Sequence[WordLag], sentences: Sequence[Segment]) -> list[drift.Point]:

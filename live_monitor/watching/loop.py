@@ -28,7 +28,7 @@ from live_monitor.scoring.results import score_inputs
 from live_monitor.settings import WatchSettings
 from live_monitor.watching import archive, watch_events
 from live_monitor.watching.alerts import AlertRules
-from live_monitor.watching.prometheus import Exporter
+from live_monitor.watching.prometheus import RENAMED_CAUSES, Exporter
 from live_monitor.watching.webhook import Webhook
 from live_monitor.wording import in_words
 from live_monitor_adapters.urls import public_url
@@ -43,7 +43,6 @@ RESERVE_S, MICROPHONE_ROOM_S = 15, 60
 # The spare room may be memory, so a microphone's call there is kept short.
 SPARE_CALL_S = 300
 _EVENT_BYTES_PER_S = 16_000
-_FAILURES = {"error": "connection", "interrupted": "instrument"}
 
 
 def watch_plan(
@@ -167,6 +166,7 @@ class _Watch:
         self._recording, self._connected, self._asked_wait_s = item.folder_name, False, 0
         self._room_check_s = RESERVE_S / 3
         self._health.calling(item.duration_s)
+        self._rules.clip = item.source_id
         self._caller.write_failed.clear()
         try:
             measured, spoke = self._caller.play(item, recording, self), self._caller.has_spoken
@@ -260,7 +260,7 @@ class _Watch:
         )
         if not (item.complete or unfair):
             cause = item.verdict.cause or "no_speech"
-            kind = "instrument" if scored.cause == "monitor" else _FAILURES.get(cause, cause)
+            kind = "instrument" if scored.cause == "monitor" else RENAMED_CAUSES.get(cause, cause)
             self._fail(kind, message)
         sentences = self._rules.close(self._now_s(), scored, counted=not unfair, endless=endless)
         self._exporter.call_ended(item, sentences, whole_file=not (endless or unfair), counted=not unfair)

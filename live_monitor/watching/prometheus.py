@@ -22,7 +22,7 @@ from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.catalogue import KINDS, OVER_THE_CORPUS
 from live_monitor.errors import InputError
-from live_monitor.result import Budget, Item, Segment
+from live_monitor.result import Budget, Fault, Item, Segment
 from live_monitor.watching.watch_events import AlertKind, Status, duration
 from live_monitor_replay import EndedBy
 
@@ -78,8 +78,8 @@ class Health:
 LAG_BUCKETS_S = (0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60)
 CONNECT_BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30)
 HEALTH_PATH = "/healthz"
-_OF_THE_OUTPUT = ("no_speech", "no_audio", "no_text", "untranslated", "wrong_language", "no_translation", "sample_rate")
-ERRORS = ("connection", "deadline", *_OF_THE_OUTPUT, "instrument", "webhook")
+RENAMED_CAUSES: dict[Fault, str] = {"error": "connection", "interrupted": "instrument"}
+ERRORS = (*(RENAMED_CAUSES.get(cause, cause) for cause in get_args(Fault)), "webhook")
 _QUANTITIES = {
     "send_lateness": "How late the probe began its sends",
     "loop_lag": "How late the probe's loop woke",
@@ -138,6 +138,7 @@ class Exporter:
         self._sentences = counter("sentences", "Source sentences.", "outcome", ("translated", "untranslated"))
         self._calls = counter("calls", "Calls, by how they ended.", "ended_by", get_args(EndedBy))
         self._verdicts = counter("verdicts", "Calls, by their verdict.", "state", ("ok", "doubtful", "failed"))
+        self._doubts = counter("doubts", "Doubtful calls, by their cause.", "cause", get_args(Fault))
         self._errors = counter("errors", "Failed calls, and alerts that the webhook missed.", "kind", ERRORS)
         self.reconnections = Counter(
             "reconnections", "Calls tried after one that failed.", namespace="live_monitor", registry=registry
@@ -222,6 +223,8 @@ class Exporter:
         self._calls.labels(item.ended_by).inc()
         if counted:
             self._verdicts.labels(item.verdict.state).inc()
+        if counted and item.verdict.state == "doubtful":
+            self._doubts.labels(item.verdict.cause).inc()
         if not (item.complete and item.verdict.state == "ok"):
             return
         for link in item.links:

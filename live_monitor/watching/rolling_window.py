@@ -1,7 +1,7 @@
 """The figures of the recent past. Times are seconds on the watch's clock."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
@@ -29,6 +29,9 @@ BY_SENTENCE = (*POOLED_LAGS, "coverage", "drift_s_per_min")
 # With fewer, one sentence that is still being translated would decide a figure.
 FEWEST_SENTENCES = 5
 FEWEST_WORDS = 20
+SHARES = "delivered_share", "added_share"
+# With fewer, one phrase would decide a share while a call goes on.
+FEWEST_FOR_A_SHARE = 60
 
 
 class _Placed(NamedTuple):
@@ -60,6 +63,8 @@ class RollingWindow:
         self._word_calls: deque[list[WordLag]] = deque()
         self._closed_heard_s = 0.0
         self._by_word: Figures = {}
+        self._ended_words: dict[str, Points] = {name: [] for name in SHARES}
+        self._shares: Figures = {}
 
     @property
     def doubt(self) -> str | None:
@@ -101,6 +106,28 @@ class RollingWindow:
         self._by_word = {}
         if any(self._word_calls):
             self._pool_words(self._word_calls, self._closed_heard_s)
+
+    def follow_shares(self, zero_s: float, words: Mapping[str, Points]) -> None:
+        """For each of `SHARES`, the words so far of the call that began at `zero_s`, and whether each counts in it."""
+        for name, own in words.items():
+            if own and len(points := self._latest(name, zero_s, own)) >= FEWEST_FOR_A_SHARE:
+                self._shares[name] = round(combined(name, points), 6)
+        self._renew()
+
+    def close_shares(self, zero_s: float, words: Mapping[str, Points], *, counted: bool) -> None:
+        """Before `close`, with the call's final words. One that is `counted` moves the window on even with none."""
+        for name in SHARES:
+            if own := words.get(name):
+                self._ended_words[name] = self._latest(name, zero_s, own)
+            elif counted:
+                self._ended_words[name] = [
+                    each for each in self._ended_words[name] if each[0] >= zero_s - self._length_s
+                ]
+        self._shares = {name: round(combined(name, own), 6) for name, own in self._ended_words.items() if own}
+
+    def _latest(self, name: str, zero_s: float, own: Points) -> Points:
+        points = [*self._ended_words[name], *((zero_s + at_s, value) for at_s, value in own)]
+        return [each for each in points if each[0] >= points[-1][0] - self._length_s]
 
     def _pool_words(self, calls: Iterable[Sequence[WordLag]], until_s: float) -> None:
         calls = [[word for word in call if word.heard_s >= until_s - self._length_s] for call in calls]
@@ -146,7 +173,7 @@ class RollingWindow:
         summary = self._summary
         self.figures = {name: summary[name] for name in summary.names} if summary else {}
         self.reasons = dict(summary.not_measured) if summary else {}
-        self.figures |= self._over_calls | self._by_word
+        self.figures |= self._over_calls | self._by_word | self._shares
         self.reasons |= dict.fromkeys(self._by_word, "none of the latest words was linked to the source")
         placed = [*self._closed, *self._current]
         placed = [each for each in placed if each.sentence.end_s >= placed[-1].sentence.end_s - self._length_s]

@@ -18,7 +18,7 @@ from live_monitor.result import Budget, Instrument, Item, Verdict
 from live_monitor.wording import Sentences, in_words
 from live_monitor_replay import EndedBy
 
-AlertKind = Literal["budget", "drift", "silence", "connection", "instrument", "output", "disk"]
+AlertKind = Literal["budget", "drift", "silence", "connection", "instrument", "output", "disk", "delivery"]
 Figures = dict[str, float | None]
 
 
@@ -194,6 +194,12 @@ OF_AN_ALERT: Sentences = {
         f"{'within a call' if within_call else 'from call to call'} ({s_per_min:+.2f} s a minute)"
     ),
     "lag_level": "lag has stopped rising",
+    # Delivery
+    "delivery_fell": lambda share, words, usual: (
+        f"only {share:.0%} of the last {words} words of the source were delivered"
+        + (f", against {usual:.0%} before" if usual else "")
+    ),
+    "delivery_back": "delivery has recovered",
     # Silence
     "unanswered": "nothing has been heard for {silent_s:.0f} s of source speech",
     "silent_call": lambda call, sent_text: (

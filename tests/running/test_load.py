@@ -24,6 +24,7 @@ from testkit.command import live_monitor
 from testkit.recordings import ns, write_recording
 from testkit.servers import StampedEcho, serving
 from testkit.speech import burst, silence, streamed
+from testkit.trials import accounted
 
 S = 10**9
 
@@ -165,3 +166,14 @@ def test_a_server_that_slows_and_then_turns_calls_away_is_found_out(source, tmp_
     assert {step["gave_way"] for step in steps[1:]} <= {"system", "both"}
     assert done.returncode == 3 and "At 2: median LAAL rose" in done.stdout and "too busy" in done.stdout
     assert [step.model_dump() for step in score(tmp_path / "run").load] == steps
+
+
+@pytest.mark.parametrize(
+    ("source", "missed", "reasons"),
+    [("a", 10, ["delivery fell to 67%, from 100% under a lighter load"]), ("a", 2, []), ("another", 10, [])],
+)
+def test_a_system_that_keeps_its_lag_by_delivering_less_has_given_way(source, missed, reasons):
+    light = Call(accounted("a", [2] * 30).item, Start(0, 0))
+    loaded = Call(accounted(source, [2] * (30 - missed) + [None] * missed).item, Start(0, 0))
+    _, heavy = load_steps({1: [light], 2: [loaded] * 2})
+    assert heavy.reasons == reasons and heavy.gave_way == ("system" if reasons else None)
