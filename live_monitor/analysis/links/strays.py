@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from live_monitor.analysis.links.terms import copied, spelling_of
@@ -17,7 +17,7 @@ Strays = dict[int, str | None]
 _IN_A_SENTENCE, _IN_A_RUN = 3, 6
 # A text is in another language if that is likelier than the target by so much in all, and for each letter.
 _LEAST_LEAD, _LEAST_LEAD_PER_LETTER = 30, 0.9
-_FEWEST_WORDS = 4
+_FEWEST_WORDS, _PART_WORDS = 4, 12
 
 
 def strays_in(
@@ -26,9 +26,9 @@ def strays_in(
     """The recogniser has marked speech as `foreign`, and what is `written` is read."""
     found: Strays = {at: None for at, word in enumerate(output) if word.foreign}
     sentences, scale = cut(output, language), units_per_word(language)
-    for sentence in sentences if written else ():
-        if other := other_language(output[sentence.start : sentence.stop], language):
-            found |= dict.fromkeys(sentence, source_language if sound_alike(other, source_language) else other)
+    for part in (each for sentence in sentences if written for each in _parts(sentence, _PART_WORDS * scale)):
+        if other := other_language(output[part.start : part.stop], language):
+            found |= dict.fromkeys(part, source_language if sound_alike(other, source_language) else other)
     if sound_alike(source_language, language):
         return found
     heard, spoken = ([spelling_of(word.text) for word in side] for side in (output, source))
@@ -39,6 +39,13 @@ def strays_in(
         if is_copy and sum(_is_ordinary(output[at].text) for at in run) >= least * scale:
             found |= dict.fromkeys(run, source_language)
     return found
+
+
+def _parts(sentence: range, size: int) -> list[range]:
+    """A long one is parted. Without punctuation, two languages may share what seems a sentence."""
+    count = max(1, len(sentence) // size)
+    edges = [sentence.start + len(sentence) * at // count for at in range(count + 1)]
+    return [range(*each) for each in pairwise(edges)]
 
 
 def other_language(sentence: Sequence[TimedWord], language: str) -> str | None:
