@@ -90,6 +90,11 @@ def test_captions_in_another_language_deliver_nothing(other, kind, encode):
     assert added(found, output, "de") == pytest.approx({kind: 0.5}, abs=0.1)
 
 
+def test_a_neighbouring_language_with_no_punctuation_is_foreign(encode):
+    bare = [replace(word, text=word.text.lower().replace(".", "").replace(",", "")) for word in late("pt")]
+    assert len(link_words(spoken("en"), bare, "en", "es", encode, written=True).strays) > 0.6 * len(bare)
+
+
 def test_thanks_do_not_stand_for_the_rest_of_a_talk(encode):
     source, output = spoken("de", range(6)), late("en", range(3)) + said("Thank you.", 43)
     found = account(source, output, ("de", "en"), encode)

@@ -57,8 +57,8 @@ def other_language(sentence: Sequence[TimedWord], language: str) -> str | None:
 @lru_cache(maxsize=512)
 def _other_language(text: str, language: str) -> str | None:
     ranked = [(code, score) for code, score in _identifier().rank(text) if code in KNOWN]
-    own = max((score for code, score in ranked if sound_alike(code, language)), default=None)
-    if own is None:
+    own = max((score for code, score in ranked if code == language), default=None)
+    if own is None or sound_alike(ranked[0][0], language):
         return None
     best, lead = ranked[0][0], ranked[0][1] - own
     return str(best) if lead > max(_LEAST_LEAD, _LEAST_LEAD_PER_LETTER * len(text)) else None
