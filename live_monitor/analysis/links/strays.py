@@ -16,7 +16,7 @@ Strays = dict[int, str | None]
 # sentence it takes more, since they may be a quotation.
 _IN_A_SENTENCE, _IN_A_RUN = 3, 6
 # A text is in another language if that is likelier than the target by so much in all, and for each letter.
-_LEAST_LEAD, _LEAST_LEAD_PER_LETTER = 30, 0.9
+_LEAST_LEAD, _LEAST_LEAD_PER_LETTER = 25, 0.45
 _FEWEST_WORDS, _PART_WORDS = 4, 12
 
 
