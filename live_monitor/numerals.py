@@ -21,7 +21,7 @@ Reading = tuple[str, ...]
 
 _MOST_DIGITS = 15
 _YEARS = range(1100, 2100)
-_PERCENT = {
+PERCENT = {
     "de": "Prozent",
     "en": "percent",
     "es": "por ciento",
@@ -56,7 +56,7 @@ def _readings(written: str, scale: str, language: str, is_year: bool) -> list[Re
         parts = [_spelled(part, language)[:1] for part in re.findall(r"\d+", digits) if part.strip("0")]
         ways = [" ".join(part[0] for part in parts)] if parts and all(parts) else []
     if written.endswith("%"):
-        ways = [f"百分之{way}" if language in ("zh", "yue") else f"{way} {_PERCENT.get(language, '%')}" for way in ways]
+        ways = [f"百分之{way}" if language in ("zh", "yue") else f"{way} {PERCENT.get(language, '%')}" for way in ways]
     if written[0] in _CURRENCIES:
         ways = [f"{way}{scale} {_CURRENCIES[written[0]] if language == 'en' else written[0]}" for way in ways]
     return list(dict.fromkeys(split(way, language) for way in ways))
@@ -77,6 +77,15 @@ def _spelled(digits: str, language: str, *, year: bool = False) -> list[str]:
         rests = [way.removeprefix(one).strip() for way in ways for one in ones if way.startswith(one) and way != one]
         ways += [f"a {rest}" for rest in rests if language == "en"] + rests
     return [variant for way in ways for variant in dict.fromkeys([way.replace("〇", "零"), way.replace("零", "〇")])]
+
+
+def in_words(number: float, language: str, *, ordinal: bool = False) -> list[str]:
+    """Its name in each gender and case. Empty if the language has no rules."""
+    if not (engine := _engine(language)):
+        return []
+    kind = "spellout-ordinal.*" if ordinal else "spellout-(cardinal.*|numbering)"
+    names = [name for name, rules in engine.rulesets.items() if re.fullmatch(kind, name) and not rules.is_private]
+    return list(dict.fromkeys(_formats(engine, str(number), names=names))) if names else []
 
 
 def _formats(

@@ -82,8 +82,8 @@ def normalised_pair(
 ) -> tuple[str, str]:
     """Both as BLEU and chrF are given them. The reference never depends on the transcript."""
     if not stock:
-        transcript, reference = _plain(_SOUNDS.sub(" ", transcript), language), _plain(reference, language)
-        transcript = written_as(transcript, reference, language, _plain)
+        transcript, reference = plain(_SOUNDS.sub(" ", transcript), language), plain(reference, language)
+        transcript = written_as(transcript, reference, language, plain)
         if language != "en":  # its normaliser writes all numbers in digits
             transcript = spelt_as(transcript, reference, language)
     normalise = normaliser(language, spellings, stock=stock)
@@ -100,14 +100,14 @@ def normaliser(language: str, spellings: Path | None = None, *, stock: bool = Fa
 
     def normalised(text: str) -> str:
         try:
-            return space.join(normalise(text if stock else _plain(text, language)).split())
+            return space.join(normalise(text if stock else plain(text, language)).split())
         except (ValueError, AssertionError) as error:  # Python converts at most 4,300 digits
             raise InputError(f"a number in {text[:40]!r}… has thousands of digits. Check the references.") from error
 
     return normalised
 
 
-def _plain(text: str, language: str) -> str:
+def plain(text: str, language: str) -> str:
     """Without the differences that nobody can hear. Words in brackets stay, since they are to be spoken."""
     text = unicodedata.normalize("NFKC", text.translate(_PLAIN_SIGNS)).translate(_PLAIN_SIGNS)
     text = text.replace("İ", "i").replace("I", "ı" if language in ("tr", "az") else "i").lower().replace("i\u0307", "i")
@@ -235,6 +235,11 @@ def _values(digits: str) -> list[Fraction]:
     forms = [pattern.fullmatch(digits) for pattern in (_GROUPED, _UNGROUPED) if len(digits) <= _LONGEST_DIGITS]
     parts = [(re.sub(r"\D", "", form["whole"]), form["part"] or "") for form in forms if form]
     return [Fraction(int(whole + part), 10 ** len(part)) for whole, part in parts]
+
+
+def scale_words(language: str) -> dict[str, int]:
+    """What each multiplies by. They are spelt as in `plain` text."""
+    return _scales(language, plain)[0]
 
 
 @cache

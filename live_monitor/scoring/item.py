@@ -15,7 +15,7 @@ from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Scored, Verdict
-from live_monitor.scoring import by_sentence, by_word, checks, delivery
+from live_monitor.scoring import by_number, by_sentence, by_word, checks, delivery
 from live_monitor.scoring.counting import as_spoken, reference_length
 from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import Expect
@@ -39,6 +39,7 @@ _version = cache(version)
 
 
 def measure_item(observed: Observations) -> Measured:
+    as_written = observed.heard.said
     observed, linked = by_word.accounted_for(as_spoken(observed))
     speech, text = by_sentence.match(observed, observed.heard.said), by_sentence.match(observed, observed.captions.said)
     output = text if observed.text_only else speech
@@ -46,6 +47,8 @@ def measure_item(observed: Observations) -> Measured:
     of_parts = by_sentence.figures(observed, output) | by_word.figures(observed, linked)
     of_parts |= delivery.figures(observed, linked)
     is_accounted = not isinstance(of_parts["delivered_share"], str)
+    numbers = by_number.numbers(observed, linked, as_written) if is_accounted else []
+    of_parts |= by_number.figures(numbers, of_parts["delivered_share"])
     metrics, not_measured = item_metrics(observed, pairs, of_parts)
     findings = [
         *checks.findings(observed, metrics.caption_agreement),
@@ -74,6 +77,7 @@ def measure_item(observed: Observations) -> Measured:
         links=linked.links,
         missed=linked.missed if is_accounted else [],
         added=linked.added if is_accounted else [],
+        numbers=numbers,
         source_speech=observed.source.speech,
         heard_speech=observed.heard.speech,
         segments=output.segments,

@@ -58,7 +58,7 @@ def _without_figures(scored: Scored, cause: Fault) -> Scored:
     item = scored.item
     figures: Figures = {name: item.not_measured[name] if value is None else value for name, value in item.metrics}
     figures |= {name: failed_for(cause) for name, value in item.metrics if is_latency(name) and value is not None}
-    figures |= {name: 0 for name in ("linked_share", "coverage") if item.metrics[name]}
+    figures |= {name: 0 for name in ("linked_share", "numbers_kept_share", "coverage") if item.metrics[name]}
     missed = item.missed
     if words := item.source_words:
         text = missed[0].text if missed and missed[0].count == len(words) else " ".join(word.text for word in words)
@@ -70,4 +70,7 @@ def _without_figures(scored: Scored, cause: Fault) -> Scored:
     metrics, not_measured = split(figures)
     untranslated = {"text": "", "lag_s": None, "yaal_s": None, "laal_s": None, "words": (0, 0)}
     segments = [each.model_copy(update=untranslated) for each in item.segments]
-    return scored.with_item(metrics=metrics, not_measured=not_measured, links=[], missed=missed, segments=segments)
+    numbers = [each.model_copy(update={"kept": False}) for each in item.numbers]
+    return scored.with_item(
+        numbers=numbers, metrics=metrics, not_measured=not_measured, links=[], missed=missed, segments=segments
+    )
