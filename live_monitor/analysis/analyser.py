@@ -6,9 +6,10 @@ from typing import Self
 from live_monitor.analysis.call_log import CallLog
 from live_monitor.analysis.ending import Ending
 from live_monitor.analysis.live import LiveView
-from live_monitor.analysis.observations import Interval, Observations
+from live_monitor.analysis.observations import Interval, Observations, Sound
 from live_monitor.analysis.output import Output, captions_track
 from live_monitor.analysis.snapshot import Observer
+from live_monitor.analysis.sound import as_leak
 from live_monitor.analysis.source import Source
 from live_monitor.inputs.entries import Annotations
 from live_monitor.inputs.unmasked import Echoes, with_masks
@@ -125,6 +126,7 @@ class Analyser:
             rate=output.stream.queue.rate if has_audio else None,
             rate_origin=output.rate_origin if has_audio else None,
             packets=output.packets(),
+            sound=Sound(leak=as_leak(output.leak)),
             heard=output.track(),
             captions=captions_track(output.captions, self._settings),
             erasure=output.captions.erasure,

@@ -103,6 +103,12 @@ class FinalPass:
     def wait(self, timeout_s: float) -> None:
         wait(self._pending, timeout_s)
 
+    def forget(self) -> None:
+        """Every window that has not been collected."""
+        for future in reversed(self._pending):
+            future.cancel()
+        self._pending, self._phrases = deque(), {}
+
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
         self._pending.clear()

@@ -46,7 +46,7 @@ class Ending:
         last_s = max(source.duration_s, output.last_text_s, speech[-1][1] if speech else 0)
         quiet_ns = round((last_s + self._call.header.pacing.quiet_s) * 1e9)
         source_sent = not source.endless and source.sent_s >= source.duration_s
-        return source_sent and self._call.now_ns >= quiet_ns and output.stream.judged_until(quiet_ns)
+        return source_sent and self._call.now_ns >= quiet_ns and output.judged_until(quiet_ns)
 
     def _is_owed(self) -> bool:
         transcript, heard = self._source.transcript, self._output.heard

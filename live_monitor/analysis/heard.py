@@ -21,6 +21,8 @@ class HeardSpeech:
         self._stream = stream
         self._settings = settings
         self._speech: list[Interval] = []
+        self._earlier = 0
+        """How many of those stretches are not this stream's."""
         self._cancels_s: set[float] = set()
         self.texts: list[str] = []
         self.words: list[Word] = []
@@ -32,6 +34,14 @@ class HeardSpeech:
         self.log_probabilities: list[float] = []
         self.final_until = 0
         """The playout buffer position up to which words are final."""
+
+    def carry_on(self, before: "HeardSpeech", from_s: float) -> None:
+        """Keep what another stream heard until this one begins."""
+        kept = bisect_right(before.words, from_s, key=lambda word: word.end_s)
+        self.words, self.said = before.words[:kept], before.said[:kept]
+        self.anchor_arrivals_s = before.anchor_arrivals_s[:kept]
+        self._speech = [(start, min(end, from_s)) for start, end in before.speech() if start < from_s]
+        self._earlier = len(self._speech)
 
     def add_final(self, buffer_span: Span, recognised: Recognised) -> None:
         self.final_until = buffer_span[1]
@@ -56,7 +66,7 @@ class HeardSpeech:
         self._cancels_s.add(at_s := round(at_ns / 1e9, 6))
         kept = bisect_right(self.words, at_s, key=lambda word: word.start_s)
         del self.words[kept:], self.said[kept:], self.anchor_arrivals_s[kept:]
-        while self._speech and self._speech[-1][1] > at_s:
+        while len(self._speech) > self._earlier and self._speech[-1][1] > at_s:
             self._speech.pop()  # it is timed again
 
     def timed(self, word: AsrWord) -> Word:
@@ -66,7 +76,7 @@ class HeardSpeech:
 
     def speech(self) -> list[Interval]:
         """The stretches that the VAD has closed."""
-        self._speech += map(self._interval, self._stream.speech[len(self._speech) :])
+        self._speech += map(self._interval, self._stream.speech[len(self._speech) - self._earlier :])
         return self._speech
 
     def unfinished_speech(self) -> list[Interval]:

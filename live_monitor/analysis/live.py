@@ -2,7 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import chain
 from math import inf
+from typing import TypeVar
 
 from live_monitor import metrics
 from live_monitor.analysis.asr_passes import LivePass
@@ -10,9 +12,10 @@ from live_monitor.analysis.call_log import CallLog
 from live_monitor.analysis.ending import Ending
 from live_monitor.analysis.live_links import LiveLinks
 from live_monitor.analysis.live_sentences import LiveSentences
+from live_monitor.analysis.notices import LiveNotices
 from live_monitor.analysis.observations import Interval, anchored, lagging_lengths
 from live_monitor.analysis.output import Output
-from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import matcher
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Phase, Snapshot, Talk, unanswered_s
 from live_monitor.analysis.source import Source
@@ -24,14 +27,25 @@ RECENT_STRETCHES = 300
 # Running LAAL is worked out less often as the words grow, so that its mean cost stays level.
 LAAL_WORDS_PER_S = 2000
 
+_Word = TypeVar("_Word")
+
 
 class LiveView:
     """Taking snapshots is what keeps the provisional words, the links and the sentences going."""
 
     def __init__(self, call: CallLog, source: Source, output: Output, ending: Ending, settings: Settings) -> None:
         self._call, self._source, self._output, self._ending, self._settings = call, source, output, ending, settings
+        self._spoken_notices, self._written_notices = (
+            LiveNotices(settings.language, source.given.reference, spoken=spoken) for spoken in (True, False)
+        )
+        self._begin()
+
+    def _begin(self) -> None:
+        """And again if the output is heard anew, without a leak."""
+        self._heard = self._output.heard
         self._provisional: LivePass | None = None
-        self._talk = LiveSentences(settings) if output.is_recognised and source.segmenter.name else None
+        is_matched = self._output.is_recognised and self._source.segmenter.name
+        self._talk = LiveSentences(self._settings) if is_matched else None
         self._links: LiveLinks | None = None
         self._laal_s: float | None = None
         self._laal_due_s = 0.0
@@ -43,6 +57,9 @@ class LiveView:
 
     def snapshot(self) -> Snapshot:
         call, source, output, heard = self._call, self._source, self._output, self._output.heard
+        if heard is not self._heard:
+            self.close()
+            self._begin()
         output.collect()
         source.collect()
         now_s, system, end = call.now_s, call.header.system, call.end
@@ -50,15 +67,28 @@ class LiveView:
         final = heard.words[: bisect_right(heard.words, until_s, key=lambda word: word.start_s)]
         guessed, committed = self._provisional_words()
         provisional = [word for word in guessed if word.start_s <= until_s]
-        speech = _recent(heard.speech() + heard.unfinished_speech(), now_s)
-        source_speech = _recent(source.speech(), now_s)
-        foreign_words = _foreign_at_the_end(heard.said, len(final))
+        said, captions = heard.said[: len(final)], output.captions
+        source_speech, held_s = _recent(source.speech(), now_s), output.held_s(now_s)
+
+        spoken = [*said, *self._as_said(provisional)]
+        notices, written = (
+            self._notices(self._spoken_notices, spoken),
+            self._notices(self._written_notices, captions.said),
+        )
+        speech = _beside(_recent(heard.speech() + heard.unfinished_speech(), now_s), spoken, notices)
+        committed = len(_without(provisional[:committed], notices, len(final)))
+        provisional = _without(provisional, notices, len(final))
+        final, said = _without(final, notices), _without(said, notices)
+        text_words, text_said = _without(captions.words, written), _without(captions.said, written)
+
+        foreign_words = _foreign_at_the_end(said)
         if output.speaks:
-            timed_words, said = final + provisional[:committed], heard.said[: len(final)]
-            last_heard_s = speech[-1][1] if speech else None
+            timed_words, last_heard_s = final + provisional[:committed], speech[-1][1] if speech else None
         else:
-            timed_words, said, last_heard_s = output.captions.words, output.captions.said, output.last_text_s or None
-        recognised_s = output.recognised_s(now_s)
+            timed_words, said, last_heard_s = text_words, text_said, output.last_text_s or None
+            if written and written[-1].stop == len(captions.said):
+                last_heard_s = said[-1].end_s if said else None
+        recognised_s = output.recognised_s(now_s - held_s)
         return Snapshot(
             id=call.header.id,
             system=system.name or system.url or system.adapter or "",
@@ -70,20 +100,33 @@ class LiveView:
             heard_speech=speech,
             final_words=final,
             provisional_words=provisional,
-            system_text=output.captions.text,
+            system_text=text_of(text_said) if written else captions.text,
             laal_s=None if source.endless or foreign_words >= FOREIGN_WORDS else self._running_laal(timed_words),
             backlog_s=heard.backlog_s(now_s),
-            silent_s=unanswered_s(source_speech, last_heard_s or 0, now_s),
+            silent_s=unanswered_s(source_speech, last_heard_s or 0, now_s - held_s),
             instrument=call.instrument(live=not call.is_over, recent=source.endless),
             talk=self._follow_talk(said, recognised_s),
             last_heard_s=last_heard_s,
             ended_by=end.ended_by if end else None,
             end_reason=end.reason or None if end else None,
             cause=end.blamed(call.header) if end else None,
-            behind_s=now_s - recognised_s,
+            behind_s=max(0, now_s - held_s - recognised_s),
             course=self._follow_links(said, provisional[:committed] if output.speaks else [], now_s),
             foreign_words=foreign_words,
+            held_s=held_s,
         )
+
+    def _notices(self, notices: LiveNotices, said: Sequence[TimedWord]) -> list[range]:
+        source, transcript = self._source, self._source.transcript
+        if not (said and transcript):
+            return []
+        began_s = speech[0][0] if (speech := source.speech()) else inf
+        language, known_s = transcript.language or "", source.transcribed_s
+        return notices.among(said, transcript.said, language, source.encoder(), began_s, known_s)
+
+    def _as_said(self, provisional: Sequence[Word]) -> list[TimedWord]:
+        foreign = self._provisional is not None and self._provisional.foreign
+        return [TimedWord(f"{word.text} ", word.start_s, word.end_s, foreign) for word in provisional]
 
     def _phase(self) -> Phase:
         if self._call.end:
@@ -130,13 +173,11 @@ class LiveView:
         if not (source.transcript and (encode := source.encoder())):
             return None
         self._links = self._links or LiveLinks(self._settings.language, encode)
-        foreign = self._provisional is not None and self._provisional.foreign
-        guessed = [TimedWord(f"{word.text} ", word.start_s, word.end_s, foreign) for word in provisional]
         return self._links.follow(
             source.transcript.said,
             source.transcript.language,
             source.transcribed_s,
-            [*said, *guessed],
+            [*said, *self._as_said(provisional)],
             now_s,
             spoken=self._output.speaks,
         )
@@ -147,5 +188,26 @@ def _recent(speech: Sequence[Interval], now_s: float) -> list[Interval]:
     return [(start, min(end, now_s)) for start, end in speech[max(0, begun - RECENT_STRETCHES) : begun]]
 
 
-def _foreign_at_the_end(said: Sequence[TimedWord], count: int) -> int:
-    return next((back for back in range(count) if not said[count - 1 - back].foreign), count)
+def _without(words: list[_Word], parts: Sequence[range], first: int = 0) -> list[_Word]:
+    """`first` is the place of the first of these words, among those that `parts` count."""
+    if not parts:
+        return words
+    edges = [0, *(max(0, edge - first) for part in parts for edge in (part.start, part.stop)), len(words)]
+    return list(chain.from_iterable(words[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True)))
+
+
+def _beside(speech: list[Interval], said: Sequence[TimedWord], notices: Sequence[range]) -> list[Interval]:
+    """Less all between the words around each notice. After one, speech counts only once it has words of its own."""
+    starts, stops = {part.start for part in notices}, {part.stop for part in notices}
+    for start, stop in zip(sorted(starts - stops, reverse=True), sorted(stops - starts, reverse=True), strict=True):
+        from_s = said[start - 1].end_s if start else -inf
+        until_s = said[stop].start_s if stop < len(said) else inf
+        if not speech or until_s < speech[0][0]:
+            break
+        before = [(a, min(b, from_s)) for a, b in speech if a < from_s]
+        speech = before + [(max(a, until_s), b) for a, b in speech if b > until_s]
+    return speech
+
+
+def _foreign_at_the_end(said: Sequence[TimedWord]) -> int:
+    return next((back for back, word in enumerate(reversed(said)) if not word.foreign), len(said))

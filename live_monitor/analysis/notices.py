@@ -39,6 +39,8 @@ _LONGEST_ANNOUNCEMENT_WORDS = 25
 # No system translates a word before it has been said.
 _TOO_SOON_S = 0.4
 _PAUSE_S = 0.5
+# During a call, a phrase is judged anew until there are words so much later, and against the source so far ahead.
+_OPEN_S, _AHEAD_S = 20, 30
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,18 @@ class Notices:
     encode: Encode | None
 
     def among(
-        self, said: Sequence[TimedWord], linked: Collection[int], began_s: float | None, *, spoken: bool
+        self,
+        said: Sequence[TimedWord],
+        linked: Collection[int],
+        began_s: float | None,
+        *,
+        spoken: bool,
+        goes_on: bool = False,
     ) -> Iterator[range]:
-        """`began_s` is when the speaker began. Give it only if some of the output is known to be translation."""
+        """`began_s` is when the speaker began. Give it only if some of the output is known to be translation.
+
+        Or if the call `goes_on`, so that some may yet follow.
+        """
         longest = _LONGEST_ANNOUNCEMENT_WORDS * units_per_word(self.language)
         early_s = -np.inf if began_s is None else began_s + _TOO_SOON_S
         phrases = _phrases(said, spoken)
@@ -63,15 +74,16 @@ class Notices:
             if len(part) > longest or 2 * sum(at in linked for at in part) > len(part) or self._is_known(words):
                 early_s = -np.inf
             elif self._sounds_like_one(words) or (
-                words[0].start_s < early_s and part is not phrases[-1] and self._to_source(words) < _RELATED
+                words[0].start_s < early_s
+                and (goes_on or part is not phrases[-1])
+                and self._to_source(words) < _RELATED
             ):
                 early_s = words[-1].end_s + _PAUSE_S if words[0].start_s < early_s and spoken else early_s
                 yield part
 
     @cached_property
     def _spellings(self) -> set[str]:
-        reference = units(self.reference or "", self.language)
-        return {spelling_of(word) for word in (*reference, *(each.text for each in self.source))}
+        return {spelling_of(each.text) for each in self.source}
 
     @cached_property
     def _sentences(self) -> list[Sequence[TimedWord]]:
@@ -80,7 +92,9 @@ class Notices:
     def _is_known(self, words: Sequence[TimedWord]) -> bool:
         """Whether most of its letters are in words of the reference or the source."""
         spellings = [spelling_of(word.text) for word in words]
-        return 2 * sum(len(each) for each in spellings if each in self._spellings) > sum(map(len, spellings))
+        reference = _spellings_in(self.reference or "", self.language)
+        known = (each for each in spellings if each in self._spellings or each in reference)
+        return 2 * sum(map(len, known)) > sum(map(len, spellings))
 
     def _sounds_like_one(self, words: Sequence[TimedWord]) -> bool:
         like = self._similarity(text := text_of(words), _ANNOUNCEMENTS)
@@ -100,6 +114,63 @@ class Notices:
         if not (encode := self.encode):
             return 0
         return max((float(_vector(encode, text) @ _vector(encode, other)) for other in others), default=0)
+
+
+class LiveNotices:
+    """Those of a call that goes on. Only the latest phrases are gone over, so each step costs the same."""
+
+    def __init__(self, language: str, reference: str | None, *, spoken: bool) -> None:
+        self._language, self._reference, self._spoken = language, reference, spoken
+        self._settled: list[tuple[int, TimedWord]] = []
+        """Where each settled phrase stops, and its last word. If that is revised, the phrase is open again."""
+        self._found: list[range] = []
+        self._seen: object = None
+
+    def among(
+        self,
+        said: Sequence[TimedWord],
+        source: Sequence[TimedWord],
+        source_language: str,
+        encode: Encode | None,
+        began_s: float,
+        known_s: float,
+    ) -> list[range]:
+        """The speaker began at `began_s`, and the source's words are known up to `known_s`."""
+        settled = self._settled
+        while settled and (settled[-1][0] > len(said) or said[settled[-1][0] - 1] != settled[-1][1]):
+            settled.pop()
+        first = settled[-1][0] if settled else 0
+        latest = said[first:]
+        if (seen := (first, latest, len(source), began_s)) == self._seen:
+            return self._found
+        self._seen, self._found = seen, self._found[: bisect_left(self._found, first, key=lambda part: part.start)]
+        if not latest:
+            return self._found
+        start, stop = (
+            bisect_left(source, at_s, key=lambda word: word.start_s)
+            for at_s in (latest[0].start_s - LATEST_S, latest[-1].start_s + _AHEAD_S)
+        )
+        notices = Notices(source[start:stop], source_language, self._language, self._reference, encode)
+        # Without the source's words, only what has ended too soon is surely no translation.
+        sure_until_s = max(began_s + _TOO_SOON_S, known_s if encode else -np.inf)
+        parts = list(notices.among(latest, (), began_s, spoken=self._spoken, goes_on=True))
+        if any(latest[part[-1]].end_s > sure_until_s for part in parts):
+            others = list(notices.among(latest, (), None, spoken=self._spoken))
+            parts = [part for part in parts if latest[part[-1]].end_s <= sure_until_s or part in others]
+        self._found += [range(first + part.start, first + part.stop) for part in parts]
+
+        longest = _LONGEST_ANNOUNCEMENT_WORDS * units_per_word(self._language)
+        *closed, last = _phrases(latest, self._spoken)
+        # The end of a phrase that is too long for a notice is still too long.
+        for stop in [*(part.stop for part in closed), *[last.stop - longest - 1] * (len(last) > 2 * longest)]:
+            if latest[stop - 1].end_s < min(latest[-1].start_s - _OPEN_S, known_s):
+                settled.append((first + stop, latest[stop - 1]))
+        return self._found
+
+
+@lru_cache(maxsize=16)
+def _spellings_in(text: str, language: str) -> set[str]:
+    return set(map(spelling_of, units(text, language)))
 
 
 @lru_cache(maxsize=1024)

@@ -118,6 +118,8 @@ class Snapshot:
     """None unless word lag is measured."""
     foreign_words: int = 0
     """How many of the latest final words, in a row, were not spoken in the target language."""
+    held_s: float = 0
+    """This much of the latest audio is not in the snapshot yet, since a leak is being taken out of it."""
 
     @property
     def word_lag_s(self) -> float | None:
@@ -131,12 +133,14 @@ class Snapshot:
             reached_s = linked_s
         else:
             return None
-        owed = [(max(start, reached_s), end) for start, end in self.source_speech if end > reached_s]
+        now_s = self.now_s - self.held_s
+        spoken = ((max(start, reached_s), min(end, now_s)) for start, end in self.source_speech)
+        owed = [(start, end) for start, end in spoken if start < end]
         if owed and 0 < reached_s == owed[0][0] and owed[0][1] - reached_s < _LAST_WORDS_S:
             del owed[0]
         if sum(end - start for start, end in owed) < LEAST_UNANSWERED_S:
             return course.lag_s
-        return max(course.lag_s or 0, self.now_s - owed[0][0])
+        return max(course.lag_s or 0, now_s - owed[0][0])
 
     @property
     def lag_s(self) -> float | None:

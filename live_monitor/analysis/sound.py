@@ -55,7 +55,7 @@ class Inspection:
         playback, copy = self.playback, self.playback.copy
         sound = Sound(
             echo=bool(copy and not removed and copy.share >= _LEAST_SHARE),
-            leak=Leak(delay_s=round(removed.delay_s, 3), level_db=round(removed.level_db, 1)) if removed else None,
+            leak=as_leak(removed),
             cancelled_s=playback.cancelled_s,
             sounds_like_rate=None if observed.rate_origin == "stated" or copy else self._likely_rate(observed),
             wav_rate=self._wav_rate(),
@@ -83,6 +83,10 @@ class Inspection:
             return header[0].rate if is_wav(start) and (header := wav_header(start)) else None
         except AdapterError:
             return None
+
+
+def as_leak(copy: Copy | None) -> Leak | None:
+    return Leak(delay_s=round(copy.delay_s, 3), level_db=round(copy.level_db, 1)) if copy else None
 
 
 def _odd_pace(observed: Observations) -> int:

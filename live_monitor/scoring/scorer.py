@@ -62,7 +62,7 @@ def measure_input(
     with recordings.Reader(item.output, settings.output_rate) as reader:
         inspection = Inspection(reader, settings.jitter_buffer_ns)
         leak = None if settings.expect == "text" else inspection.leak
-        if followed and not (leak or inspection.playback.cancelled_s):
+        if followed and not (leak or followed.sound.leak or inspection.playback.cancelled_s):
             measured = measure_item(inspection.added_to(followed))
         else:
             measured = _measure_recording(item, settings, inspection, leak, workers, observer, speed, listen)

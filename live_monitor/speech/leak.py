@@ -5,7 +5,7 @@ Positions are samples of the output as received, in which a stalled network does
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -28,7 +28,8 @@ _FRAME_S = 0.032
 _SURE, _ENOUGH = 14.0, 6.0
 # Peaks this close belong to one copy, through a room or a filter. A jitter buffer can move a copy by the second.
 _ONE_COPY_S, _WANDER_S = 0.1, 0.5
-_MARGIN_S = 0.4
+MARGIN_S = 0.4
+"""A block is cleaned together with this much on each side."""
 _TINY = 1e-12
 _VOICE_BINS = slice(round(300 * _FRAME_S), round(2000 * _FRAME_S))
 # How strongly a frame's volume is held to the block's.
@@ -45,7 +46,8 @@ class Sides:
     """Both readers take a first sample and a count, and give silence for whatever lies outside."""
 
     rate: int
-    samples: int
+    samples: Callable[[], int]
+    """How many the output has so far."""
     output: Callable[[int, int], Samples]
     source: Callable[[int, int, int], Samples]
     """At the rate that is its third argument, from time zero."""
@@ -67,6 +69,7 @@ class Copy:
 
     def __init__(self, sides: Sides, peaks: list[_Peak], blocks_with_source: int, moved: set[int]) -> None:
         self._sides, self._peaks = sides, peaks
+        self._anchor = max(peaks, key=_strength)
         self.moved = moved
         """The blocks where its delay jumps, or that hold the source only at another delay."""
         self.delay_s = max(0.0, median(peak.delay_s for peak in peaks))
@@ -76,8 +79,22 @@ class Copy:
         best = [self._subtracted(peak.block) for peak in sorted(peaks, key=_strength)[-5:]]
         self.level_db = float(20 * np.log10(median(gain for _, _, gain in best) + _TINY))
         """Against the source itself."""
-        least = min(_remaining_share(np.abs(left) ** 2, copy) for left, copy, _ in best)
-        self._remaining = min(_MOST_REMAINING, _SPREAD * least + 1e-3)
+        self._remaining = min(_remaining(left, copy) for left, copy, _ in best)
+
+    @property
+    def offset_s(self) -> float:
+        """Its latest place in the output, less the place in the source that it copies."""
+        return self._peaks[-1].offset_s
+
+    def follow(self, block: int) -> None:
+        """Into the next block of an output that is still growing."""
+        peaks = (peak for peak in _peaks(self._sides, block) if _continues(peak, self._peaks[-1], self._anchor))
+        if block > self._peaks[-1].block and (peak := max(peaks, key=_strength, default=None)):
+            self._peaks.append(peak)
+
+    def forget(self) -> None:
+        """What was cleaned, since a block that was not whole may grow."""
+        self._cleaned.cache_clear()
 
     def removed(self, first: int, count: int) -> Samples:
         """These samples of the output, without the copy."""
@@ -88,12 +105,12 @@ class Copy:
     def _clean(self, block: int) -> Samples:
         left, copy, _ = self._subtracted(block)
         rate, voiced = self._sides.rate, _other_voice(np.abs(left) ** 2, copy * self._remaining)
-        return _samples(left * voiced, _frame(rate))[round(_MARGIN_S * rate) :][: BLOCK_S * rate]
+        return _samples(left * voiced, _frame(rate))[round(MARGIN_S * rate) :][: BLOCK_S * rate]
 
     def _subtracted(self, block: int) -> tuple[Spectra, Powers, float]:
         """As `_cancelled`, for a block and its margins."""
         sides, rate = self._sides, self._sides.rate
-        margin, frame = round(_MARGIN_S * rate), _frame(rate)
+        margin, frame = round(MARGIN_S * rate), _frame(rate)
         first, count = block * BLOCK_S * rate - margin, BLOCK_S * rate + 2 * margin
         at = bisect_left(self._peaks, block, key=lambda peak: peak.block)
         left = _spectra(sides.output(first, count), frame)
@@ -107,21 +124,17 @@ class Copy:
         return left, np.sum([copy for copy, _ in fits.values()], axis=0), next(iter(fits.values()))[1]
 
 
-def find_copy(sides: Sides) -> Copy | None:
-    blocks = range(-(-sides.samples // (BLOCK_S * sides.rate)))
+def find_copy(sides: Sides, blocks: Sequence[int] = ()) -> Copy | None:
+    """In these blocks of the output, or else in all of it."""
+    blocks = blocks or range(-(-sides.samples() // (BLOCK_S * sides.rate)))
     found = [list(_peaks(sides, block)) for block in blocks]
     if not (sure := [peak for peaks in found for peak in peaks if peak.strength >= _SURE]):
         return None
     earliest_s = min(peak.delay_s for peak in sure)
     latest = anchor = max((peak for peak in sure if peak.delay_s < earliest_s + _ONE_COPY_S), key=_strength)
-
-    def continues(peak: _Peak) -> bool:
-        moved_s = min(abs(peak.offset_s - latest.offset_s), abs(peak.delay_s - anchor.delay_s))
-        return moved_s < (_WANDER_S if peak.strength >= _SURE else _FRAME_S / 16)
-
     followed = []
     for peaks in found:
-        if peak := max(filter(continues, peaks), key=_strength, default=None):
+        if peak := max((each for each in peaks if _continues(each, latest, anchor)), key=_strength, default=None):
             followed.append(latest := peak)
     size = BLOCK_S * sides.rate
     powers = [
@@ -133,6 +146,11 @@ def find_copy(sides: Sides) -> Copy | None:
     return Copy(sides, followed, max(1, sum(power > max(powers) / 100 for power in powers)), moved)
 
 
+def _continues(peak: _Peak, latest: _Peak, anchor: _Peak) -> bool:
+    moved_s = min(abs(peak.offset_s - latest.offset_s), abs(peak.delay_s - anchor.delay_s))
+    return moved_s < (_WANDER_S if peak.strength >= _SURE else _FRAME_S / 16)
+
+
 def _strength(peak: _Peak) -> float:
     return peak.strength
 
@@ -142,7 +160,7 @@ def _peaks(sides: Sides, block: int) -> Iterator[_Peak]:
     first, size = block * BLOCK_S * sides.rate, BLOCK_S * sides.rate
     if not (output := sides.output(first, size)).any():
         return
-    began_s, ended_s = sides.heard_s(first), sides.heard_s(min(first + size, sides.samples) - 1)
+    began_s, ended_s = sides.heard_s(first), sides.heard_s(min(first + size, sides.samples()) - 1)
     since = round((began_s - LONGEST_DELAY_S) * _SEARCH_RATE)
     span_s = LONGEST_DELAY_S + min(max(ended_s - began_s, BLOCK_S), 2 * BLOCK_S) + _ONE_COPY_S
     if not (source := sides.source(since, round(span_s * _SEARCH_RATE), _SEARCH_RATE)).any():
@@ -199,10 +217,11 @@ def _cancelled(output: Spectra, source: Spectra) -> tuple[Spectra, Powers, float
     return left, spoken * _widened(gain * volume.clip(0.5), 3) ** 2, gain
 
 
-def _remaining_share(left: Powers, copy: Powers) -> float:
-    """Of the copy's power, what subtraction leaves in the frames where it does best."""
+def _remaining(left: Spectra, copy: Powers) -> float:
+    """Of the copy's power, what subtraction may leave. It is judged by the frames where it does best."""
     totals = copy.sum(axis=1) + _TINY
-    return float(np.quantile((left.sum(axis=1) / totals)[totals >= totals.max() / 10], 0.25))
+    least = float(np.quantile(((np.abs(left) ** 2).sum(axis=1) / totals)[totals >= totals.max() / 10], 0.25))
+    return min(_MOST_REMAINING, _SPREAD * least + 1e-3)
 
 
 def _other_voice(left: Powers, remains: Powers) -> NDArray[np.bool_]:

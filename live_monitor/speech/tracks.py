@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -53,10 +53,7 @@ class Playback:
     @cached_property
     def copy(self) -> Copy | None:
         """Of the source, in the output."""
-        queue = self.queue
-        return find_copy(
-            Sides(self.rate, queue.end_samples, self.output, self._source, lambda at: queue.start_ns(at) / 1e9)
-        )
+        return find_copy(sides_of(self._reader, self.queue, self.output))
 
     def pcm(self, event: Audio, without: Copy | None = None) -> bytes:
         """The part of a chunk that was played, which may be none."""
@@ -83,12 +80,18 @@ class Playback:
                 )
         return samples
 
-    def _source(self, first: int, count: int, rate: int) -> Samples:
-        """Whole seconds are read, since only those begin on a sample at both rates."""
-        own_rate, second = self._reader.header.source.sample_rate, max(0, first // rate)
-        pcm = self._reader.source_part(second * own_rate, (count // rate + 3) * own_rate)
-        found = np.pad(resample(from_pcm(pcm), own_rate, rate), (max(0, -first), count))
-        return np.pad(part := found[max(0, first - second * rate) :][:count], (0, count - len(part)))
+
+def source_samples(reader: Reader, first: int, count: int, rate: int) -> Samples:
+    """Whole seconds are read, since only those begin on a sample at both rates."""
+    own_rate, second = reader.header.source.sample_rate, max(0, first // rate)
+    pcm = reader.source_part(second * own_rate, (count // rate + 3) * own_rate)
+    found = np.pad(resample(from_pcm(pcm), own_rate, rate), (max(0, -first), count))
+    return np.pad(part := found[max(0, first - second * rate) :][:count], (0, count - len(part)))
+
+
+def sides_of(reader: Reader, queue: Playout, output: Callable[[int, int], Samples]) -> Sides:
+    source = partial(source_samples, reader)
+    return Sides(queue.rate, lambda: queue.end_samples, output, source, lambda at: queue.start_ns(at) / 1e9)
 
 
 def tracks(
