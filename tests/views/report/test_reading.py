@@ -63,7 +63,7 @@ def test_the_first_screen_says_who_is_faster_and_what_the_numbers_are(browse, ec
         expect(part).to_contain_text(text)
         expect(part).to_be_in_viewport(ratio=1)
     glosses = page.locator(".headlines .gloss").all_inner_texts()
-    assert len(set(glosses)) == page.locator(".headlines .card").count() == 5
+    assert len(set(glosses)) == page.locator(".headlines .card").count() == 6
     expect(page.locator("#signature code")).to_be_hidden()
     assert "noise" not in page.text_content("main")
 
