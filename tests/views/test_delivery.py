@@ -155,12 +155,12 @@ def test_the_live_view_marks_both_without_colour_and_grows_no_taller():
     assert len(shown.splitlines()) == len(drawn(replace(snapshot, course=Course())).splitlines())
 
 
-def test_plain_lines_tell_each_stretch_once_when_it_is_settled():
+def test_plain_lines_tell_each_stretch_once_when_the_output_has_moved_on():
     item, view = faulty().item, PlainView(file := io.StringIO())
-    view.update(snapshot_of(item, settled=[WordLag(1, 2)]))
+    view.update(snapshot_of(item, provisional=[WordLag(6, 2)]))
     assert "delivered 67%" in file.getvalue() and "missed" not in file.getvalue()
     for _ in range(2):
-        view.update(snapshot_of(item, settled=[WordLag(4, 2)]))
+        view.update(snapshot_of(item, provisional=[WordLag(9, 2)]))
     assert "missed at 2.0 s: kop" in file.getvalue() and "repeat" not in file.getvalue()
     view.item_closed(item)
     assert [file.getvalue().count(part) for part in ("missed at", "repeat at 6.4 s", "Delivered 67%")] == [1, 1, 1]

@@ -34,6 +34,8 @@ CHART_LINES = 3
 SENTENCE_LINES = 4
 MOST_IN_A_COLUMN = 8
 STATUS_INTERVAL_S = 2
+# Words change places, so what lies this near the latest link may yet be answered. A printed line stays printed.
+_REORDERED_S = 5
 MISSED, ADDED = "red", "yellow"
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
@@ -110,9 +112,9 @@ class PlainView:
             outcome = f"lag {seconds(each.lag_s)}: {each.text}" if each.text else "untranslated"
             self._print(f"{now}  sentence at {each.start_s:.1f} s, {outcome}")
         course = snapshot.course or Course()
-        for settled in course.settled[-1:]:  # what lies beyond it may yet be answered
-            self._tell(snapshot.id, now, "missed", course.missed, settled.at_s)
-            self._tell(snapshot.id, now, "added", course.added, settled.heard_s)
+        for latest in [*course.settled[-1:], *course.provisional][-1:]:
+            self._tell(snapshot.id, now, "missed", course.missed, latest.at_s - _REORDERED_S)
+            self._tell(snapshot.id, now, "added", course.added, latest.heard_s - _REORDERED_S)
         if snapshot.now_s >= self._status_s + STATUS_INTERVAL_S:
             self._status_s = snapshot.now_s
             guess = f"; provisional: {joined(snapshot.provisional_words)}" if snapshot.provisional_words else ""
@@ -135,9 +137,9 @@ class PlainView:
         self._print(f"{item.id}: {figures}, {words} words, ended by {item.ended_by}, timing {trust(item)}")
 
     def _tell(self, call: str, now: str, side: str, stretches: Sequence[Stretch], until_s: float) -> None:
-        """Those that have begun by `until_s`, and have not been told yet."""
+        """Those that have ended by `until_s`, and have not been told yet."""
         for each in stretches if call == self._id else ():
-            if self._told_s.get((call, side), -math.inf) < each.end_s and each.start_s < until_s:
+            if self._told_s.get((call, side), -math.inf) < each.end_s < until_s:
                 self._told_s[call, side] = each.end_s
                 kind = each.kind if isinstance(each, Added) else side
                 self._print(f"{now}  {kind} at {each.start_s:.1f} s: {each.text}")
