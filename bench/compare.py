@@ -122,9 +122,9 @@ def gates(first_seed=1000):
     changes = {"+200 ms": {"lag_s": 2.2}, "+1 s": {"lag_s": 3}, "A third missed": {"lag_s": 1.6, "misses": 0.35}}
     changes["40% late"] = {"late": 0.4}
     print(f"\n| Trial | Equal: passed, worse | {' | '.join(changes)} |\n|---|{'--:|' * 5}")
-    settings = (30, 1, 0.1), (10, 1, 0.1), (1, 10, 0.1), (5, 1, 0.1), (30, 1, 0.3), (5, 1, 0.5)
+    settings = (30, 1, 0.1), (10, 1, 0.1), (5, 1, 0.1), (5, 1, 0.5)
     cases = [(f"{counted(each[0], 'clip')} x {each[1]}, {each[2]} s of noise", calls, each) for each in settings]
-    cases += [(f"One talk, correlation {carry}", one_talk, carry) for carry in (0.7, 0.9)]
+    cases.append(("One talk, correlation 0.7", one_talk, 0.7))
     for label, make, setting in cases:
         seen = defaultdict(list)
         for trial in range(GATES):
