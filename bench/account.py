@@ -6,8 +6,11 @@ Thresholds are chosen on the first half of each text, which --fit shows. Without
 """
 
 import json
+import multiprocessing
 import os
+import resource
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
@@ -76,6 +79,7 @@ def main(fit):
         *("Whole: delivered", "added", "Less every third", "Less second halves", "Every other unrelated"),
     )
     for kind, texts in (("Interpreted", interpreted), ("Translated", translated)):
+        elsewhere = dict(texts(data, not fit))
         for languages, spans in texts(data, fit):
             own = clips(spans, languages)
             true = np.array([shares([span], languages, encode) for span in own])
@@ -85,7 +89,7 @@ def main(fit):
             thirds = [[said, answer * (at % 3 < 2)] for at, (said, answer) in enumerate(spans)]
             halves = [[said, answer[: len(answer) // 2]] for said, answer in spans]
             mixed = [
-                [said, spans[at - len(spans) // 2 | 1][1] if at % 2 else answer]
+                [said, elsewhere[languages][at % 20][1] if at % 2 else answer]
                 for at, (said, answer) in enumerate(spans)
             ]
 
@@ -107,5 +111,27 @@ def main(fit):
             )
 
 
+def cost(minutes):
+    """Linking and the account, in a process of their own. Each sentence has a number, so none is encoded for free."""
+    pairs = read_pairs(Path(os.environ["LIVE_MONITOR_TEST_DATA"], "word-links"), False)["en", "es"]
+    spans, words, encode = [], 0, encoder_for(Settings())
+    while words * WORD_S + 0.6 * len(spans) < 60 * minutes:
+        pair, number = pairs[len(spans) % len(pairs)], f"{len(spans)} "
+        spans.append([[number, *pair.source.units], [number, *pair.output.units] * (len(spans) % 5 > 0)])
+        words += len(spans[-1][0])
+    source, output = timed(spans, ("en", "es"))
+    began_s, before_mb = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    found = link_words(source, output, "en", "es", encode)
+    linked_s = time.process_time()
+    missed = sum(map(len, account_for(source, output, found.links, found.strays, encode).missed))
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    seconds = (f"{each:.1f}" for each in (linked_s - began_s, time.process_time() - linked_s))
+    row(minutes, *seconds, f"{before_mb:.0f}", f"{peak_mb:.0f}", f"{1 - missed / len(source):.2f}")
+
+
 if __name__ == "__main__":
     main("--fit" in sys.argv)
+    heading("Minutes", "CPU for links, s", "For the account", "Memory before, MB", "At its peak", "Delivered, of 0.8")
+    for minutes in (10, 100):
+        (process := multiprocessing.get_context("spawn").Process(target=cost, args=[minutes])).start()
+        process.join()

@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.truth.errors import heading, row
+from live_monitor.analysis.account import account_for
 from live_monitor.analysis.links.linking import Linker, link_words
 from live_monitor.analysis.links.subwords import Encode, Encoder
 from live_monitor.analysis.live_links import INTERVAL_S
@@ -27,6 +28,7 @@ from live_monitor.languages import UNSPACED, unit_spans, written_units
 from live_monitor.metrics import word_lag_drift
 from live_monitor.models.bert_files import model_folder
 from live_monitor.result import WordLink
+from live_monitor.scoring.by_word import TOO_LITTLE
 from live_monitor.settings import MINILM
 
 LANGUAGES = ("es", "it", "ru", "hu", "zh", "ja")
@@ -172,7 +174,9 @@ def grounds(pairs: dict[tuple[str, str], list[Pair]], encode: Encode) -> None:
             source, output = ([unit for each in side for unit in each] for side in (source_sentences, output_sentences))
             duration_s = WORD_S * len(source) / (2 if languages[0] in UNSPACED else 1)
             sides = spoken(source, 0, duration_s), spoken(output, 3, duration_s)
-            count += bool(link_words(*sides, languages[0], languages[1], encode).links)
+            found = link_words(*sides, languages[0], languages[1], encode)
+            account = account_for(*sides, found.links, found.strays, encode)
+            count += bool(account.links) and 1 - sum(map(len, account.missed)) / len(source) >= TOO_LITTLE
         return f"{count}/{len(trials)}"
 
     heading(

@@ -318,6 +318,8 @@ class Scored(_Record):
     output: Expect = "speech"
     """Which of the system's outputs was timed."""
     source_kind: SourceKind = "file"
+    source_language: str | None = None
+    """That of the item's `source_words`."""
     signature: dict[str, str]
     """All that can move its figures, in words. It is only shown, and compared with others."""
     pairs: dict[str, list[tuple[str, str]]]

@@ -18,10 +18,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from live_monitor.analysis.links.strays import Strays
-from live_monitor.analysis.links.subwords import Encode
+from live_monitor.analysis.links.subwords import Encode, unknown_to
 from live_monitor.analysis.links.terms import copied, spelling_of
 from live_monitor.analysis.sentences.matching import TimedWord, ends_clause, ends_sentence, text_of
+from live_monitor.models.whisper_files import hears_well
 from live_monitor.result import Added, Stretch, Surplus, WordLink
+from live_monitor.settings import Settings
 
 # Sizes are in words of average length, which keeps a text and its translation about as long in any two languages.
 _LETTERS_PER_WORD = 5.7
@@ -67,6 +69,19 @@ class Account:
             words = [word for _, word in run]
             found.append(Added(**dict(stretch_of(said, range(words[0], words[-1] + 1))), kind=kind))
         return found
+
+
+def why_unsure(settings: Settings, source_language: str, *, is_given: bool, is_spoken: bool) -> str | None:
+    """What keeps us from telling, in these languages, a word that was missed from one that we could not follow.
+
+    The source's words are recognised unless their text `is_given`, and so are those of output that `is_spoken`.
+    """
+    languages = {source_language, settings.language}
+    if len(languages) > 1 and (unknown := unknown_to(settings.link_model, languages)):
+        return f"the word encoder does not know {' or '.join(unknown)}"
+    heard = [*[source_language] * (not is_given), *[settings.language] * is_spoken]
+    weak = [language for language in heard if not hears_well(settings.asr, language)]
+    return f"the recogniser hears {weak[0]} too poorly to tell" if weak else None
 
 
 def stretch_of(said: Sequence[TimedWord], words: range) -> Stretch:
@@ -264,9 +279,11 @@ def _joined(parts: Sequence[range]) -> list[range]:
 
 
 def _is_said_nearby(said: Sequence[TimedWord], part: range) -> bool:
-    """Which of two sayings is linked is chance, so those after it count too."""
+    """Which of two sayings is linked is chance, so those after it count too, as does a loop within it."""
     before, after = said[max(0, part.start - _LATEST_WORDS) : part.start], said[part.stop : part.stop + _LATEST_WORDS]
     own, nearby = (
         [spelling_of(word.text) for word in each] for each in (said[part.start : part.stop], [*before, *after])
     )
-    return bool(copied(own, nearby, min(3, len(own))).mean() > 0.6)
+    half = len(own) // 2
+    is_copy = copied(own, nearby, min(3, len(own))).mean() > 0.6
+    return bool(is_copy or (half >= 3 and copied(own[half:], own[:half], 3).mean() > 0.6))

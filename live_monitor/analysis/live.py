@@ -7,6 +7,7 @@ from math import inf
 from typing import TypeVar
 
 from live_monitor import metrics
+from live_monitor.analysis.account import why_unsure
 from live_monitor.analysis.asr_passes import LivePass
 from live_monitor.analysis.call_log import CallLog
 from live_monitor.analysis.ending import Ending
@@ -173,13 +174,16 @@ class LiveView:
         if not (source.transcript and (encode := source.encoder())):
             return None
         self._links = self._links or LiveLinks(self._settings.language, encode)
+        is_given, speaks = bool(source.given.source_words), self._output.speaks
+        unsure = why_unsure(self._settings, source.transcript.language or "", is_given=is_given, is_spoken=speaks)
         return self._links.follow(
             source.transcript.said,
             source.transcript.language,
             source.transcribed_s,
             [*said, *self._as_said(provisional)],
             now_s,
-            spoken=self._output.speaks,
+            spoken=speaks,
+            accounted=not unsure,
         )
 
 

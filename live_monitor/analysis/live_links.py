@@ -94,17 +94,19 @@ class LiveLinks:
         now_s: float,
         *,
         spoken: bool,
+        accounted: bool = True,
     ) -> Course:
         """The latest that is known. A new step is begun if the words have changed.
 
-        The output is `spoken` once the system has sent audio, and is its text until then.
+        The output is `spoken` once the system has sent audio, and is its text until then. Unless it is `accounted`, only
+        the lag is followed.
         """
         self._job.collect()  # for what it raised: a step keeps its own course
         seen = len(source), source_until_s, len(output), output[-1:]
         due = self._job.running is None and seen != self._seen and now_s >= self._stepped_s + INTERVAL_S
         if due and source_language and (output or self._linker):
             self._seen, self._stepped_s = seen, now_s
-            self._job.begin(self.step, list(source), source_language, source_until_s, list(output), spoken)
+            self._job.begin(self.step, list(source), source_language, source_until_s, list(output), spoken, accounted)
         return self._course
 
     def step(
@@ -114,6 +116,7 @@ class LiveLinks:
         source_until_s: float,
         output: Sequence[TimedWord],
         spoken: bool = True,
+        accounted: bool = True,
     ) -> Course:
         settled = self._course.settled
         if self._linker is None or (source_language, spoken) != self._sides:
@@ -127,7 +130,7 @@ class LiveLinks:
         since = output[(recent[-1].word if recent else self._last_linked) + 1 :]
         unlinked = sum(word.start_s <= source_until_s for word in since) // units_per_word(self._language)
         latest = [*settled[-LATEST_LINKS:], *provisional][-LATEST_LINKS:]
-        account = self._books.step(source, output, newly, recent, self._linker.strays)
+        account = self._books.step(source, output, newly, recent, self._linker.strays) if accounted else ((), (), ())
         self._course = Course(settled, provisional, _lag_now(latest, unlinked), unlinked, *account)
         return self._course
 

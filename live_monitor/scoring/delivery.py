@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from live_monitor.analysis.links.subwords import unknown_to
+from live_monitor.analysis.account import why_unsure
 from live_monitor.analysis.observations import Observations
 from live_monitor.analysis.sentences.matching import text_of
 from live_monitor.analysis.snapshot import unanswered_s
@@ -31,22 +31,18 @@ _LONGEST_QUOTE = 200
 
 
 def why_unknown(observed: Observations, accounted: Accounted) -> str | None:
-    """What keeps us from telling a word that was missed from one that we could not follow."""
+    """Why there is no telling how much was delivered, if there is not."""
     settings, source = observed.settings, observed.source
     if not accounted.source_words:
         return accounted.reason
     if not observed.output.said:
         return None
-    languages = {source.language or "", settings.language}
     if is_misread(observed):
         return "the audio seems to be at another sample rate"
-    if len(languages) > 1 and (unknown := unknown_to(settings.link_model, languages)):
-        return f"the word encoder does not know {' or '.join(unknown)}"
     known = observed.annotations
-    is_given = known.source_words or (known.source_text and not observed.text_differs)
-    heard = [*[source.language or ""] * (not is_given), *[settings.language] * (not observed.text_only)]
-    if weak := [language for language in heard if not hears_well(settings.asr, language)]:
-        return f"the recogniser hears {weak[0]} too poorly to tell"
+    is_given = bool(known.source_words or (known.source_text and not observed.text_differs))
+    if reason := why_unsure(settings, source.language or "", is_given=is_given, is_spoken=not observed.text_only):
+        return reason
     if accounted.delivered < TOO_LITTLE and not accounted.strays and matches_reference(observed):
         return "the output matches the reference, and not the words that were found in the source"
     return None

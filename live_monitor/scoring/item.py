@@ -98,6 +98,7 @@ def measure_item(observed: Observations) -> Measured:
         settings=observed.settings,
         output=_timed(observed),
         source_kind=observed.source_kind,
+        source_language=observed.source.language,
         signature=_signature(observed, linked=bool(linked.source_words)),
         pairs=pairs,
         recording=observed.folder,

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from live_monitor.catalogue import is_latency
 from live_monitor.findings import Finding, Severity, failed
+from live_monitor.languages import join_units
 from live_monitor.metrics.aggregation import Figures, corpus_quality, failed_for, split
 from live_monitor.result import CUT_SHORT, Fault, Scored, Stretch
 
@@ -61,8 +62,9 @@ def _without_figures(scored: Scored, cause: Fault) -> Scored:
     figures |= {name: 0 for name in ("linked_share", "numbers_kept_share", "coverage") if item.metrics[name]}
     missed = item.missed
     if words := item.source_words:
-        text = missed[0].text if missed and missed[0].count == len(words) else " ".join(word.text for word in words)
+        text = join_units([word.text for word in words], scored.source_language or "")
         missed = [Stretch(start_s=words[0].start_s, end_s=words[-1].end_s, text=text, words=(0, len(words)))]
+        missed = item.missed if sum(each.count for each in item.missed) == len(words) else missed
         figures["delivered_share"] = 0
     for kind, pairs in scored.counted_pairs.items():
         if kind == "asr" or item.system_text:

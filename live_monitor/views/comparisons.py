@@ -279,11 +279,13 @@ def _figure(found: SideBySide, name: str, run: int, rivals: Sequence[int]) -> Ce
 def _coverage(found: SideBySide, names: Sequence[str]) -> Iterator[str]:
     if any(0 < count < found.items for name in names for count in found.metrics[name].covered):
         yield "Where a figure covers fewer items, their number is in brackets."
-    for run in found.runs:
+    for at, run in enumerate(found.runs):
         troubles = [f"failed {len(run.failed):,} of its {counted(run.items, 'item')}"] if run.failed else []
         troubles += ["has doubtful figures"] if run.doubt else []
         troubles += [f"lacks {counted(len(run.missing), 'item')} that another has"] if run.missing else []
         if troubles:
             yield f"{as_latex(run.name)} {' and '.join(troubles)}{', so it is never in bold' * bool(run.unfit)}."
+        if short := found.shortfall(at):
+            yield f"{as_latex(run.name)} {as_latex(short.in_words())}, so its delay is never in bold."
     if any(run.failed for run in found.runs):
         yield "A failed item has no latency, and counts as an empty translation."

@@ -120,7 +120,7 @@ def _drawn(found: SideBySide, x: str, y: str) -> "Figure":
             if setting := system_and_setting(found.runs[at].name)[1]:
                 axes.annotate(printable(setting), (across[1], up[1]), (4, -10), textcoords="offset points", size=7)
     if len(sound) < len(runs):
-        keys.append(Line2D([], [], color=_GREY, marker="o", ls="", mfc="white", label="Hollow: failed, missing"))
+        keys.append(Line2D([], [], color=_GREY, marker="o", ls="", mfc="white", label="Hollow: incomplete"))
         keys.append(Line2D([], [], ls="", label="or doubtful items"))
     keys += [
         axes.axvline(kind_of(x).scale * each.limit, color=_GREY, ls="--", lw=0.8, label="Limit of a regime")

@@ -1,9 +1,11 @@
 """The live view of a call: redrawn on a terminal, or as plain lines for a pipe or a log."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
+from math import inf
 from statistics import median
 from typing import Self, TextIO
 
@@ -84,7 +86,7 @@ class PlainView:
     def __init__(self, file: TextIO) -> None:
         self._file = file
         self._id: str | None = None
-        self._printed_words = self._printed_sentences = 0
+        self._printed_until_s, self._printed_sentences = -inf, 0
         self._status_s = 0.0
         self._told_s: dict[tuple[str, str], float] = {}
 
@@ -99,13 +101,15 @@ class PlainView:
             return join_units([word.text for word in words], snapshot.language)
 
         if snapshot.id != self._id:
-            self._id, self._printed_words, self._printed_sentences, self._status_s = snapshot.id, 0, 0, 0.0
+            self._id, self._printed_until_s, self._printed_sentences, self._status_s = snapshot.id, -inf, 0, 0.0
             if progress := snapshot.progress:
                 done = f"{progress.done} of {progress.total} items done"
                 self._print(f"{snapshot.id}: playing, {done}, about {clock(progress.left_s)} left")
         now, talk = f"{snapshot.now_s:6.1f} s", snapshot.talk
-        if new := snapshot.final_words[self._printed_words :]:
-            self._printed_words = len(snapshot.final_words)
+        # By time, since the words before may be heard again without a leak or a greeting.
+        printed = bisect_right(snapshot.final_words, self._printed_until_s, key=lambda word: word.start_s)
+        if new := snapshot.final_words[printed:]:
+            self._printed_until_s = new[-1].start_s
             self._print(f"{now}  final: {joined(new)}")
         for each in talk.settled[self._printed_sentences :] if talk else []:
             self._printed_sentences += 1
