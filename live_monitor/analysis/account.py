@@ -34,6 +34,8 @@ _FILLER = re.compile("u+h+m*|u+m+|e+h+m*|erm|h*m+|h?euh|ä+h+m*|ö+h+m*|э+м*|�
 _LEAST_GAP, _LEAST_SENTENCE = 3.5, 1.6
 # A phrase may be put in this share of its length, and usually takes that one.
 _MOST_CONDENSED, _USUALLY = 0.4, 0.8
+# A whole passage may not be shorter than this.
+_TOO_SHORT, _PASSAGE_LINKS = 0.64, 20
 # So much of a phrase that is partly linked is taken on trust, if as much was said for it.
 _ON_TRUST = 7.0
 # The least likeness of a phrase and its answer. Less will do for two whole gaps in output that is a translation.
@@ -102,6 +104,7 @@ def account_for(
     lost, odd = _mostly_in(source, missed), _mostly_in(output, added)
     if len(kept := [link for link in links if not (link.source in lost and link.word in odd)]) < len(links):
         missed, added = _unanswered(source, output, kept, strays, encode)
+    missed = _joined(sorted([*missed, *_thinned_out(source, output, kept, missed)], key=_START))
     return Account(
         kept, missed, [(gap, "repeat" if _is_said_nearby(output, gap) else "added") for gap in added], strays
     )
@@ -131,6 +134,25 @@ def _unanswered(
                 answers.add(other)
                 break
     return [each for each in missed if each not in answered], [each for each in added if each not in answers]
+
+
+def _thinned_out(
+    source: Sequence[TimedWord], output: Sequence[TimedWord], links: Sequence[WordLink], missed: Sequence[range]
+) -> Iterator[range]:
+    """A word here and a word there add up. Where a passage came out far too short, its longest unlinked words went."""
+    linked, lost = {link.source for link in links}, {at for part in missed for at in part}
+    count = max(1, len(links) // _PASSAGE_LINKS)
+    cuts = [len(links) * at // count for at in range(1, count)]
+    in_order = sorted(link.source for link in links)
+    edges = [(0, 0), *((in_order[at], links[at].word) for at in cuts), (len(source), len(output))]
+    for (first, origin), (stop, end) in pairwise(edges if links else []):
+        sizes = {at: _size(source[at].text) for at in range(first, stop) if at not in lost}
+        spoken, heard = sum(sizes.values()), sum(_size(word.text) for word in output[origin:end])
+        lacking = spoken - heard / _USUALLY if heard < _TOO_SHORT * spoken and spoken >= _LONGEST_PHRASE else 0
+        for at in sorted(sizes.keys() - linked, key=lambda at: (-sizes[at], at)):
+            if lacking > sizes[at] / 2:
+                lacking -= sizes[at]
+                yield range(at, at + 1)
 
 
 def _mostly_in(said: Sequence[TimedWord], parts: Sequence[range]) -> set[int]:

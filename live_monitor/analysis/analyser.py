@@ -117,6 +117,7 @@ class Analyser:
             source_sent_s=source.sent_s,
             last_word_s=source.last_word_s,
             link_failure=source.link_failure,
+            words_are_given=bool(source.given.source_words or (source.given.source_text and not text_differs)),
             text_differs=text_differs,
             ended_by=call.end.ended_by,
             end_reason=call.end.reason or None,

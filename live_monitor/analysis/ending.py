@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from math import inf
 from typing import Literal, NamedTuple
 
+from live_monitor.analysis.account import account_for
 from live_monitor.analysis.call_log import CallLog
 from live_monitor.analysis.links.linking import LATEST_S, link_words
 from live_monitor.analysis.links.subwords import Encode
@@ -77,6 +78,8 @@ class Reached(NamedTuple):
 
     source_s: float
     heard_s: float
+    added: Sequence[Interval] = ()
+    """Output that is no answer, such as "please hold on"."""
 
 
 def last_link(
@@ -86,9 +89,12 @@ def last_link(
     output = output[-_LATEST_WORDS * units_per_word(language) :]
     earliest_s = output[0].start_s - LATEST_S if output else inf
     source = source[bisect_left(source, earliest_s, key=lambda word: word.start_s) :]
-    if not (links := link_words(source, output, source_language, language, encode).links):
+    found = link_words(source, output, source_language, language, encode)
+    if not (links := found.links):
         return None
-    return Reached(max(source[link.source].end_s for link in links), output[links[-1].word].end_s)
+    surplus = account_for(source, output, links, found.strays, encode).surplus
+    added = [(output[part.start].start_s, output[part[-1]].end_s) for part, _ in surplus if part.start > links[-1].word]
+    return Reached(max(source[link.source].end_s for link in links), output[links[-1].word].end_s, added)
 
 
 def is_owed(
@@ -100,7 +106,9 @@ def is_owed(
     share = _LEAST_LENGTH
     if reached and (before_s := _within(source, 0, reached.source_s)):
         share *= min(1, _within(output, 0, reached.heard_s) / before_s)
-    source_s, heard_s = reached or (source[0][0], output[0][0])
+    source_s, heard_s, added = reached or Reached(source[0][0], output[0][0])
+    for part in added:
+        output = _less(output, *part)
     lag_s = max(0, heard_s - source_s)
 
     def lacking_s(from_s: float, answer_s: float) -> float:
@@ -122,6 +130,11 @@ def read_aloud(words: Sequence[TimedWord], language: str) -> list[TimedWord]:
         start_s = max(word.end_s, said[-1].end_s if said else 0)
         said.append(TimedWord(word.text, start_s, start_s + _WORD_S / units_per_word(language)))
     return said
+
+
+def _less(speech: Sequence[Interval], from_s: float, until_s: float) -> list[Interval]:
+    parts = (each for start, end in speech for each in ((start, min(end, from_s)), (max(start, until_s), end)))
+    return [(start, end) for start, end in parts if start < end]
 
 
 def _within(speech: Sequence[Interval], from_s: float, until_s: float = inf) -> float:

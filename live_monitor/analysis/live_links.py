@@ -98,8 +98,8 @@ class LiveLinks:
     ) -> Course:
         """The latest that is known. A new step is begun if the words have changed.
 
-        The output is `spoken` once the system has sent audio, and is its text until then. Unless it is `accounted`, only
-        the lag is followed.
+        The output is `spoken` once the system has sent audio, and is its text until then.
+        Unless it is `accounted`, only the lag is followed.
         """
         self._job.collect()  # for what it raised: a step keeps its own course
         seen = len(source), source_until_s, len(output), output[-1:]
@@ -119,7 +119,8 @@ class LiveLinks:
         accounted: bool = True,
     ) -> Course:
         settled = self._course.settled
-        if self._linker is None or (source_language, spoken) != self._sides:
+        was_erased = len(output) <= self._last_linked  # as when captions are cleared
+        if self._linker is None or (source_language, spoken) != self._sides or was_erased:
             self._linker = Linker(source_language, self._language, self._encode, written=not spoken)
             self._sides, self._books = (source_language, spoken), _Books(source_language, self._encode)
             settled, self._last_linked = (), -1

@@ -120,6 +120,8 @@ class Observations:
     """The end of the source's last word by ASR. It is known even if the words are not wanted."""
     link_failure: str | None = None
     """Why a model that word lag needs could not be used."""
+    words_are_given: bool = False
+    """The source's words are those of a text, and not the recogniser's."""
     text_differs: bool = False
     """The transcript that was given is not of this speech, so the source's words are the recogniser's own."""
 

@@ -27,24 +27,25 @@ _FAR_SHORTER, _MANY_WORDS = 0.5, 40
 # An interpreter may drop a last clause, but not so many words.
 _LAST_WORDS = 20
 _UNANSWERED_S, _UNANSWERED_SHARE = 2, 0.1
+_A_WORD_OR_TWO = 2
 _LONGEST_QUOTE = 200
 
 
-def why_unknown(observed: Observations, accounted: Accounted) -> str | None:
-    """Why there is no telling how much was delivered, if there is not."""
-    settings, source = observed.settings, observed.source
+def why_unknown(observed: Observations, accounted: Accounted, *, however_heard: bool = False) -> str | None:
+    """Why there is no telling how much was delivered, if there is not. `however_heard` trusts a weak recogniser."""
     if not accounted.source_words:
         return accounted.reason
     if not observed.output.said:
         return None
     if is_misread(observed):
         return "the audio seems to be at another sample rate"
-    known = observed.annotations
-    is_given = bool(known.source_words or (known.source_text and not observed.text_differs))
-    if reason := why_unsure(settings, source.language or "", is_given=is_given, is_spoken=not observed.text_only):
+    is_given, is_spoken = observed.words_are_given or however_heard, not (observed.text_only or however_heard)
+    if reason := why_unsure(observed.settings, observed.source.language or "", is_given=is_given, is_spoken=is_spoken):
         return reason
     if accounted.delivered < TOO_LITTLE and not accounted.strays and matches_reference(observed):
         return "the output matches the reference, and not the words that were found in the source"
+    if len(accounted.source_words) <= _A_WORD_OR_TWO and not (accounted.is_linked or accounted.strays):
+        return "the source is too short to tell"
     return None
 
 
@@ -67,7 +68,8 @@ def findings(observed: Observations, accounted: Accounted) -> Iterator[Finding]:
         yield warning("some_foreign", languages=languages, language=observed.settings.language)
     if observed.cut_short or observed.source_kind == "untimed" or NO_SOURCE in observed.notes:
         return
-    if is_known and not in_language and (content := _content(observed, accounted)):
+    is_comparable = not (in_language or why_unknown(observed, accounted, however_heard=True))
+    if is_comparable and (content := _content(observed, accounted, is_known=is_known)):
         yield content
     if not in_language and (stop := _stopped_early(observed, accounted, is_known=is_known)):
         yield stop
@@ -98,7 +100,8 @@ def _language(observed: Observations, accounted: Accounted, *, is_known: bool) -
     return (failed if share > _NEARLY_ALL else doubtful)(cause, sign=sign, heard=heard, language=target, share=share)
 
 
-def _content(observed: Observations, accounted: Accounted) -> Finding | None:
+def _content(observed: Observations, accounted: Accounted, *, is_known: bool) -> Finding | None:
+    """Even a weak recogniser shows that the output has nothing at all of the source."""
     settings, source, output, delivered = observed.settings, observed.source, observed.output, accounted.delivered
     spoken = len(source.said) / units_per_word(source.language or "")
     if spoken < FEWEST_WORDS:
@@ -110,9 +113,11 @@ def _content(observed: Observations, accounted: Accounted) -> Finding | None:
     heard_well = min(output.log_probability, source.log_probability) > _SURE_LOG_PROBABILITY and not output.doubtful
     if delivered < _NEXT_TO_NOTHING and not accounted.is_linked:
         text = text_of(output.said)[:_LONGEST_QUOTE]
-        if heard_well and (said > _MANY_WORDS or said < _FAR_SHORTER * spoken):
+        if is_known and heard_well and (said > _MANY_WORDS or said < _FAR_SHORTER * spoken):
             return failed("no_translation", sign="unrelated", text=text)
         return doubtful("no_translation", sign="unsure", text=text)
+    if not is_known:
+        return None
     if delivered < LEAST_DELIVERED:
         is_plain = heard_well and delivered < TOO_LITTLE and (1 - delivered) * spoken > _MANY_WORDS
         return found("failed" if is_plain else "doubtful", "incomplete", share=delivered)

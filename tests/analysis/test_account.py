@@ -77,6 +77,7 @@ def test_a_loop_delivers_its_phrase_once(languages, encode):
     source, output = spoken(languages[0]), late(languages[1], [0, 1, 2, 3, 3, 3, 3, 3])
     found = account(source, output, languages, encode)
     assert delivered(found, source) == pytest.approx(0.5, abs=0.1)
+    assert max(output[link.word].start_s for link in found.links) < 30
     assert added(found, output, languages[0])["repeat"] == pytest.approx(0.5, abs=0.12)
 
 
@@ -153,3 +154,29 @@ def test_the_live_account_ends_as_the_whole_one_does(encode):
     assert shares[1] == 1 and shares[-1] == pytest.approx(21 / 24, abs=0.03)
     assert [round(each.start_s / 7) for each in course.missed] == [2, 13, 20]
     assert all(each.text == text_of(source[slice(*each.words)]) for each in course.missed)
+
+
+@pytest.mark.parametrize("languages", PAIRS[:3])
+def test_words_that_are_dropped_here_and_there_add_up(languages, encode):
+    source = spoken(languages[0])
+    assert delivered(account(source, late(languages[1])[::2], languages, encode), source) < 0.85
+
+
+def test_a_speaker_who_uses_the_target_language_needs_no_translation(encode):
+    source = spoken("de", [0, None, 2, None]) + spoken("en", [None, 1, None, 3])
+    source.sort(key=lambda word: word.start_s)
+    found = account(source, late("en", range(4)), ("de", "en"), encode)
+    assert not (found.missed or found.strays)
+
+
+def test_capitals_do_not_make_names_of_untranslated_words(encode):
+    output = [replace(word, text=word.text.title()) for word in late("pt")]
+    assert delivered(account(spoken("pt"), output, ("pt", "en"), encode), output) < 0.05
+
+
+@pytest.mark.parametrize("left", [0, 5, 20])
+def test_captions_that_are_cleared_begin_a_new_live_account(left, encode):
+    source, output, live = spoken("de"), late("en"), LiveLinks("en", encode)
+    live.step(source, "de", np.inf, output, spoken=False)
+    course = live.step(source, "de", np.inf, output[:left], spoken=False)
+    assert len(course.settled) + len(course.provisional) <= left and not course.missed

@@ -74,7 +74,7 @@ def test_the_runs_of_one_system_are_joined_in_order_of_latency(command, save, tm
     command(*paths, *names, "--figure", "f.svg", "--latency", "yaal_s", "--quality", "asr_chrf")
     drawn = ElementTree.parse(tmp_path / "f.svg")
     texts = {each.text for each in drawn.iter(f"{SVG}text")}
-    assert {"YAAL (s)", "ASR-chrF", "k", "_$x$<b>", "9", "Hollow: failed, missing"} <= texts
+    assert {"YAAL (s)", "ASR-chrF", "k", "_$x$<b>", "9", "Hollow: incomplete"} <= texts
     curve = drawn.find(f".//{SVG}g[@id='curve-0']/{SVG}path")
     across = [float(x) for x in re.findall(r"[ML] (\S+)", curve.get("d"))]
     first, second, third = across

@@ -60,7 +60,10 @@ def mutual_best(cosines: Floats, path: Indices, spoken: Terms, heard: Terms) -> 
     nearby = np.where(distances <= _FURTHEST_TERMS, cosines - costs, -1)
     best = nearby.argmax(axis=1)
     scores = nearby[rows, best]
-    evidence = np.where(nearby.argmax(axis=0)[best] == rows, np.maximum(scores - _LEAST_COSINE, 0), 0)
+    winners = nearby.argmax(axis=0)[best]
+    sayings = heard.repeats[winners] & (best[:, None] == best)  # of output that is said again, the first counts
+    winners = np.where(sayings.any(axis=1), sayings.argmax(axis=1), winners)
+    evidence = np.where(winners == rows, np.maximum(scores - _LEAST_COSINE, 0), 0)
     rivals = np.maximum(
         np.where(spoken.repeats[best], -1, nearby).max(axis=1), np.where(heard.repeats, -1, nearby.T[best]).max(axis=1)
     )

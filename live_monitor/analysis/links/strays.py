@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import groupby, pairwise
+from math import inf
 from typing import Any
 
 from live_monitor.analysis.links.terms import copied, spelling_of
@@ -33,11 +34,15 @@ def strays_in(
         return found
     heard, spoken = ([spelling_of(word.text) for word in side] for side in (output, source))
     flags, edges = copied(heard, spoken, _IN_A_SENTENCE * scale), {0, *(sentence.stop for sentence in sentences)}
+    ordinary = {spelling for spelling, word in zip(spoken, source, strict=True) if _is_ordinary(word.text)}
     for is_copy, places in groupby(range(len(output)), flags.__getitem__):
         run = list(places)
         least = _IN_A_SENTENCE if {run[0], run[-1] + 1} <= edges else _IN_A_RUN
-        if is_copy and sum(_is_ordinary(output[at].text) for at in run) >= least * scale:
-            found |= dict.fromkeys(run, source_language)
+        if is_copy and sum(heard[at] in ordinary for at in run) >= least * scale:
+            # The speaker may have used the target language.
+            scores = _scores("".join(output[at].text for at in run).lower())
+            if scores.get(language, -inf) <= scores.get(source_language, inf):
+                found |= dict.fromkeys(run, source_language)
     return found
 
 
@@ -54,14 +59,18 @@ def other_language(sentence: Sequence[TimedWord], language: str) -> str | None:
     return _other_language("".join(ordinary).lower(), language) if len(ordinary) >= _FEWEST_WORDS else None
 
 
-@lru_cache(maxsize=512)
 def _other_language(text: str, language: str) -> str | None:
-    ranked = [(code, score) for code, score in _identifier().rank(text) if code in KNOWN]
-    own = max((score for code, score in ranked if code == language), default=None)
-    if own is None or sound_alike(ranked[0][0], language):
+    scores = _scores(text)
+    best = max(scores, key=scores.__getitem__)
+    if language not in scores or sound_alike(best, language):
         return None
-    best, lead = ranked[0][0], ranked[0][1] - own
-    return str(best) if lead > max(_LEAST_LEAD, _LEAST_LEAD_PER_LETTER * len(text)) else None
+    return best if scores[best] - scores[language] > max(_LEAST_LEAD, _LEAST_LEAD_PER_LETTER * len(text)) else None
+
+
+@lru_cache(maxsize=128)
+def _scores(text: str) -> dict[str, float]:
+    """The log-likelihood of each language. One with two scripts is listed twice, the likelier first."""
+    return {code: score for code, score in reversed(_identifier().rank(text)) if code in KNOWN}
 
 
 @cache
