@@ -24,10 +24,10 @@ from live_monitor.analysis.links.linking import Linker, link_words
 from live_monitor.analysis.links.subwords import Encode, Encoder
 from live_monitor.analysis.live_links import INTERVAL_S
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.evidence import WordLink
 from live_monitor.languages import UNSPACED, unit_spans, written_units
 from live_monitor.metrics import word_lag_drift
 from live_monitor.models.bert_files import model_folder
-from live_monitor.result import WordLink
 from live_monitor.scoring.by_word import TOO_LITTLE
 from live_monitor.settings import MINILM
 

@@ -9,10 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import Field, JsonValue
 
 from live_monitor.catalogue import KINDS, Metrics
 from live_monitor.errors import InputError
+from live_monitor.evidence import (
+    Added,
+    Instrument,
+    Leak,
+    Network,
+    Record,
+    Segment,
+    SpokenNumber,
+    Stretch,
+    Word,
+    WordLink,
+)
 from live_monitor.findings import Finding
 from live_monitor.settings import Expect, Settings
 from live_monitor.wording import in_words
@@ -24,145 +36,6 @@ Table = Literal["items", "sentences", "words", "links", "missed", "added"]
 TABLES: tuple[Table, ...] = get_args(Table)
 Row = dict[str, object]
 CUT_SHORT: frozenset[EndedBy] = frozenset({"deadline", "error", "interrupted"})
-
-
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Word(_Record):
-    """A word as a listener heard it. `arrived_s` is when the chunk holding its start arrived.
-
-    For a word of the source, the times are when it was spoken, and `arrived_s` is when its frame was sent.
-    """
-
-    text: str
-    start_s: float
-    end_s: float
-    arrived_s: float
-    first_s: float | None = Field(default=None, exclude_if=lambda value: value is None)
-    """For a word of text: when a word first stood in its place, before any revision."""
-
-
-class WordLink(_Record):
-    """A word of output and the source word that it translates. The lag is from the start of one to that of the other.
-
-    The lag is `framing_s` + `system_s` + `playout_s`. A part that could not be observed is None.
-    """
-
-    source: int
-    """An index into the item's `source_words`."""
-    word: int
-    """An index into the item's `words`, or its `text_words` if it has no others."""
-    lag_s: float
-    framing_s: float | None = None
-    """Until the frame that holds the source word's start was sent."""
-    system_s: float | None = None
-    """From then until the word arrived. With a caption, it is `to_caption_s` + `caption_to_audio_s`."""
-    to_caption_s: float | None = None
-    caption_to_audio_s: float | None = None
-    playout_s: float | None = None
-    """From the word's arrival until it was played."""
-
-
-Surplus = Literal["repeat", "untranslated", "foreign", "added"]
-
-
-class Stretch(_Record):
-    """Some words in a row, of the source or of the output."""
-
-    start_s: float
-    end_s: float
-    text: str
-    words: tuple[int, int]
-    """Where they start and end among the words of their side."""
-
-    @property
-    def count(self) -> int:
-        return self.words[1] - self.words[0]
-
-
-class Added(Stretch):
-    """Output that translates nothing of the source."""
-
-    kind: Surplus
-    """Said before, left in the source's language, in a third language, or none of those."""
-
-
-class SpokenNumber(Stretch):
-    """A number in the source, in digits or in words."""
-
-    kept: bool
-    """Its value reached the listener, at about that place."""
-
-
-class Segment(_Record):
-    """A source sentence, with what was said for it. If nothing was, `text` is empty and the lags are None.
-
-    Sentences that were translated as one have the same `group`, and each carries the lags of the whole group.
-    """
-
-    start_s: float
-    end_s: float
-    text: str
-    lag_s: float | None
-    yaal_s: float | None = None
-    laal_s: float | None = None
-    reference: str | None = None
-    source_text: str | None = None
-    group: int = 0
-    words: tuple[int, int] = (0, 0)
-    """Where its words start and end among the item's `words`, or its `text_words` if it has no others."""
-
-    @property
-    def translated(self) -> bool:
-        return bool(self.text)
-
-    @property
-    def middle_s(self) -> float:
-        return (self.start_s + self.end_s) / 2
-
-
-class Spread(_Record):
-    """Milliseconds. None if there was nothing to time."""
-
-    p50: float | None = None
-    p99: float | None = None
-    max: float | None = None
-
-
-class Instrument(_Record):
-    """The probe's own timing error. Time blocked in a send is the system's or the network's."""
-
-    send_lateness_ms: Spread
-    loop_lag_ms: Spread
-    send_blocked_ms: Spread
-    trusted: bool
-
-    @property
-    def measured(self) -> bool:
-        """False if nothing was sent, or the call was not ours. It is then neither trusted nor `untrusted`."""
-        return self.send_lateness_ms.max is not None
-
-    @property
-    def untrusted(self) -> bool:
-        return self.measured and not self.trusted
-
-
-class Network(_Record):
-    """What came back over a transport that can lose packets. One too late to be played counts as lost."""
-
-    packets: int
-    lost: int
-    jitter_ms: float
-
-
-class Leak(_Record):
-    """A copy of the source in the system's audio."""
-
-    delay_s: float
-    level_db: float
-    """Against the source itself."""
 
 
 RateOrigin = Literal["stated", "given", "assumed"]
@@ -192,7 +65,7 @@ Fault = Literal[
 """A later one may only follow from an earlier one, so of two that are as grave, the earlier is an item's cause."""
 
 
-class Verdict(_Record):
+class Verdict(Record):
     """Whether an item's figures can be believed. docs/verdicts.md says what each cause means, and what follows."""
 
     state: Literal["ok", "doubtful", "failed"] = "ok"
@@ -214,7 +87,7 @@ def _has_output(item: dict[str, Any]) -> bool:
     return item["metrics"].laal_s is not None or untimed_text
 
 
-class Item(_Record):
+class Item(Record):
     id: str
     """Unique in a run."""
     source_id: str
@@ -309,7 +182,7 @@ def _headlines(metrics: Metrics) -> str:
     return "".join(f", {name}={metrics[name]:.2f}" for name in names if metrics[name] is not None)
 
 
-class Scored(_Record):
+class Scored(Record):
     """An item, with what is needed to combine it with others."""
 
     item: Item
@@ -354,7 +227,7 @@ class Scored(_Record):
         return self.model_copy(update={"signature": self.signature | changes})
 
 
-class OverItems(_Record):
+class OverItems(Record):
     """How a figure varies between the items that did not fail."""
 
     items: int
@@ -367,7 +240,7 @@ class OverItems(_Record):
     """With `low`, the 95% interval of the summary's figure. Only the headline figures have one."""
 
 
-class _Totals(_Record):
+class _Totals(Record):
     items: int
     scored: int
 
@@ -391,7 +264,7 @@ class Summary(Metrics, _Totals):
     over_items: dict[str, OverItems] = {}
 
 
-class Budget(_Record):
+class Budget(Record):
     """A limit on a figure of the summary. With no value, or a doubtful one, it is not met."""
 
     metric: str
@@ -416,7 +289,7 @@ class Budget(_Record):
         return f"{self.figure}{self.comparison}{self.limit:g}"
 
 
-class Latency(_Record):
+class Latency(Record):
     """Seconds, over those calls of a step that did not fail and have the figure."""
 
     calls: int
@@ -425,7 +298,7 @@ class Latency(_Record):
     max: float | None = None
 
 
-class LoadStep(_Record):
+class LoadStep(Record):
     """One step of a load test, as docs/load.md describes it."""
 
     streams: int
@@ -444,7 +317,7 @@ class LoadStep(_Record):
     reasons: list[str]
 
 
-class Result(_Record):
+class Result(Record):
     format: int = RESULT_FORMAT
     signature: str
     summary: Summary

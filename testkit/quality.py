@@ -2,8 +2,9 @@
 
 from live_monitor import quality
 from live_monitor.catalogue import Metrics
+from live_monitor.evidence import Instrument, Spread
 from live_monitor.inputs.entries import Annotations, Clip
-from live_monitor.result import Instrument, Item, Scored, Spread
+from live_monitor.result import Item, Scored
 from live_monitor.settings import Settings
 from live_monitor.speech.stream import find_speech
 from testkit.recordings import write_recording

@@ -7,10 +7,11 @@ import numpy as np
 
 from live_monitor import metrics
 from live_monitor.catalogue import Metrics
+from live_monitor.evidence import Instrument, Segment, Spread, Word, WordLink
 from live_monitor.languages import units
 from live_monitor.metrics.aggregation import summarise
 from live_monitor.metrics.text_quality import normaliser
-from live_monitor.result import Instrument, Item, Scored, Segment, Spread, Word, WordLink
+from live_monitor.result import Item, Scored
 from live_monitor.settings import Settings
 
 SIGNATURE = {"lang": "en", "output": "speech", "asr": "small", "anchor": "start", "playout": "queue"}

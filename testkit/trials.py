@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from live_monitor.result import Stretch, WordLink
+from live_monitor.evidence import Stretch, WordLink
 from testkit.results import clip, garbled, result_of, sentence, timed
 
 DURATION_S = 6.0

@@ -8,8 +8,8 @@ import numpy as np
 from aiohttp import web
 
 from live_monitor.analysis.snapshot import Course, Snapshot, Talk, WordLag
+from live_monitor.evidence import Instrument, Segment, Spread
 from live_monitor.metrics import budgets
-from live_monitor.result import Instrument, Segment, Spread
 from live_monitor.settings import WatchSettings
 from live_monitor.watching.alerts import AlertRules
 from live_monitor.watching.watch_events import Alert, Status

@@ -6,9 +6,9 @@ from math import inf
 
 import numpy as np
 
-from live_monitor import result
+from live_monitor import evidence
+from live_monitor.evidence import Instrument, Spread
 from live_monitor.inputs.item import IMPORTED
-from live_monitor.result import Instrument, Spread
 from live_monitor_replay import End, Event, Header, Network, Note, Sent, Start, Tick
 
 # Past either, in send lateness or in loop lag, an item is not trusted.
@@ -28,7 +28,7 @@ class CallLog:
         self.is_over = False
         """There are no more events."""
         self.now_ns = 0
-        self.network: result.Network | None = None
+        self.network: evidence.Network | None = None
         self.notes: dict[str, list[str]] = {}
         self.farewell_s: float | None = None
         self.last_error: tuple[float, str] | None = None
@@ -53,7 +53,7 @@ class CallLog:
                 self._timing.add_tick(event)
             case Network():
                 jitter_ms = round(event.jitter_ns / 1e6, 3)
-                self.network = result.Network(packets=event.packets, lost=event.lost, jitter_ms=jitter_ms)
+                self.network = evidence.Network(packets=event.packets, lost=event.lost, jitter_ms=jitter_ms)
             case Note(kind="farewell"):
                 self.farewell_s = at_ns / 1e9
             case Note(kind="renewal"):

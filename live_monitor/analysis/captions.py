@@ -7,8 +7,8 @@ from os.path import commonprefix
 
 from live_monitor.analysis.links.terms import spelling_of
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.evidence import Word
 from live_monitor.languages import UNSPACED, unit_spans
-from live_monitor.result import Word
 
 
 class TextStream:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from live_monitor.analysis.observations import Interval, Packets
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.audio import Span
-from live_monitor.result import Word
+from live_monitor.evidence import Word
 from live_monitor.settings import PlayoutMode, Settings
 from live_monitor.speech.asr import AsrWord, Recognised
 from live_monitor.speech.stream import SpeechStream

@@ -20,8 +20,8 @@ from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import matcher
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Phase, Snapshot, Talk, unanswered_s
 from live_monitor.analysis.source import Source
+from live_monitor.evidence import Word
 from live_monitor.languages import units
-from live_monitor.result import Word
 from live_monitor.settings import NO_LIVE_ASR, Settings
 
 RECENT_STRETCHES = 300

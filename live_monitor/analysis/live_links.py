@@ -11,9 +11,9 @@ from live_monitor.analysis.links.strays import Strays
 from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.analysis.snapshot import Course, WordLag
+from live_monitor.evidence import Added, Stretch, WordLink
 from live_monitor.host.resources import BackgroundJob
 from live_monitor.languages import units_per_word
-from live_monitor.result import Added, Stretch, WordLink
 
 INTERVAL_S = 2
 # The lag now is the median of so many links, if they were heard within so long of the last.

@@ -7,9 +7,9 @@ from dataclasses import replace
 from live_monitor.analysis.sentences.lags import drift_of, segments_of
 from live_monitor.analysis.sentences.matching import Match, Matcher, TimedWord
 from live_monitor.analysis.snapshot import Talk
+from live_monitor.evidence import Segment
 from live_monitor.host.resources import BackgroundJob
 from live_monitor.inputs.entries import Sentence
-from live_monitor.result import Segment
 from live_monitor.settings import Anchor, Settings
 
 # So many matches stay open to revision. They are also the context that tells a poor match from chance.

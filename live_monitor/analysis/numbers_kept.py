@@ -8,9 +8,9 @@ from itertools import accumulate
 
 from live_monitor.analysis.account import stretch_of
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.evidence import SpokenNumber, Stretch
 from live_monitor.languages import units_per_word
 from live_monitor.metrics.numbers import Number, Value, folded, numbers_in
-from live_monitor.result import SpokenNumber, Stretch
 
 # A number is looked for between the translations of so many linked words on each side of it, and so many words beyond.
 _NEIGHBOURS, _BEYOND = 3, 8

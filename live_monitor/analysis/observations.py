@@ -8,9 +8,10 @@ from typing import Self
 
 from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import Choice
+from live_monitor.evidence import Instrument, Leak, Network, Word
 from live_monitor.inputs.entries import Annotations
 from live_monitor.inputs.item import IMPORTED, WordsRead
-from live_monitor.result import CUT_SHORT, Instrument, Leak, Network, RateOrigin, SourceKind, Word
+from live_monitor.result import CUT_SHORT, RateOrigin, SourceKind
 from live_monitor.settings import Anchor, Expect, Settings
 from live_monitor_replay import Cause, EndedBy, Pacing, Start
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from live_monitor.analysis.observations import Interval
-from live_monitor.result import Added, Instrument, Item, Segment, Stretch, Word
+from live_monitor.evidence import Added, Instrument, Segment, Stretch, Word
+from live_monitor.result import Item
 from live_monitor_replay import Cause, EndedBy
 
 Phase = Literal["connecting", "playing", "listening", "waiting for quiet", "waiting for an answer", "finishing"]

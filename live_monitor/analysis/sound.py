@@ -7,8 +7,8 @@ import numpy as np
 
 from live_monitor.analysis.observations import Observations, Sound
 from live_monitor.audio import Samples, silence, to_pcm
+from live_monitor.evidence import Leak
 from live_monitor.inputs.item import IMPORTED
-from live_monitor.result import Leak
 from live_monitor.speech.leak import BLOCK_S, Copy
 from live_monitor.speech.sample_rate import likely_rate
 from live_monitor.speech.stream import find_speech

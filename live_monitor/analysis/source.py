@@ -17,11 +17,12 @@ from live_monitor.analysis.sentences.matching import TimedWord, cut, text_of
 from live_monitor.analysis.sentences.segmenters import Choice, choose, needs_transcript
 from live_monitor.audio import ASR_RATE, Samples
 from live_monitor.errors import ModelError
+from live_monitor.evidence import Word
 from live_monitor.inputs.entries import Annotations, Sentence
 from live_monitor.inputs.item import IMPORTED
 from live_monitor.languages import UNSPACED, join_units, units
 from live_monitor.models import bert_files
-from live_monitor.result import CUT_SHORT, SourceKind, Word
+from live_monitor.result import CUT_SHORT, SourceKind
 from live_monitor.settings import Settings
 from live_monitor.speech.given_text import timed_text
 from live_monitor.speech.playout import PlayoutBuffer

@@ -13,8 +13,8 @@ from live_monitor.analysis.call_log import spread_of
 from live_monitor.audio import Samples, from_pcm, resample, to_pcm
 from live_monitor.cli.systems.server import launched
 from live_monitor.errors import LiveMonitorError
+from live_monitor.evidence import Spread
 from live_monitor.inputs.item import Input
-from live_monitor.result import Spread
 from live_monitor.running.planning import Plan
 from live_monitor.running.probe.process import Probe
 from live_monitor.settings import PacingSettings, Settings

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from live_monitor.evidence import Segment, Stretch, Word
 from live_monitor.findings import Finding
 from live_monitor.metrics.aggregation import joined_signature
-from live_monitor.result import Item, Result, Scored, Segment, Stretch, Word
+from live_monitor.result import Item, Result, Scored
 from live_monitor.wording import HIDDEN, in_words, without_quotes
 from live_monitor_replay import Reader
 

@@ -8,9 +8,10 @@ from statistics import fmean
 import numpy as np
 
 from live_monitor.catalogue import KINDS, Metrics, is_latency, kind_of, pooled_over
+from live_monitor.evidence import Segment, Stretch, Word, WordLink
 from live_monitor.findings import doubtful
 from live_monitor.metrics.text_quality import bleu, chrf
-from live_monitor.result import Fault, Item, Result, Scored, Segment, Stretch, Summary, Verdict, Word, WordLink
+from live_monitor.result import Fault, Item, Result, Scored, Summary, Verdict
 from live_monitor.wording import in_words
 
 Figures = dict[str, float | str]

@@ -7,8 +7,8 @@ from statistics import fmean
 from live_monitor.analysis.numbers_kept import numbers_kept
 from live_monitor.analysis.observations import Observations
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.evidence import SpokenNumber
 from live_monitor.metrics.aggregation import Figures
-from live_monitor.result import SpokenNumber
 from live_monitor.scoring.by_word import Accounted
 
 

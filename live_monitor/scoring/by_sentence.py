@@ -10,10 +10,10 @@ from live_monitor.analysis.sentences.lags import drift_of, invented_of, segments
 from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import LONG_SOURCE_S, matcher
 from live_monitor.catalogue import needing
+from live_monitor.evidence import Segment, Stretch
 from live_monitor.findings import Finding, warning
 from live_monitor.languages import join_units, units
 from live_monitor.metrics.aggregation import pooled_lags
-from live_monitor.result import Segment, Stretch
 from live_monitor.scoring.counting import reference_length
 
 NAMES = needing("sentences")

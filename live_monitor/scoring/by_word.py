@@ -15,13 +15,13 @@ from live_monitor.analysis.observations import Interval, Observations, Track
 from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.catalogue import needing, pooled_over
 from live_monitor.errors import ModelError
+from live_monitor.evidence import Added, Stretch, Word, WordLink
 from live_monitor.findings import Finding, warning
 from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.languages import sound_alike, units, written_units
 from live_monitor.metrics.aggregation import Figures, combined, word_points
 from live_monitor.metrics.statistics import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
 from live_monitor.metrics.text_quality import chrf
-from live_monitor.result import Added, Stretch, Word, WordLink
 from live_monitor.settings import LABSE
 from live_monitor.wording import NEVER_HEARD, NO_SOURCE_SPEECH, NO_SPEECH, NO_TEXT, NOTHING_SENT, TAIL_CUT
 

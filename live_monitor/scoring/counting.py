@@ -13,9 +13,9 @@ from live_monitor import numerals
 from live_monitor.analysis.links.terms import spelling_of
 from live_monitor.analysis.observations import Observations
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.evidence import Word
 from live_monitor.languages import UNSPACED, units, written_units
 from live_monitor.numerals import Reading
-from live_monitor.result import Word
 
 _LONGEST_COMPOUND = 3
 Change = tuple[range, Reading]

@@ -6,10 +6,11 @@ from typing import get_args
 from pydantic import BaseModel
 
 from live_monitor.catalogue import is_latency
+from live_monitor.evidence import Stretch
 from live_monitor.findings import Finding, Severity, failed
 from live_monitor.languages import join_units
 from live_monitor.metrics.aggregation import Figures, corpus_quality, failed_for, split
-from live_monitor.result import CUT_SHORT, Fault, Scored, Stretch
+from live_monitor.result import CUT_SHORT, Fault, Scored
 
 # An item that failed in one of these ways keeps the figures that it has.
 _KEEPING_FIGURES = (*CUT_SHORT, "no_speech", "no_text", "incomplete")

@@ -12,12 +12,13 @@ from live_monitor.analysis.call_log import MAX_LIMIT_MS
 from live_monitor.analysis.live_sentences import count_due
 from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Snapshot, Talk, WordLag
+from live_monitor.evidence import Instrument, Segment
 from live_monitor.findings import Finding, warning
 from live_monitor.languages import written_units
 from live_monitor.metrics import budgets as limits
 from live_monitor.metrics.aggregation import Points, points_of
 from live_monitor.metrics.headlines import lag_of_call
-from live_monitor.result import Budget, Instrument, Item, Scored, Segment
+from live_monitor.result import Budget, Item, Scored
 from live_monitor.settings import WatchSettings
 from live_monitor.watching import drift
 from live_monitor.watching.falls import Delivery, Spoken

@@ -22,7 +22,8 @@ from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.catalogue import KINDS, OVER_THE_CORPUS
 from live_monitor.errors import InputError
-from live_monitor.result import Budget, Fault, Item, Segment
+from live_monitor.evidence import Segment
+from live_monitor.result import Budget, Fault, Item
 from live_monitor.watching.watch_events import AlertKind, Status, duration
 from live_monitor_replay import EndedBy
 

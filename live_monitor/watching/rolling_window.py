@@ -10,6 +10,7 @@ from typing import NamedTuple
 from live_monitor.analysis.sentences.lags import drift_of
 from live_monitor.analysis.snapshot import WordLag
 from live_monitor.catalogue import is_latency
+from live_monitor.evidence import Segment
 from live_monitor.metrics import word_lag_drift
 from live_monitor.metrics.aggregation import (
     POOLED_LAGS,
@@ -20,7 +21,7 @@ from live_monitor.metrics.aggregation import (
     summarise,
 )
 from live_monitor.metrics.budgets import FAILURE_RATE, value_of
-from live_monitor.result import Budget, Scored, Segment, Summary
+from live_monitor.result import Budget, Scored, Summary
 from live_monitor.scoring.by_sentence import LEAST_COVERAGE
 from live_monitor.scoring.by_word import LAGS as WORD_LAGS
 from live_monitor.watching.watch_events import Figures

@@ -11,10 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.catalogue import Kind, kind_of, listed
+from live_monitor.evidence import Instrument
 from live_monitor.findings import Finding
 from live_monitor.metrics import headlines
 from live_monitor.metrics.budgets import FAILURE_RATE
-from live_monitor.result import Budget, Instrument, Item, Verdict
+from live_monitor.result import Budget, Item, Verdict
 from live_monitor.wording import Sentences, in_words
 from live_monitor_replay import EndedBy
 

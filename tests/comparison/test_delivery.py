@@ -6,8 +6,8 @@ import pytest
 from live_monitor.comparison import compare, gate, intervals, rank, verdict
 from live_monitor.comparison.estimates import combiner
 from live_monitor.comparison.pairing import without_words
+from live_monitor.evidence import Added
 from live_monitor.metrics import budgets
-from live_monitor.result import Added
 from testkit.results import result_of
 from testkit.trials import accounted, material, played
 from tests.comparison.runs import FAILED

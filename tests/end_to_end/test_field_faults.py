@@ -88,7 +88,9 @@ def true_end_offset(call):
 def test_a_stream_of_zeros_is_no_speech(calls):
     call = calls["zeros"]
     assert call.result.exit_status == 3
-    assert {name for name, value in call.item.metrics if value is not None} <= {"linked_share", *needing("connection")}
+    figures = {name: value for name, value in call.item.metrics if value is not None}
+    assert set(figures) - set(needing("connection")) == {"linked_share", "delivered_share"}
+    assert figures["delivered_share"] == 0
     assert call.item.metrics.linked_share == 0
     assert any("No speech" in warning for warning in call.item.warnings)
 

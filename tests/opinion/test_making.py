@@ -10,8 +10,8 @@ import pytest
 
 from live_monitor.audio import from_pcm, resample, wav_bytes
 from live_monitor.errors import InputError
+from live_monitor.evidence import Word
 from live_monitor.opinion.making import at_loudness, loudness_lufs, make, output_wav, renditions_at
-from live_monitor.result import Word
 from testkit.results import clip, result_of
 from testkit.speech import RATE, hiss, sentences, silence, tone
 from tests.opinion.runs import SPEECH_S, item, owners, run, said

@@ -4,10 +4,10 @@ import pytest
 
 from live_monitor import quality
 from live_monitor.errors import ModelError
+from live_monitor.evidence import Segment, Stretch
 from live_monitor.inputs.entries import Annotations
 from live_monitor.quality import Sample, comet_environment
 from live_monitor.quality.comet import checkpoint_of, groups_of
-from live_monitor.result import Segment, Stretch
 from live_monitor.settings import Settings
 from testkit.quality import measured, text_item
 

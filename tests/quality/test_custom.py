@@ -6,8 +6,8 @@ import pytest
 
 from live_monitor import quality
 from live_monitor.errors import InputError, ModelError
+from live_monitor.evidence import Word
 from live_monitor.inputs.entries import Annotations
-from live_monitor.result import Word
 from live_monitor.settings import PRESETS, Settings, layered
 from testkit.quality import WAIT_S, measured, rendered, spoken_item, text_item
 from testkit.results import result_of

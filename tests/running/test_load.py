@@ -12,8 +12,9 @@ from live_monitor.analysis.analyser import Analyser
 from live_monitor.api import score
 from live_monitor.catalogue import Metrics
 from live_monitor.cli.options import streams
+from live_monitor.evidence import Instrument, Spread
 from live_monitor.inputs.entries import Annotations
-from live_monitor.result import Instrument, Item, Spread
+from live_monitor.result import Item
 from live_monitor.running.caller import Thinner
 from live_monitor.running.planning import plan
 from live_monitor.scoring.load import Call, load_steps

@@ -90,10 +90,11 @@ def test_one_sentence_of_a_whole_talk_is_too_little(tmp_path):
     assert item.metrics.word_lag_s is None and "too few" in item.not_measured["word_lag_s"]
 
 
-def test_half_a_talk_has_a_lag_and_a_warning(tmp_path):
+def test_half_a_talk_has_a_lag_and_is_doubted(tmp_path):
     source, spans = talk("john")
     item = score(tmp_path / "item", captions(source.cut(0, spans[len(spans) // 2][0]).words, 1), source)
-    assert item.metrics.word_lag_s == pytest.approx(1, abs=0.1) and any("rests on" in each for each in item.warnings)
+    assert item.metrics.word_lag_s == pytest.approx(1, abs=0.1) and item.verdict.cause == "stopped_early"
+    assert item.metrics.delivered_share == pytest.approx(0.5, abs=0.1)
 
 
 def test_a_language_that_links_poorly_is_warned_of(tmp_path):

@@ -7,10 +7,11 @@ import pytest
 
 from live_monitor.analysis.snapshot import Course, Snapshot, WordLag
 from live_monitor.catalogue import Metrics
+from live_monitor.evidence import Added, Stretch
 from live_monitor.metrics import headlines
 from live_monitor.metrics.delivery_curve import delivery_curve
 from live_monitor.metrics.wording import what_is_missed
-from live_monitor.result import Added, Stretch, Verdict
+from live_monitor.result import Verdict
 from live_monitor.views import report
 from live_monitor.views.export import export
 from live_monitor.views.terminal.live import PlainView, render

@@ -13,7 +13,7 @@ from rich.console import Console
 
 import live_monitor
 from live_monitor import metrics
-from live_monitor.result import Word
+from live_monitor.evidence import Word
 from live_monitor.views.terminal.live import render
 from testkit.command import LIVE_MONITOR, with_live_view
 from testkit.command import live_monitor as command

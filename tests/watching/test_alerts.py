@@ -4,8 +4,9 @@ import pytest
 
 from live_monitor.analysis.sentences.lags import drift_of
 from live_monitor.analysis.snapshot import Course, Talk, WordLag
+from live_monitor.evidence import Spread
 from live_monitor.metrics import budgets
-from live_monitor.result import Spread, Verdict
+from live_monitor.result import Verdict
 from live_monitor.watching.loop import backoff_s
 from live_monitor.watching.watch_events import alert_message, budget_sentence
 from testkit.results import clip, linked, talk

@@ -5,7 +5,8 @@ from typing import get_args
 import pytest
 
 from live_monitor.analysis.snapshot import Course
-from live_monitor.result import Added, Fault, Verdict
+from live_monitor.evidence import Added
+from live_monitor.result import Fault, Verdict
 from live_monitor.watching.prometheus import RENAMED_CAUSES, Exporter
 from testkit.results import timed
 from testkit.trials import accounted

@@ -132,6 +132,9 @@ CASES = [
     ("TranslationSentenceLagHigh", histogram("live_monitor_sentence_lag_seconds", 5.0, 6.0, 0, 2)),
     ("TranslationLaalHigh", histogram("live_monitor_laal_seconds", 4.0, 5.0, 4, 6)),
     ("TranslationBacklogHigh", flag("live_monitor_backlog_seconds{}", 4, 6)),
+    ("TranslationDeliveryFell", flag('live_monitor_alert_firing{alert="delivery"}')),
+    ("TranslationDeliveryLow", flag("live_monitor_delivered_ratio{}", 0.9, 0.7)),
+    ("TranslationAddedOutputHigh", flag("live_monitor_added_ratio{}", 0.1, 0.3)),
     ("TranslationCoverageLow", flag("live_monitor_coverage_ratio{}", 0.95, 0.8)),
     ("TranslationCallsFailing", [('live_monitor_errors_total{kind="deadline"}', "0+0x60 2+0x9", "0+0x60 3+0x9")]),
     *(

@@ -24,8 +24,8 @@ from live_monitor.analysis.links.strays import Strays, strays_in
 from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.links.terms import Side
 from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.evidence import WordLink
 from live_monitor.languages import units_per_word
-from live_monitor.result import WordLink
 
 # Raise this with any change that can move a link. It is part of the signature.
 REVISION = 2

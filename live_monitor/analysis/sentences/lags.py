@@ -5,10 +5,10 @@ from itertools import accumulate, pairwise
 
 from live_monitor import metrics
 from live_monitor.analysis.sentences.matching import Match, TimedWord, text_of
+from live_monitor.evidence import Segment, Stretch
 from live_monitor.inputs.entries import Sentence
 from live_monitor.languages import units
 from live_monitor.metrics.aggregation import Points, one_per_group
-from live_monitor.result import Segment, Stretch
 from live_monitor.settings import Anchor
 
 

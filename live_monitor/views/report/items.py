@@ -5,10 +5,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from live_monitor.catalogue import kind_of
+from live_monitor.evidence import Stretch, Word
 from live_monitor.languages import join_units
 from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.metrics.wording import where_time_goes
-from live_monitor.result import Item, Result, Scored, Stretch, Word
+from live_monitor.result import Item, Result, Scored
 from live_monitor.views.report.clips import PEAKS_PER_S, Clip
 from live_monitor.views.report.opening import Notice, beside_verdict
 from live_monitor.views.report.overview import Place, all_metrics, cause_of, figure, worst_first

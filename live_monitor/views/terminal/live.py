@@ -19,9 +19,10 @@ from live_monitor.analysis.live_links import MOST_UNLINKED_WORDS
 from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, LONG_SILENCE_S, Course, Snapshot, Talk
 from live_monitor.catalogue import kind_of
+from live_monitor.evidence import Added, Segment, Stretch, Word
 from live_monitor.languages import join_units
 from live_monitor.metrics import headlines
-from live_monitor.result import Added, Item, Segment, Stretch, Word
+from live_monitor.result import Item
 from live_monitor.views.terminal.summary import PROVISIONAL, clock, item_table, sentence_table, trust
 from live_monitor.views.text import milliseconds, print_line, printable, seconds
 

@@ -10,11 +10,12 @@ from rich.console import Console
 from rich.text import Text
 
 from live_monitor.catalogue import is_latency, kind_of, needing
+from live_monitor.evidence import Segment
 from live_monitor.inputs.samples import NAME as SAMPLE
 from live_monitor.languages import counted
 from live_monitor.metrics import headlines
 from live_monitor.metrics.wording import how_far_behind, troubles, what_is_missed, where_time_goes, who_follows
-from live_monitor.result import Budget, Item, LoadStep, Result, Segment, Summary
+from live_monitor.result import Budget, Item, LoadStep, Result, Summary
 from live_monitor.views.tables import Cell, Cells, Column, Table, for_terminal
 from live_monitor.views.terminal import print_warning
 from live_monitor.views.text import milliseconds, printable, seconds

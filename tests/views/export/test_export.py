@@ -9,7 +9,7 @@ import yaml
 
 from live_monitor import metrics, opened
 from live_monitor.errors import InputError
-from live_monitor.result import Word
+from live_monitor.evidence import Word
 from live_monitor.views.export import FORMATS, export
 from live_monitor_replay import RecordingError
 from testkit.command import live_monitor

@@ -3,7 +3,8 @@
 import json
 import re
 
-from live_monitor.result import Verdict, Word
+from live_monitor.evidence import Word
+from live_monitor.result import Verdict
 from live_monitor.views.report import render
 from testkit.recordings import write_recording
 from testkit.results import clip

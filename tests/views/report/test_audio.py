@@ -10,7 +10,7 @@ import av
 import numpy as np
 import pytest
 
-from live_monitor.result import Word
+from live_monitor.evidence import Word
 from testkit.browsers import browsers
 from testkit.results import result_of
 from testkit.sound import needs_sound, sound_server

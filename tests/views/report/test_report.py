@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 
 from live_monitor.comparison import intervals
 from live_monitor.errors import InputError
-from live_monitor.result import Result, Stretch, Summary
+from live_monitor.evidence import Stretch
+from live_monitor.result import Result, Summary
 from live_monitor.views.report import charts, render, write_output
 from testkit.command import live_monitor
 from testkit.recordings import write_recording

@@ -1,0 +1,144 @@
+"""What an item's figures rest on: words, links, stretches and sentences. Times are seconds from time zero."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Word(Record):
+    """A word as a listener heard it. `arrived_s` is when the chunk holding its start arrived.
+
+    For a word of the source, the times are when it was spoken, and `arrived_s` is when its frame was sent.
+    """
+
+    text: str
+    start_s: float
+    end_s: float
+    arrived_s: float
+    first_s: float | None = Field(default=None, exclude_if=lambda value: value is None)
+    """For a word of text: when a word first stood in its place, before any revision."""
+
+
+class WordLink(Record):
+    """A word of output and the source word that it translates. The lag is from the start of one to that of the other.
+
+    The lag is `framing_s` + `system_s` + `playout_s`. A part that could not be observed is None.
+    """
+
+    source: int
+    """An index into the item's `source_words`."""
+    word: int
+    """An index into the item's `words`, or its `text_words` if it has no others."""
+    lag_s: float
+    framing_s: float | None = None
+    """Until the frame that holds the source word's start was sent."""
+    system_s: float | None = None
+    """From then until the word arrived. With a caption, it is `to_caption_s` + `caption_to_audio_s`."""
+    to_caption_s: float | None = None
+    caption_to_audio_s: float | None = None
+    playout_s: float | None = None
+    """From the word's arrival until it was played."""
+
+
+Surplus = Literal["repeat", "untranslated", "foreign", "added"]
+
+
+class Stretch(Record):
+    """Some words in a row, of the source or of the output."""
+
+    start_s: float
+    end_s: float
+    text: str
+    words: tuple[int, int]
+    """Where they start and end among the words of their side."""
+
+    @property
+    def count(self) -> int:
+        return self.words[1] - self.words[0]
+
+
+class Added(Stretch):
+    """Output that translates nothing of the source."""
+
+    kind: Surplus
+    """Said before, left in the source's language, in a third language, or none of those."""
+
+
+class SpokenNumber(Stretch):
+    """A number in the source, in digits or in words."""
+
+    kept: bool
+    """Its value reached the listener, at about that place."""
+
+
+class Segment(Record):
+    """A source sentence, with what was said for it. If nothing was, `text` is empty and the lags are None.
+
+    Sentences that were translated as one have the same `group`, and each carries the lags of the whole group.
+    """
+
+    start_s: float
+    end_s: float
+    text: str
+    lag_s: float | None
+    yaal_s: float | None = None
+    laal_s: float | None = None
+    reference: str | None = None
+    source_text: str | None = None
+    group: int = 0
+    words: tuple[int, int] = (0, 0)
+    """Where its words start and end among the item's `words`, or its `text_words` if it has no others."""
+
+    @property
+    def translated(self) -> bool:
+        return bool(self.text)
+
+    @property
+    def middle_s(self) -> float:
+        return (self.start_s + self.end_s) / 2
+
+
+class Spread(Record):
+    """Milliseconds. None if there was nothing to time."""
+
+    p50: float | None = None
+    p99: float | None = None
+    max: float | None = None
+
+
+class Instrument(Record):
+    """The probe's own timing error. Time blocked in a send is the system's or the network's."""
+
+    send_lateness_ms: Spread
+    loop_lag_ms: Spread
+    send_blocked_ms: Spread
+    trusted: bool
+
+    @property
+    def measured(self) -> bool:
+        """False if nothing was sent, or the call was not ours. It is then neither trusted nor `untrusted`."""
+        return self.send_lateness_ms.max is not None
+
+    @property
+    def untrusted(self) -> bool:
+        return self.measured and not self.trusted
+
+
+class Network(Record):
+    """What came back over a transport that can lose packets. One too late to be played counts as lost."""
+
+    packets: int
+    lost: int
+    jitter_ms: float
+
+
+class Leak(Record):
+    """A copy of the source in the system's audio."""
+
+    delay_s: float
+    level_db: float
+    """Against the source itself."""
