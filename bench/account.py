@@ -8,7 +8,7 @@ Thresholds are chosen on the first half of each text, which --fit shows. Without
 import json
 import multiprocessing
 import os
-import resource
+import re
 import sys
 import time
 from functools import cache
@@ -111,6 +111,11 @@ def main(fit):
             )
 
 
+def peak_so_far_mb():
+    """Of this process alone. The figure of getrusage starts from that of its parent."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
+
+
 def cost(minutes):
     """Linking and the account, in a process of their own. Each sentence has a number, so none is encoded for free."""
     pairs = read_pairs(Path(os.environ["LIVE_MONITOR_TEST_DATA"], "word-links"), False)["en", "es"]
@@ -120,11 +125,11 @@ def cost(minutes):
         spans.append([[number, *pair.source.units], [number, *pair.output.units] * (len(spans) % 5 > 0)])
         words += len(spans[-1][0])
     source, output = timed(spans, ("en", "es"))
-    began_s, before_mb = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    began_s, before_mb = time.process_time(), peak_so_far_mb()
     found = link_words(source, output, "en", "es", encode)
     linked_s = time.process_time()
     missed = sum(map(len, account_for(source, output, found.links, found.strays, encode).missed))
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    peak_mb = peak_so_far_mb()
     seconds = (f"{each:.1f}" for each in (linked_s - began_s, time.process_time() - linked_s))
     row(minutes, *seconds, f"{before_mb:.0f}", f"{peak_mb:.0f}", f"{1 - missed / len(source):.2f}")
 

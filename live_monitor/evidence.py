@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 
-class Record(BaseModel):
+class _Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Word(Record):
+class Word(_Record):
     """A word as a listener heard it. `arrived_s` is when the chunk holding its start arrived.
 
     For a word of the source, the times are when it was spoken, and `arrived_s` is when its frame was sent.
@@ -23,7 +23,7 @@ class Word(Record):
     """For a word of text: when a word first stood in its place, before any revision."""
 
 
-class WordLink(Record):
+class WordLink(_Record):
     """A word of output and the source word that it translates. The lag is from the start of one to that of the other.
 
     The lag is `framing_s` + `system_s` + `playout_s`. A part that could not be observed is None.
@@ -47,7 +47,7 @@ class WordLink(Record):
 Surplus = Literal["repeat", "untranslated", "foreign", "added"]
 
 
-class Stretch(Record):
+class Stretch(_Record):
     """Some words in a row, of the source or of the output."""
 
     start_s: float
@@ -75,7 +75,7 @@ class SpokenNumber(Stretch):
     """Its value reached the listener, at about that place."""
 
 
-class Segment(Record):
+class Segment(_Record):
     """A source sentence, with what was said for it. If nothing was, `text` is empty and the lags are None.
 
     Sentences that were translated as one have the same `group`, and each carries the lags of the whole group.
@@ -102,7 +102,7 @@ class Segment(Record):
         return (self.start_s + self.end_s) / 2
 
 
-class Spread(Record):
+class Spread(_Record):
     """Milliseconds. None if there was nothing to time."""
 
     p50: float | None = None
@@ -110,7 +110,7 @@ class Spread(Record):
     max: float | None = None
 
 
-class Instrument(Record):
+class Instrument(_Record):
     """The probe's own timing error. Time blocked in a send is the system's or the network's."""
 
     send_lateness_ms: Spread
@@ -128,7 +128,7 @@ class Instrument(Record):
         return self.measured and not self.trusted
 
 
-class Network(Record):
+class Network(_Record):
     """What came back over a transport that can lose packets. One too late to be played counts as lost."""
 
     packets: int
@@ -136,7 +136,7 @@ class Network(Record):
     jitter_ms: float
 
 
-class Leak(Record):
+class Leak(_Record):
     """A copy of the source in the system's audio."""
 
     delay_s: float

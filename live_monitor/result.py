@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from pydantic import Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from live_monitor.catalogue import KINDS, Metrics
 from live_monitor.errors import InputError
@@ -18,7 +18,6 @@ from live_monitor.evidence import (
     Instrument,
     Leak,
     Network,
-    Record,
     Segment,
     SpokenNumber,
     Stretch,
@@ -36,6 +35,10 @@ Table = Literal["items", "sentences", "words", "links", "missed", "added"]
 TABLES: tuple[Table, ...] = get_args(Table)
 Row = dict[str, object]
 CUT_SHORT: frozenset[EndedBy] = frozenset({"deadline", "error", "interrupted"})
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
 
 RateOrigin = Literal["stated", "given", "assumed"]
@@ -65,7 +68,7 @@ Fault = Literal[
 """A later one may only follow from an earlier one, so of two that are as grave, the earlier is an item's cause."""
 
 
-class Verdict(Record):
+class Verdict(_Record):
     """Whether an item's figures can be believed. docs/verdicts.md says what each cause means, and what follows."""
 
     state: Literal["ok", "doubtful", "failed"] = "ok"
@@ -87,7 +90,7 @@ def _has_output(item: dict[str, Any]) -> bool:
     return item["metrics"].laal_s is not None or untimed_text
 
 
-class Item(Record):
+class Item(_Record):
     id: str
     """Unique in a run."""
     source_id: str
@@ -182,7 +185,7 @@ def _headlines(metrics: Metrics) -> str:
     return "".join(f", {name}={metrics[name]:.2f}" for name in names if metrics[name] is not None)
 
 
-class Scored(Record):
+class Scored(_Record):
     """An item, with what is needed to combine it with others."""
 
     item: Item
@@ -227,7 +230,7 @@ class Scored(Record):
         return self.model_copy(update={"signature": self.signature | changes})
 
 
-class OverItems(Record):
+class OverItems(_Record):
     """How a figure varies between the items that did not fail."""
 
     items: int
@@ -240,7 +243,7 @@ class OverItems(Record):
     """With `low`, the 95% interval of the summary's figure. Only the headline figures have one."""
 
 
-class _Totals(Record):
+class _Totals(_Record):
     items: int
     scored: int
 
@@ -264,7 +267,7 @@ class Summary(Metrics, _Totals):
     over_items: dict[str, OverItems] = {}
 
 
-class Budget(Record):
+class Budget(_Record):
     """A limit on a figure of the summary. With no value, or a doubtful one, it is not met."""
 
     metric: str
@@ -289,7 +292,7 @@ class Budget(Record):
         return f"{self.figure}{self.comparison}{self.limit:g}"
 
 
-class Latency(Record):
+class Latency(_Record):
     """Seconds, over those calls of a step that did not fail and have the figure."""
 
     calls: int
@@ -298,7 +301,7 @@ class Latency(Record):
     max: float | None = None
 
 
-class LoadStep(Record):
+class LoadStep(_Record):
     """One step of a load test, as docs/load.md describes it."""
 
     streams: int
@@ -317,7 +320,7 @@ class LoadStep(Record):
     reasons: list[str]
 
 
-class Result(Record):
+class Result(_Record):
     format: int = RESULT_FORMAT
     signature: str
     summary: Summary
