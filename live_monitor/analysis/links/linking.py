@@ -190,7 +190,8 @@ class Linker:
             self.skipped_repeats |= bool((path != counted).any())
         cosines[lags_s < -TIMING_ERROR_S] -= _ANTICIPATION_COST
         columns, evidence, clear = mutual_best(cosines, path, spoken, heard)
-        linked, leads = confident(evidence, cosines, path, spoken, heard, before.lead)
+        translates = len(set(self._languages)) > 1
+        linked, leads = confident(evidence, cosines, path, spoken, heard, before.lead, translates=translates)
 
         if resume > before.word:
             row = heard.at(resume)

@@ -81,7 +81,7 @@ def _passages_shared(path: Indices, spoken: Indices, heard: Indices) -> Floats:
 
 
 def confident(
-    evidence: Floats, cosines: Floats, path: Indices, spoken: Terms, heard: Terms, lead: float
+    evidence: Floats, cosines: Floats, path: Indices, spoken: Terms, heard: Terms, lead: float, *, translates: bool
 ) -> tuple[Flags, list[float]]:
     """Which rows' pairs are links; and before each row, the `lead` that a search from there should be given.
 
@@ -92,8 +92,9 @@ def confident(
     # More matches by chance in a text of the source's own language, whatever the codes say, and in a longer one.
     shared = fmean(map(set(spoken.spellings).__contains__, heard.spellings))
     gains = evidence - _CHANCE_EVIDENCE - _CHANCE_PER_SHARED_TERM * shared
-    near = np.abs(np.arange(cosines.shape[1]) - path[:, None]) <= _PHRASE_TERMS
-    gains += np.where(near, cosines, 0).max(axis=1) - _CHANCE_LIKENESS
+    if translates:  # any two texts of one language and subject are that alike
+        near = np.abs(np.arange(cosines.shape[1]) - path[:, None]) <= _PHRASE_TERMS
+        gains += np.where(near, cosines, 0).max(axis=1) - _CHANCE_LIKENESS
     terms = max(len(spoken.units), len(heard.units))
     needed = min(_BASE_NEEDED + _NEEDED_PER_TERM * terms, _AMPLE_PER_TERM * terms, _MOST_NEEDED)
     forward = _leads(gains, needed, lead)
