@@ -28,6 +28,8 @@ _OF_SENTENCES_S, _OF_THE_REST_S = 0.2, 1.2
 # Brisk speech, so that text which keeps up with its source does not fall behind when it is read.
 _WORD_S = 0.3
 _LATEST_WORDS = 60
+# What is owed is worked out this long before the quiet is over, so that a healthy call does not wait for it.
+_AHEAD_S = 3
 
 
 class Ending:
@@ -37,15 +39,16 @@ class Ending:
         self.last: Literal["speaking", "owing", "quiet"] = "speaking"
 
     def activity(self) -> Literal["speaking", "owing", "quiet"]:
-        waits = self._call.header.pacing.waits_for_answers
-        self.last = "speaking" if not self._is_quiet() else "owing" if waits and self._is_owed() else "quiet"
+        pacing = self._call.header.pacing
+        is_owed = pacing.waits_for_answers and self._is_quiet(max(0, pacing.quiet_s - _AHEAD_S)) and self._is_owed()
+        self.last = "speaking" if not self._is_quiet(pacing.quiet_s) else "owing" if is_owed else "quiet"
         return self.last
 
-    def _is_quiet(self) -> bool:
+    def _is_quiet(self, quiet_s: float) -> bool:
         """Whether `quiet_s` has passed since the source, the last speech played and the last text all ended."""
         source, output, speech = self._source, self._output, self._output.heard.speech()
         last_s = max(source.duration_s, output.last_text_s, speech[-1][1] if speech else 0)
-        quiet_ns = round((last_s + self._call.header.pacing.quiet_s) * 1e9)
+        quiet_ns = round((last_s + quiet_s) * 1e9)
         source_sent = not source.endless and source.sent_s >= source.duration_s
         return source_sent and self._call.now_ns >= quiet_ns and output.judged_until(quiet_ns)
 
