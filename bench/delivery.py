@@ -4,7 +4,7 @@
 
 The sources are people (FLEURS, Conneau et al. 2022), and the output is their English references, as captions or said by
 Piper's john. No threshold was chosen on them. `clips` are interpreters' text (MockConf), and thresholds were chosen on
-the first half of each talk, and on the real systems' talk-3120 and parliament-1.
+the first half of each talk, and on the real systems' talk-3120 and both interpreters.
 """
 
 import itertools
