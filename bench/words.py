@@ -14,6 +14,7 @@ import live_monitor
 from bench.truth import stock
 from bench.truth.corpus import cases
 from bench.truth.errors import FIGURES, HEADINGS, cells, heading, outcome, row
+from live_monitor.settings import Settings
 from live_monitor.speech.tracks import tracks
 from testkit.speech import RATE
 
@@ -25,7 +26,7 @@ def ours(case, recording, **settings):
 
 def baseline(case, recording, model):
     """On the audio as a listener heard it, and given the true end of the source."""
-    words = stock.transcribe(model, tracks(recording, RATE)[1], case.language)
+    words = stock.transcribe(model, tracks(recording, RATE, Settings())[1], case.language)
     timed = [(word.text, word.start_s, word.end_s) for word in words]
     return outcome(case, words, case.figures(timed) if words else dict.fromkeys(FIGURES))
 
