@@ -107,15 +107,15 @@ def is_owed(
     if not (source and output):
         return bool(source)
     share = _LEAST_LENGTH
-    if reached and (before_s := _within(source, 0, reached.source_s)):
-        share *= min(1, _within(output, 0, reached.heard_s) / before_s)
+    if reached and (before_s := unanswered_s(source, 0, reached.source_s)):
+        share *= min(1, unanswered_s(output, 0, reached.heard_s) / before_s)
     source_s, heard_s, added = reached or Reached(source[0][0], output[0][0])
     for part in added:
         output = _less(output, *part)
     lag_s = max(0, heard_s - source_s)
 
     def lacking_s(from_s: float, answer_s: float) -> float:
-        return share * _within(source, from_s) - sum(end - max(a, answer_s) for a, end in output if end > answer_s)
+        return share * unanswered_s(source, from_s, inf) - unanswered_s(output, answer_s, inf)
 
     starts_s = [start_s for start_s in starts_s or [start for start, _ in source] if start_s >= source_s]
     ends_s = [*starts_s[1:], source[-1][1]]
@@ -138,7 +138,3 @@ def read_aloud(words: Sequence[TimedWord], language: str) -> list[TimedWord]:
 def _less(speech: Sequence[Interval], from_s: float, until_s: float) -> list[Interval]:
     parts = (each for start, end in speech for each in ((start, min(end, from_s)), (max(start, until_s), end)))
     return [(start, end) for start, end in parts if start < end]
-
-
-def _within(speech: Sequence[Interval], from_s: float, until_s: float = inf) -> float:
-    return unanswered_s(speech, from_s, until_s)

@@ -58,15 +58,6 @@ TEXTS = ["Salt & pepper, please.", "1984", "The end."]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, text):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return save
-
-
 def subtitles(texts, point=",", names=str):
     cues = [
         f"{names(at + 1)}\n00:{at * EVERY_S // 60:02}:{at * EVERY_S % 60:02}{point}000 --> "

@@ -17,15 +17,6 @@ YAML = """\
 TALKS = [("acl.268.wav", 5.0), ("réunion 2.wav", math.inf)]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, text):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize(
     ("name", "text"),
     [

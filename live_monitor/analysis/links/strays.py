@@ -56,11 +56,9 @@ def _parts(sentence: range, size: int) -> list[range]:
 def other_language(sentence: Sequence[TimedWord], language: str) -> str | None:
     """The language of a text, if it is surely not this one. Names belong to any."""
     ordinary = [word.text for word in sentence if _is_ordinary(word.text)]
-    return _other_language("".join(ordinary).lower(), language) if len(ordinary) >= _FEWEST_WORDS else None
-
-
-def _other_language(text: str, language: str) -> str | None:
-    scores = _scores(text)
+    if len(ordinary) < _FEWEST_WORDS:
+        return None
+    scores = _scores(text := "".join(ordinary).lower())
     best = max(scores, key=scores.__getitem__)
     if language not in scores or sound_alike(best, language):
         return None
