@@ -57,6 +57,7 @@ PRESETS: dict[str, dict[str, object]] = {
 """For --protocol: the settings that come closest to each paper's. docs/quality.md lists where they still differ."""
 
 OUTPUT, _TEXTS, _CALL, _SETS = "Output", "Languages and references", "The call", "Test sets"
+_HEARD = "What was heard"
 _WORDS, _METRICS, _WATCHING, _ALERTS = "Words and sentences", "More metrics", "Watching", "Alerts and metrics"
 
 
@@ -156,6 +157,22 @@ class ImportSettings(Group):
 
     test_set: Path | None = _option(_TEXTS, None, "SET", "Read a folder of finished translations of this test set.")
     elapsed: bool = _option(_TEXTS, False, None, "Time a SimulEval log by `elapsed`, not `delays`.", "--elapsed")
+
+
+@dataclass(frozen=True)
+class HeardSettings(Group):
+    """What listeners got, where it is not a system of ours to call. `inputs.places` reads it."""
+
+    heard: tuple[str | Path, ...] | str | Path | Mapping[str, str | Path] = _option(
+        _HEARD,
+        (),
+        "[LANG=]INPUT",
+        "What listeners got of the source: speech or subtitles. INPUT#track=N and #channel=N choose a part. Repeats.",
+        secret=True,
+    )
+    offset_s: float | tuple[float, ...] | None = _option(
+        _HEARD, None, "S", "What was heard began this long after the source. Once for all, or once for each --heard."
+    )
 
 
 @dataclass(frozen=True)
@@ -293,9 +310,9 @@ class WatchSettings(Group):
 
 
 Groups = Sequence[type[Group]]
-MEASURING: Groups = CallSettings, OutputSettings, References, PacingSettings, RunSettings, Settings
-WATCHING: Groups = CallSettings, OutputSettings, WatchSettings, References, PacingSettings, Settings
-OPENING: Groups = References, ImportSettings, Settings
+MEASURING: Groups = CallSettings, HeardSettings, OutputSettings, References, PacingSettings, RunSettings, Settings
+WATCHING: Groups = CallSettings, HeardSettings, OutputSettings, WatchSettings, References, PacingSettings, Settings
+OPENING: Groups = HeardSettings, References, ImportSettings, Settings
 SCORING: Groups = OutputSettings, *OPENING
 
 _G = TypeVar("_G", bound=Group)

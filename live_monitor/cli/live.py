@@ -25,7 +25,7 @@ SettingsFile = Annotated[
     Path | None,
     typer.Option("--settings", metavar="FILE.toml", help="Take SYSTEM, SOURCE and options from this file."),
 ]
-_OF_ANOTHER_SYSTEM = ("lang", "adapter", "options", "expect", "output_rate")
+_OF_ANOTHER_SYSTEM = ("lang", "adapter", "options", "expect", "output_rate", "heard", "offset_s")
 
 
 @o.taking(settings.MEASURING)

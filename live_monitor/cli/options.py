@@ -26,7 +26,7 @@ _COMMON = {
     "run": "--lang --source-lang --ref-file --adapter --set --limit --repeat --budget --output --verbose --json",
     "watch": "--lang --source-lang --set --every --keep --budget --webhook --prometheus --settings --output",
     "replay": "--speed --listen --verbose",
-    "score": "--lang --source-lang --ref-file --segments --asr --metric --budget --verbose --json",
+    "score": "--heard --offset-s --lang --source-lang --ref-file --segments --asr --metric --budget --verbose --json",
     "compare": "--format --name --show --fail-on-worse --rank --figure",
     "report": "--output --name --anonymise --audio-mb",
     "listening-test": "--output --items --seed",
@@ -143,6 +143,7 @@ def streams(text: str) -> int | list[int]:
 _PARSED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "options": (list[str], adapter_options),
     "parallel": (str, streams),
+    "offset_s": (list[float], tuple),
 }
 
 

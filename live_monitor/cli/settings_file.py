@@ -1,6 +1,7 @@
 """A TOML file that holds the options of a run or a watch."""
 
 import os
+import re
 from dataclasses import Field
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, get_args, get_origin
 
 from live_monitor.cli.options import adapter_options, grouped, streams
 from live_monitor.errors import InputError
+from live_monitor.inputs.places import place_of, split_language
 from live_monitor.settings import Groups, flag_of, options_of
 from live_monitor_adapters import AdapterError
 from live_monitor_adapters.registry import read_toml
@@ -60,11 +62,26 @@ def read(path: Path, groups: Groups) -> dict[str, Any]:
     ]
     if "source" in found and found["source"].partition(":")[0] != "mic":
         found["source"] = beside(found["source"])
+    if "heard" in found:
+        found["heard"] = _heard_beside(path, found["heard"])
     return found | {name: beside(found[name]) for name in _MODELS if str(found.get(name)).startswith((".", "~"))}
 
 
 def _beside(path: Path, name: str) -> Path:
     return path.parent / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
+
+
+def _heard_beside(path: Path, heard: Any) -> Any:
+    """One input, a list of them, or a table by language. A URL, a device and standard input stay as they are."""
+    if isinstance(heard, dict):
+        return {lang: _heard_beside(path, each) for lang, each in heard.items()}
+    if isinstance(heard, list):
+        return [_heard_beside(path, each) for each in heard]
+    if not isinstance(heard, str):
+        return heard
+    lang, written = (None, heard) if _beside(path, place_of(heard).address).exists() else split_language(heard)
+    is_file = not re.match(r"\w{2,}:|(mic|-|)(#|$)", written)
+    return f"{f'{lang}=' if lang else ''}{_beside(path, written) if is_file else written}"
 
 
 def _as_argument(path: Path, option: Field[Any], value: Any) -> Any:
