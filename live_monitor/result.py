@@ -96,6 +96,10 @@ class Item(_Record):
     source_id: str
     """The item's id in its test set. It differs from `id` only for a repeat."""
     source_name: str | None
+    output_name: str | None = None
+    """Which of the source's outputs it is, such as `de`. None if there is only the usual one."""
+    language: str | None = None
+    """That of its output. A result that an earlier release saved has it only in the signature."""
     ended_by: EndedBy
     end_reason: str | None
     timed: bool = True
@@ -292,6 +296,15 @@ class Budget(_Record):
         return f"{self.figure}{self.comparison}{self.limit:g}"
 
 
+class Output(_Record):
+    """One of several that were heard for the same source, such as a booth or a target language, judged alone."""
+
+    name: str
+    language: str
+    summary: Summary
+    budgets: list[Budget] = []
+
+
 class Latency(_Record):
     """Seconds, over those calls of a step that did not fail and have the figure."""
 
@@ -329,6 +342,8 @@ class Result(_Record):
     """How many more items there were to play when the run was stopped."""
     budgets: list[Budget] = []
     load: list[LoadStep] = []
+    outputs: list[Output] = []
+    """If the items have an `output_name`: those that failed, then the slowest first."""
     folder: Path | None = Field(default=None, exclude=True)
     """Where the run is. It is left out of the JSON, which stays the same when the folder moves."""
     scored: list[Scored] = Field(default=[], exclude=True, repr=False)

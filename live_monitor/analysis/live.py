@@ -115,6 +115,7 @@ class LiveView:
             course=self._follow_links(said, provisional[:committed] if output.speaks else [], now_s),
             foreign_words=foreign_words,
             held_s=held_s,
+            output_name=call.header.output_name,
         )
 
     def _notices(self, notices: LiveNotices, said: Sequence[TimedWord]) -> list[range]:

@@ -121,6 +121,8 @@ class Snapshot:
     """How many of the latest final words, in a row, were not spoken in the target language."""
     held_s: float = 0
     """This much of the latest audio is not in the snapshot yet, since a leak is being taken out of it."""
+    output_name: str | None = None
+    """Which of the source's outputs this is, such as `de`. None if there is only the usual one."""
 
     @property
     def word_lag_s(self) -> float | None:

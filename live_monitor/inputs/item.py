@@ -61,6 +61,8 @@ class Input:
     folder_name: str = "item"
     streams: int | None = None
     """In a load test, the step that it belongs to."""
+    output_name: str | None = None
+    """Which of the source's outputs it is, such as `de`. None if there is only the usual one."""
 
 
 def of_recording(folder: Path) -> Input:
@@ -74,6 +76,7 @@ def of_recording(folder: Path) -> Input:
         output=folder,
         recorded_settings=header.settings,
         index=header.index,
+        output_name=header.output_name,
     )
 
 

@@ -118,6 +118,7 @@ class Plan:
             format=recordings.FORMAT,
             id=item.id,
             source_id=None if item.source_id == item.id else item.source_id,
+            output_name=item.output_name,
             index=item.index,
             streams=item.streams,
             created=datetime.now(UTC).isoformat(timespec="seconds"),

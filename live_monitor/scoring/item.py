@@ -60,6 +60,7 @@ def measure_item(observed: Observations) -> Measured:
         id=observed.id,
         source_id=observed.source_id,
         source_name=observed.source_name,
+        language=observed.settings.language,
         ended_by=observed.ended_by,
         end_reason=observed.end_reason,
         timed=observed.source_kind != "untimed",

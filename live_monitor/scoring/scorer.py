@@ -53,6 +53,19 @@ def measure_input(
     `workers` is how many windows of speech are recognised at once. `followed` is what was observed while the call
     went on. It spares a second analysis, unless some of the audio was not the translation.
     """
+    measured = _measured(item, settings, observer, speed, listen, workers, followed)
+    return measured.with_draft(item=measured.draft.item.model_copy(update={"output_name": item.output_name}))
+
+
+def _measured(
+    item: Input,
+    settings: Settings,
+    observer: Observer | None,
+    speed: float | None,
+    listen: str | None,
+    workers: int | None,
+    followed: Observations | None,
+) -> Measured:
     assert item.output is not None
     if isinstance(item.output, TextOutput):
         return measure_item(_text_observations(item, item.output, settings))

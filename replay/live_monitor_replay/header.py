@@ -94,6 +94,8 @@ class Header(_Versioned):
     created: str | None = None
     source_id: str | None = None
     """The item's id in its test set, if that is not `id`."""
+    output_name: str | None = None
+    """Which of the source's outputs this is, such as `de`, if the run has several."""
     index: int = 0
     """Its place in the run."""
     streams: int | None = Field(default=None, ge=1)
