@@ -123,11 +123,13 @@ class Snapshot:
     """This much of the latest audio is not in the snapshot yet, since a leak is being taken out of it."""
     output_name: str | None = None
     """Which of the source's outputs this is, such as `de`. None if there is only the usual one."""
+    off_air: Literal["source", "output"] | None = None
+    """The side whose live stream is down. There is then no lag."""
 
     @property
     def word_lag_s(self) -> float | None:
         """That of the latest words. While nothing is heard, it is at least the age of the speech that is still owed."""
-        if (course := self.course) is None:
+        if (course := self.course) is None or self.off_air:
             return None
         linked_s = max((each.at_s for each in [*course.settled[-1:], *course.provisional]), default=0)
         if course.lag_s is not None:
@@ -148,6 +150,8 @@ class Snapshot:
     @property
     def lag_s(self) -> float | None:
         """The latest sentence's lag, or else running LAAL. It climbs while source speech goes unanswered."""
+        if self.off_air:
+            return None
         measured_s = self.talk.lag_s if self.talk else self.laal_s
         return max(measured_s or 0, self.silent_s) if self.silent_s else measured_s
 

@@ -29,6 +29,8 @@ class Event(BaseModel):
     type: str
     time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
     message: str
+    output_name: str | None = None
+    """Which of the outputs that are listened to it is about, such as `de`. None if it is about the whole watch."""
 
     def to_json(self) -> str:
         # ASCII only: whatever a system said reaches a terminal as plain escapes.
@@ -40,6 +42,8 @@ class Started(Event):
     system: str
     folder: Path
     metrics_url: str | None
+    outputs: list[str] = []
+    """The names of those that are listened to, in the order given."""
 
 
 class Connected(Event):
@@ -109,6 +113,8 @@ class Ended(Event):
     """Each budget that was broken at any time, and how it first was."""
     signature: str
     folder: Path
+    outputs: dict[str, "Ended"] = {}
+    """By name, the result of each output that was listened to."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,9 @@ class Status:
     """None between calls."""
     next_call_s: float | None
     """How long until the next call, while it is waited for."""
+    output_name: str | None = None
+    """Each output that is listened to has a status of its own."""
+    language: str | None = None
 
 
 class WatchObserver(Protocol):
