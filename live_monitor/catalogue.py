@@ -18,7 +18,7 @@ source's, the times at which audio arrived, the connection itself, or a log whos
 class Pooled:
     """The figure of several items is taken over all their parts together, and is no mean of their own figures."""
 
-    over: Literal["sentences", "groups", "links", "source words", "output words", "numbers"]
+    over: Literal["sentences", "groups", "links", "source words", "output words", "numbers", "turns"]
     """A group is one or more sentences that were translated as one."""
     field: str
     quantile: float | None = None
@@ -219,6 +219,32 @@ class Metrics(BaseModel):
     al_words: Annotated[Value, Kind("AL in words", "words", "lower", ("text source",))] = None
     dal_words: Annotated[Value, Kind("DAL in words", "words", "lower", ("text source",))] = None
     ap_words: Annotated[Value, Kind("AP by words", "number", "lower", ("text source",), timing=True)] = None
+    turn_gap_s: Annotated[Value, Kind(
+        "Turn gap", "s", "lower", ("links",), Pooled("turns", "turn_gap_s", 0.5),
+        gloss="from the end of a turn to the start of its translation",
+        plain=("Silence after a turn", "From a speaker stopping until the translation starts. Below 0 they overlap."),
+        gauge=("turn_gap_median_seconds", "The median time from a turn's end to its translation, over the window."),
+    )] = None
+    turn_gap_p90_s: Annotated[Value, Kind(
+        "Turn gap at p90", "s", "lower", ("links",), Pooled("turns", "turn_gap_s", 0.9),
+        gauge=("turn_gap_p90_seconds", "The turn gap that 9 turns in 10 were within, over the window."),
+    )] = None
+    turn_end_s: Annotated[Value, Kind(
+        "Turn end", "s", "lower", ("links",), Pooled("turns", "turn_end_s", 0.5),
+        gloss="from the end of a turn to the end of its translation",
+        plain=("Wait to reply", "From a speaker stopping until the translation ends, and the other can reply."),
+        gauge=("turn_end_median_seconds", "The median time from a turn's end to its translation's, over the window."),
+    )] = None
+    turn_end_p90_s: Annotated[Value, Kind(
+        "Turn end at p90", "s", "lower", ("links",), Pooled("turns", "turn_end_s", 0.9),
+        gauge=("turn_end_p90_seconds", "The turn end that 9 turns in 10 were within, over the window."),
+    )] = None
+    cancelled_share: Annotated[Value, Kind(
+        "Cancelled", "share", "lower", ("speech", "arrivals"),
+        gloss="of the system's speech was taken back before it played",
+        plain=("Taken back", "The share of the system's speech that it cancelled before it was played."),
+        gauge=("cancelled_ratio", "The share of the system's speech that it took back, in the window's ended calls."),
+    )] = None
     # fmt: on
 
     @property

@@ -75,6 +75,17 @@ class SpokenNumber(Stretch):
     """Its value reached the listener, at about that place."""
 
 
+class Turn(Stretch):
+    """What one speaker said before stopping. If it got no translation, it has no `answer` and no times for one."""
+
+    answer: tuple[int, int] | None = None
+    """Where its translation starts and ends among the item's `words`, or its `text_words` if it has no others."""
+    turn_gap_s: float | None = None
+    turn_end_s: float | None = None
+    direction: str | None = None
+    """Such as `en-fr`, under --between."""
+
+
 class Segment(_Record):
     """A source sentence, with what was said for it. If nothing was, `text` is empty and the lags are None.
 

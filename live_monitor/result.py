@@ -21,6 +21,7 @@ from live_monitor.evidence import (
     Segment,
     SpokenNumber,
     Stretch,
+    Turn,
     Word,
     WordLink,
 )
@@ -31,7 +32,7 @@ from live_monitor_replay import Cause, EndedBy, RecordingError, read_header
 from live_monitor_replay.header import HEADER_FILE
 
 RESULT_FORMAT = 1
-Table = Literal["items", "sentences", "words", "links", "missed", "added"]
+Table = Literal["items", "sentences", "words", "links", "missed", "added", "turns"]
 TABLES: tuple[Table, ...] = get_args(Table)
 Row = dict[str, object]
 CUT_SHORT: frozenset[EndedBy] = frozenset({"deadline", "error", "interrupted"})
@@ -125,6 +126,8 @@ class Item(_Record):
     """Among the `words`, or the `text_words` if there are no others."""
     numbers: list[SpokenNumber] = []
     """Among the `source_words`. They are looked for only if there is a `delivered_share`."""
+    turns: list[Turn] = []
+    """Among the `source_words`."""
     source_speech: list[tuple[float, float]] = []
     heard_speech: list[tuple[float, float]] = []
     segments: list[Segment] = []
@@ -467,6 +470,7 @@ def _stretch_rows(table: str, item: Item) -> Iterator[Row]:
 _OF_STRETCHES = {
     "missed": ("start_s", "end_s", "count", "text"),
     "added": ("start_s", "end_s", "count", "text", "kind"),
+    "turns": ("start_s", "end_s", "count", "text", "turn_gap_s", "turn_end_s", "direction"),
 }
 _PARTS: dict[str, Callable[[Item], Iterator[Row]]] = {
     "sentences": _sentence_rows,

@@ -282,6 +282,10 @@ def _meaning(text: str, encode: Encode) -> Vectors:
 
 
 @lru_cache(maxsize=4096)
+def is_filler(written: str) -> bool:
+    return _FILLER.fullmatch(spelling_of(written)) is not None
+
+
 def _size(written: str) -> float:
     if _FILLER.fullmatch(letters := spelling_of(written)):
         return 0

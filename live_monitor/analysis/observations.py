@@ -91,6 +91,8 @@ class Sound:
     """It is a copy of the source."""
     leak: Leak | None = None
     cancelled_s: float = 0
+    cancelled_speech: Sequence[tuple[float, float]] = ()
+    """When the system cancelled audio, and how many seconds of that were speech."""
     sounds_like_rate: int | None = None
     wav_rate: int | None = None
     """What a WAV header that was recorded as sound states."""
@@ -119,6 +121,8 @@ class Observations:
     """It has words only for word lag, and only those that were played."""
     last_word_s: float | None = None
     """The end of the source's last word by ASR. It is known even if the words are not wanted."""
+    other_turns_s: Sequence[float] = ()
+    """For one direction of a two-way call, when each turn of the other began."""
     link_failure: str | None = None
     """Why a model that word lag needs could not be used."""
     words_are_given: bool = False

@@ -57,6 +57,10 @@ class Inspection:
             echo=bool(copy and not removed and copy.share >= _LEAST_SHARE),
             leak=as_leak(removed),
             cancelled_s=playback.cancelled_s,
+            cancelled_speech=[
+                (at_s, sum(end - start for start, end in find_speech(pcm, playback.rate)))
+                for at_s, pcm in playback.cancelled()
+            ],
             sounds_like_rate=None if observed.rate_origin == "stated" or copy else self._likely_rate(observed),
             wav_rate=self._wav_rate(),
             unlisted_s=self._reader.unlisted_samples / playback.rate,

@@ -16,7 +16,7 @@ from sacrebleu.metrics.chrf import CHRF
 
 from live_monitor.catalogue import OVER_THE_CORPUS, kind_of
 from live_monitor.comparison.records import Interval, Unit, rounded
-from live_monitor.metrics.aggregation import points_of
+from live_monitor.metrics.aggregation import is_never, points_of
 from live_monitor.metrics.statistics import Floats, beyond_t, t_quantile
 from live_monitor.metrics.text_quality import tokeniser_name
 from live_monitor.result import Item, Result, Scored
@@ -94,6 +94,8 @@ def sentences_s(name: str, item: Item) -> list[float]:
     so a run of source words stands for one.
     """
     pooled = kind_of(name).pooled
+    if pooled and pooled.over == "turns":
+        return [each.start_s for each in item.turns]
     if pooled and pooled.over not in ("sentences", "groups"):
         return [word.start_s for word in item.source_words[_SENTENCE_WORDS // 2 :: _SENTENCE_WORDS]]
     return [each.middle_s for each in item.segments] if pooled or name in OVER_THE_CORPUS else []
@@ -271,6 +273,7 @@ class Estimate:
         if self.resampled is None or self.units < MIN_UNITS:
             what = self.unit.removesuffix("s" if self.units == 1 else "")
             reason = f"only {self.units} {what}, and an interval needs {MIN_UNITS}"
+            reason = reason if self.units < MIN_UNITS else "too many turns got no translation to bound it"
             return Interval(value=value, units=self.units, unit=self.unit, reason=reason)
         low, high = bounds(self.value, self.resampled, self.units)
         return Interval(
@@ -330,9 +333,11 @@ class Estimator:
         weights = np.array([repeats[source] / len(observed[source]) for source, _, part in parts for _ in part.rows])
         combine = combiner(self._name, self._runs[run][0].language)
         statistic = combine(rows, unit_of, weights / weights.mean(), units.count)
-        if math.isnan(value := float(statistic(np.ones((1, units.count)))[0])):
+        if math.isnan(value := float(statistic(np.ones((1, units.count)))[0])) or is_never(self._name, value):
             return None
         resampled = resample([statistic], units.count)[0] if units.count >= MIN_UNITS else None
+        if resampled is not None and (endless := np.array([is_never(self._name, each) for each in resampled])).any():
+            resampled = None if endless.mean() > LEVEL / 2 else np.where(endless, resampled[~endless].max(), resampled)
         return Estimate(value, resampled, len(np.unique(unit_of)), units.kind)
 
 

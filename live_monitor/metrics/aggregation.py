@@ -8,8 +8,9 @@ from statistics import fmean
 import numpy as np
 
 from live_monitor.catalogue import KINDS, Metrics, is_latency, kind_of, pooled_over
-from live_monitor.evidence import Segment, Stretch, Word, WordLink
+from live_monitor.evidence import Segment, Stretch, Turn, Word, WordLink
 from live_monitor.findings import doubtful
+from live_monitor.languages import counted
 from live_monitor.metrics.text_quality import bleu, chrf
 from live_monitor.result import Fault, Item, Result, Scored, Summary, Verdict
 from live_monitor.wording import in_words
@@ -20,6 +21,7 @@ Points = list[tuple[float, float]]
 """Pairs of a time in the source, in seconds, and a value."""
 
 POOLED_LAGS = pooled_over("groups")
+BY_TURN = pooled_over("turns")
 _BY_LINK = (*pooled_over("links"), "word_lag_drift_s_per_min")
 # The few items that a broken system gets right must not speak for the run.
 LEAST_WITH_WORD_LAG = 0.25
@@ -28,6 +30,8 @@ TOLERATED_SHARE = 0.05
 # With less delivered, no figure speaks for the system. The meaning of fewer words cannot be compared.
 LEAST_DELIVERED, FEWEST_WORDS = 0.5, 8
 _MOST_REASONS = 3
+NEVER_S = 1e8
+"""The wait after a turn that got no translation. It ranks behind every other, so that silence never looks quick."""
 
 
 def summarise(scored: Sequence[Scored], folder: Path) -> Result:
@@ -40,7 +44,7 @@ def summarise(scored: Sequence[Scored], folder: Path) -> Result:
     for name in dict.fromkeys(name for item in items for name in item.metrics.names):
         having = [item for item in items if _counts(name, item)]
         figures[name] = (
-            combined(name, [point for item in having for point in points_of(name, item)])
+            figure_of(name, [point for item in having for point in points_of(name, item)])
             if having
             else _reasons(name, items)
         )
@@ -86,6 +90,8 @@ def failure_rate(items: Sequence[Item]) -> float:
 
 def own_figures(name: str, items: Iterable[Item]) -> list[float]:
     """Each item's. One that failed has no latency, and has a quality of nothing."""
+    if name in BY_TURN:
+        return [combined(name, points) for item in items if (points := points_of(name, item))]
     nothing = kind_of(name).unit == "points"
     return [
         0 if nothing and item.verdict.state == "failed" else getattr(item.metrics, name)
@@ -102,11 +108,11 @@ def by_cause(items: Iterable[Item], state: str) -> dict[Fault, int]:
 
 def doubt_of(items: Sequence[Item]) -> str | None:
     """Why the figures of these items give no verdict, if they do not."""
-    causes, counted = by_cause(items, "doubtful"), sum(item.verdict.state != "failed" for item in items)
-    if (count := sum(causes.values())) <= TOLERATED_SHARE * counted:
+    causes, total = by_cause(items, "doubtful"), sum(item.verdict.state != "failed" for item in items)
+    if (count := sum(causes.values())) <= TOLERATED_SHARE * total:
         return _little_delivered([item for item in items if item.verdict.state != "failed"])
     reason = next(item.verdict.reason or "" for item in items if item.verdict.cause == next(iter(causes)))
-    return reason if counted == 1 else f"{count} of {counted} items are doubtful. {reason}"
+    return reason if total == 1 else f"{count} of {total} items are doubtful. {reason}"
 
 
 def _little_delivered(items: Sequence[Item]) -> str | None:
@@ -122,6 +128,8 @@ def _little_delivered(items: Sequence[Item]) -> str | None:
 
 
 def _counts(name: str, item: Item) -> bool:
+    if name in BY_TURN:
+        return bool(item.turns) and item.verdict.cause != "interrupted"
     return getattr(item.metrics, name, None) is not None and not (item.verdict.state == "failed" and is_latency(name))
 
 
@@ -133,6 +141,8 @@ def points_of(name: str, item: Item) -> Points:
         return [(0, getattr(item.metrics, name))]
     if pooled.over in ("sentences", "groups"):
         return sentence_points(name, item.segments)
+    if pooled.over == "turns":
+        return turn_points(name, item.turns, has_failed=item.verdict.state == "failed")
     if pooled.over == "numbers":
         return [(each.start_s, each.kept) for each in item.numbers]
     if pooled.field == "delivered":
@@ -162,6 +172,27 @@ def sentence_points(name: str, sentences: Sequence[Segment]) -> Points:
     assert pooled is not None
     parts = one_per_group(sentences) if pooled.over == "groups" else sentences
     return [(each.middle_s, value) for each in parts if (value := getattr(each, pooled.field)) is not None]
+
+
+def turn_points(name: str, turns: Sequence[Turn], *, has_failed: bool = False) -> Points:
+    """A failed item is an empty translation."""
+    pooled = KINDS[name].pooled
+    assert pooled is not None
+    return [
+        (each.start_s, getattr(each, pooled.field) if each.answer and not has_failed else NEVER_S) for each in turns
+    ]
+
+
+def is_never(name: str, value: float) -> bool:
+    """Whether a figure of turns falls on or beside one that got no translation."""
+    return name in BY_TURN and value > NEVER_S / 100
+
+
+def figure_of(name: str, points: Points) -> float | str:
+    """As `combined`, or the reason that there is no such figure."""
+    if is_never(name, value := combined(name, points)):
+        return f"{sum(each == NEVER_S for _, each in points)} of {counted(len(points), 'turn')} got no translation"
+    return value
 
 
 def combined(name: str, points: Points) -> float:

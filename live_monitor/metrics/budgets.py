@@ -11,7 +11,7 @@ import numpy as np
 
 from live_monitor.catalogue import Metrics, kind_of
 from live_monitor.errors import InputError
-from live_monitor.metrics.aggregation import failure_rate, own_figures
+from live_monitor.metrics.aggregation import failure_rate, is_never, own_figures
 from live_monitor.result import Budget, Item, Summary
 
 FAILURE_RATE = "failure_rate"
@@ -61,7 +61,8 @@ def value_of(budget: Budget, items: Sequence[Item], summary: Metrics) -> float |
         return value
     percent = _PERCENTILES[budget.over_items] if budget.over_items in _PERCENTILES else float(budget.over_items[1:])
     values = own_figures(budget.metric, items)
-    return round(float(np.percentile(values, percent)), 6) if values else None
+    value = round(float(np.percentile(values, percent)), 6) if values else None
+    return None if value is None or is_never(budget.metric, value) else value
 
 
 def judged(budget: Budget, value: float | None, doubt: str | None = None) -> Budget:

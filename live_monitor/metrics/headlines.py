@@ -19,8 +19,11 @@ QUESTIONS = LAGS[:1], ("delivered_share",), PUBLISHED_LAGS, ("end_offset_s",), B
 OF_SPEECH = "laal_s", "end_offset_s", "asr_bleu"
 _OF_TEXT_LOGS = "laal_words", "text_bleu"
 _BY_WORD = "word_lag_s", "delivered_share"
+P90_OF_TURNS = {"turn_gap_s": "turn_gap_p90_s", "turn_end_s": "turn_end_p90_s"}
+_LONGEST_TURN_S = 20
 # A word or two that the recogniser made up is no fault of the system's.
 _NOTABLY_ADDED = 0.05
+_NOTABLY_CANCELLED = 0.01
 
 
 def foremost(candidates: Sequence[str], having: Mapping[str, Collection[object]]) -> str | None:
@@ -73,7 +76,15 @@ def faults(figures: Mapping[str, float | None]) -> list[str]:
     """Those that lead only when they show that something is wrong."""
     added, kept = figures.get("added_share"), figures.get("numbers_kept_share")
     shown = {"added_share": (added or 0) >= _NOTABLY_ADDED, "numbers_kept_share": kept is not None and kept < 1}
+    shown["cancelled_share"] = (figures.get("cancelled_share") or 0) >= _NOTABLY_CANCELLED
     return [name for name, is_shown in shown.items() if is_shown]
+
+
+def of_turns(items: Sequence[Item]) -> list[str]:
+    """Only where people take turns. A clip is one turn, and a talk has a few long ones."""
+    lengths_s = [[each.end_s - each.start_s for each in item.turns] for item in items if len(item.turns) > 1]
+    short = sum(sum(s for s in each if s <= _LONGEST_TURN_S) > sum(each) / 2 for each in lengths_s)
+    return list(P90_OF_TURNS) if 2 * short >= len(items) > 0 else []
 
 
 def _coverage(*figures: Mapping[str, float | None]) -> list[str]:
@@ -98,6 +109,7 @@ def headline_metrics(results: Sequence[Result]) -> list[str]:
         usual = [lag, "lag_p90_s", f"{output}_bleu", *_coverage(*figures)]
     if any(each[name] is not None for each in figures for name in ("linked_share", "delivered_share")):
         usual = [*_BY_WORD, *dict.fromkeys(name for each in figures for name in faults(each)), *usual]
+    usual += of_turns([item for result in results for item in result.items])
     return usual + _asked_for(dict.fromkeys(name for result in results for name in result.summary.names))
 
 
@@ -134,7 +146,7 @@ def of_call(item: Item) -> list[str]:
     """For a call of a watch."""
     figures = dict(item.metrics)
     others = ("lag_p50_s", *_coverage(figures), "asr_bleu") if item.segments else OF_SPEECH
-    return [*_BY_WORD, *faults(figures), *others]
+    return [*_BY_WORD, *faults(figures), *of_turns([item]), *others]
 
 
 def lag_of_call(item: Item, *, endless: bool) -> str:

@@ -33,7 +33,7 @@ TOO_LITTLE = 0.25
 _NOTABLY_FEW_LINKED = 0.2
 _LIKE_THE_REFERENCE_CHRF = 35
 # When we or the user end a call, what was said this long before, beyond the lag, was not due yet.
-_NOT_DUE_S = 5
+NOT_DUE_S = 5
 
 # With LaBSE too, against links marked by people: see bench/links.py.
 _LINKS_POORLY = "ja"
@@ -162,7 +162,7 @@ def _reference_copies(observed: Observations) -> bool:
 def _due(observed: Observations, missed: Sequence[range], links: Sequence[WordLink]) -> list[Stretch]:
     said, due = observed.source.said, len(observed.source.said)
     if (observed.ended_by in ("user", "interrupted") or observed.cause == "monitor") and observed.tail_was_cut:
-        due_s = observed.ended_s - _NOT_DUE_S - (links[-1].lag_s if links else 0)
+        due_s = observed.ended_s - NOT_DUE_S - (links[-1].lag_s if links else 0)
         due = max(sum(word.start_s < due_s for word in said), *(link.source for link in links), 0)
     return [stretch_of(said, range(part.start, min(part.stop, due))) for part in missed if part.start < due]
 

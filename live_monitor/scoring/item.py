@@ -15,7 +15,7 @@ from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Scored, Verdict
-from live_monitor.scoring import by_number, by_sentence, by_word, checks, delivery
+from live_monitor.scoring import by_number, by_sentence, by_turn, by_word, checks, delivery
 from live_monitor.scoring.counting import as_spoken, reference_length
 from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import Expect
@@ -49,6 +49,8 @@ def measure_item(observed: Observations) -> Measured:
     is_accounted = not isinstance(of_parts["delivered_share"], str)
     numbers = by_number.numbers(observed, linked, as_written) if is_accounted else []
     of_parts |= by_number.figures(numbers, of_parts["delivered_share"])
+    turns = by_turn.turns(observed, linked, is_accounted=is_accounted)
+    of_parts |= by_turn.figures(observed, turns, linked.reason)
     metrics, not_measured = item_metrics(observed, pairs, of_parts)
     findings = [
         *checks.findings(observed, metrics.caption_agreement),
@@ -79,6 +81,7 @@ def measure_item(observed: Observations) -> Measured:
         missed=linked.missed if is_accounted else [],
         added=linked.added if is_accounted else [],
         numbers=numbers,
+        turns=turns,
         source_speech=observed.source.speech,
         heard_speech=observed.heard.speech,
         segments=output.segments,

@@ -19,7 +19,7 @@ from live_monitor.inputs.discovery import inputs_at
 from live_monitor.inputs.item import Input
 from live_monitor.languages import counted
 from live_monitor.metrics import budgets as limits
-from live_monitor.metrics.aggregation import own_figures, summarise
+from live_monitor.metrics.aggregation import is_never, own_figures, summarise
 from live_monitor.models import bert_files, whisper_files
 from live_monitor.result import Budget, OverItems, Result, Scored
 from live_monitor.scoring.cluster import score_on_cluster
@@ -144,6 +144,7 @@ def over_items(result: Result) -> dict[str, OverItems]:
     """How each figure varies between the items."""
     names = [name for name in result.summary.names if result.summary[name] is not None]
     several = {name: values for name in names if len(values := own_figures(name, result.items)) > 1}
+    several = {name: values for name, values in several.items() if not is_never(name, max(values))}
     wanted = [name for name in several if name in _WITH_INTERVAL or name in (result.summary.model_extra or ())]
     bounds = {name: {"low": each.low, "high": each.high} for name, each in intervals(result, wanted).items()}
     found = {}

@@ -74,6 +74,7 @@ def _without_figures(scored: Scored, cause: Fault) -> Scored:
     untranslated = {"text": "", "lag_s": None, "yaal_s": None, "laal_s": None, "words": (0, 0)}
     segments = [each.model_copy(update=untranslated) for each in item.segments]
     numbers = [each.model_copy(update={"kept": False}) for each in item.numbers]
-    return scored.with_item(
+    unanswered = dict.fromkeys(("answer", "turn_gap_s", "turn_end_s"))
+    return scored.with_item(turns=[each.model_copy(update=unanswered) for each in item.turns]).with_item(
         numbers=numbers, metrics=metrics, not_measured=not_measured, links=[], missed=missed, segments=segments
     )

@@ -44,10 +44,14 @@ class Playback:
         self.queue = Playout(self.rate, buffer_ns)
         """Of the samples that were played, counted without the others."""
         self._chunks: list[Audio] = []
+        self._cancelled: dict[int, list[Audio]] = {}
         for part in received.played:
             if samples := min(part.samples, -((part.start_ns - part.end_ns) * self.rate // 10**9)):
                 self.queue.add(part.arrived_ns, samples)
                 self._chunks.append(Audio(part.arrived_ns, part.offset_samples, samples))
+            if part.samples - samples > 1:
+                rest = Audio(part.arrived_ns, part.offset_samples + samples, part.samples - samples)
+                self._cancelled.setdefault(part.end_ns, []).append(rest)
         self._indices = {chunk.offset_samples: index for index, chunk in enumerate(self._chunks)}
 
     @cached_property
@@ -67,6 +71,11 @@ class Playback:
     def chunks(self, without: Copy | None = None) -> Iterator[tuple[int, bytes]]:
         """Each with when it arrived, in nanoseconds from time zero."""
         return ((chunk.at_ns, self.pcm(chunk, without)) for chunk in self._chunks)
+
+    def cancelled(self) -> Iterator[tuple[float, bytes]]:
+        """What was taken back each time, with when that was, in seconds from time zero."""
+        for at_ns, chunks in self._cancelled.items():
+            yield at_ns / 1e9, b"".join(map(self._reader.output_pcm, chunks))
 
     def output(self, first: int, count: int) -> Samples:
         samples = silence(count)

@@ -14,6 +14,7 @@ from live_monitor.evidence import Segment
 from live_monitor.inputs.samples import NAME as SAMPLE
 from live_monitor.languages import counted
 from live_monitor.metrics import headlines
+from live_monitor.metrics.aggregation import BY_TURN
 from live_monitor.metrics.wording import how_far_behind, troubles, what_is_missed, where_time_goes, who_follows
 from live_monitor.result import Budget, Item, LoadStep, Result, Summary
 from live_monitor.views.tables import Cell, Cells, Column, Table, for_terminal
@@ -150,6 +151,7 @@ def _shown(result: Result, *, verbose: bool) -> list[str]:
         names = ["delivered_share", *headlines.faults(dict(summary)), *names]
     if is_by_word and summary.word_lag_s is None:
         names.insert(0, "word_lag_s")
+    names += headlines.of_turns(result.items)
     if summary.coverage is not None:
         names += needing("sentences") if verbose else headlines.of_talk(summary)
     names += [*(summary.model_extra or ()), *(name for name in ("erasure", "stall_count") if summary[name])]
@@ -157,6 +159,9 @@ def _shown(result: Result, *, verbose: bool) -> list[str]:
 
 
 def _spread(name: str, summary: Summary) -> list[str]:
+    if (p90 := headlines.P90_OF_TURNS.get(name)) and summary[name] is not None:
+        within = f"9 turns in 10 within {kind_of(p90).show(summary[p90])}"
+        return [summary.not_measured.get(p90) or within]
     if (spread := summary.over_items.get(name)) is None:
         return []
     kind = kind_of(name)
@@ -180,7 +185,8 @@ def verdict(budget: Budget, summary: Summary) -> str:
         return f"{budget}, and it has no value: {summary.not_measured.get(budget.metric, 'it was not measured')}"
     if budget.doubt:
         return f"{budget}, and its value of {budget.value:g} is doubtful. {budget.doubt}"
-    failed = sum(summary.failed_by_cause.values()) if is_latency(budget.metric) and summary.items > 1 else 0
+    is_left_out = is_latency(budget.metric) and budget.metric not in BY_TURN
+    failed = sum(summary.failed_by_cause.values()) if is_left_out and summary.items > 1 else 0
     return f"{budget}, and it is {budget.value:g}" + (f" without the {failed} that failed" if failed else "")
 
 
