@@ -22,8 +22,12 @@ def is_missing(text: str) -> bool:
 
 def is_sound(text: str) -> bool:
     """Whether `text` only notes what is heard besides speech: `(Applause)`, `[Musik]` or `♪`."""
-    rest, notes = _BRACKETED.subn(lambda match: match[0] if _is_aside(match[1] or match[2] or "") else "", text)
-    return (notes > 0 or any(sign in text for sign in "♩♪♫♬🎵🎶")) and not any(map(str.isalnum, rest))
+    rest, has_signs = without_sounds(text), any(sign in text for sign in "♩♪♫♬🎵🎶")
+    return (has_signs or _BRACKETED.search(text) is not None) and not any(map(str.isalnum, rest))
+
+
+def without_sounds(text: str) -> str:
+    return _BRACKETED.sub(lambda match: match[0] if _is_aside(match[1] or match[2] or "") else "", text)
 
 
 def words(text: str | None) -> str | None:

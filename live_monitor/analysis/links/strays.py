@@ -1,14 +1,13 @@
 """Find the words of output that are not in the target language. They translate nothing, however well they match."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
 from itertools import groupby, pairwise
 from math import inf
-from typing import Any
 
 from live_monitor.analysis.links.terms import copied, spelling_of
 from live_monitor.analysis.sentences.matching import TimedWord, cut
-from live_monitor.languages import KNOWN, sound_alike, units_per_word
+from live_monitor.languages import sound_alike, units_per_word
+from live_monitor.speech.identify import text_scores
 
 Strays = dict[int, str | None]
 """By their places in the output, the language of each. That of speech is the recogniser's to say, and None here."""
@@ -40,7 +39,7 @@ def strays_in(
         least = _IN_A_SENTENCE if {run[0], run[-1] + 1} <= edges else _IN_A_RUN
         if is_copy and sum(heard[at] in ordinary for at in run) >= least * scale:
             # The speaker may have used the target language.
-            scores = _scores("".join(output[at].text for at in run).lower())
+            scores = text_scores("".join(output[at].text for at in run).lower())
             if scores.get(language, -inf) <= scores.get(source_language, inf):
                 found |= dict.fromkeys(run, source_language)
     return found
@@ -58,24 +57,11 @@ def other_language(sentence: Sequence[TimedWord], language: str) -> str | None:
     ordinary = [word.text for word in sentence if _is_ordinary(word.text)]
     if len(ordinary) < _FEWEST_WORDS:
         return None
-    scores = _scores(text := "".join(ordinary).lower())
+    scores = text_scores(text := "".join(ordinary).lower())
     best = max(scores, key=scores.__getitem__)
     if language not in scores or sound_alike(best, language):
         return None
     return best if scores[best] - scores[language] > max(_LEAST_LEAD, _LEAST_LEAD_PER_LETTER * len(text)) else None
-
-
-@lru_cache(maxsize=128)
-def _scores(text: str) -> dict[str, float]:
-    """The log-likelihood of each language. One with two scripts is listed twice, the likelier first."""
-    return {code: score for code, score in reversed(_identifier().rank(text)) if code in KNOWN}
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
 
 
 def _is_ordinary(written: str) -> bool:
