@@ -24,7 +24,7 @@ from live_monitor.evidence import Word
 from live_monitor.languages import units
 from live_monitor.settings import NO_LIVE_ASR, Settings
 
-RECENT_STRETCHES = 300
+RECENT_STRETCHES, RECENT_WORDS = 300, 1000
 # Running LAAL is worked out less often as the words grow, so that its mean cost stays level.
 LAAL_WORDS_PER_S = 2000
 
@@ -115,8 +115,15 @@ class LiveView:
             course=self._follow_links(said, provisional[:committed] if output.speaks else [], now_s),
             foreign_words=foreign_words,
             held_s=held_s,
+            source_words=self._source_words(now_s),
             output_name=call.header.output_name,
         )
+
+    def _source_words(self, now_s: float) -> list[TimedWord]:
+        transcript = self._source.transcript
+        said = transcript.said if transcript and not transcript.ending_only else []
+        begun = bisect_right(said, now_s, key=lambda word: word.start_s)
+        return said[max(0, begun - RECENT_WORDS) : begun]
 
     def _notices(self, notices: LiveNotices, said: Sequence[TimedWord]) -> list[range]:
         source, transcript = self._source, self._source.transcript

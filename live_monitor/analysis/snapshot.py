@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
+from live_monitor.analysis.call_log import MAX_LIMIT_MS, within_limits
 from live_monitor.analysis.observations import Interval
+from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.evidence import Added, Instrument, Segment, Stretch, Word
 from live_monitor.result import Item
 from live_monitor_replay import Cause, EndedBy
@@ -64,7 +67,7 @@ class Course:
     added: Sequence[Added] = ()
     """Its places are among the snapshot's final and provisional words, or among those of the system's text."""
 
-    @property
+    @cached_property
     def delivered_share(self) -> float | None:
         return 1 - sum(each.count for each in self.missed) / len(self.delivered) if self.delivered else None
 
@@ -125,6 +128,18 @@ class Snapshot:
     """Which of the source's outputs this is, such as `de`. None if there is only the usual one."""
     off_air: Literal["source", "output"] | None = None
     """The side whose live stream is down. There is then no lag."""
+    source_words: Sequence[TimedWord] = ()
+    """The latest that have begun, each with the space after it. There are none unless the source is transcribed."""
+
+    @property
+    def trust(self) -> Literal["trusted", "unsteady", "NOT trusted"] | None:
+        """In our own timing. A percentile may be back within its limit when the call ends, so it is only `unsteady`."""
+        instrument = self.instrument
+        if not instrument.untrusted:
+            return "trusted" if instrument.measured else None
+        spreads = instrument.send_lateness_ms, instrument.loop_lag_ms
+        is_for_good = all(map(within_limits, spreads)) or max(each.max or 0 for each in spreads) > MAX_LIMIT_MS
+        return "NOT trusted" if is_for_good else "unsteady"
 
     @property
     def word_lag_s(self) -> float | None:
