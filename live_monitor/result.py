@@ -285,6 +285,8 @@ class Budget(_Record):
     value: float | None = None
     met: bool = False
     doubt: str | None = None
+    output_name: str | None = None
+    """The output that it was judged for. With several, a result has each budget once for each."""
 
     @property
     def figure(self) -> str:
@@ -304,8 +306,11 @@ class Output(_Record):
 
     name: str
     language: str
+    signature: str
     summary: Summary
     budgets: list[Budget] = []
+    exit_status: int
+    """As if it had been the only one."""
 
 
 class Latency(_Record):
@@ -370,6 +375,21 @@ class Result(_Record):
             return 3
         return 0 if all(budget.met for budget in self.budgets) else 1
 
+    def of_output(self, name: str) -> Self:
+        """One of its `outputs`, as if it had been the only one."""
+        if (output := next((each for each in self.outputs if each.name == name), None)) is None:
+            known = ", ".join(each.name for each in self.outputs) or "only the usual one"
+            raise InputError(f"there is no output {name!r}. This result has {known}.")
+        own: dict[str, object] = {field: getattr(output, field) for field in ("signature", "summary", "budgets")}
+        own["items"] = [item for item in self.items if item.output_name == name]
+        own["scored"] = [each for each in self.scored if each.item.output_name == name]
+        return self.model_copy(update=own | {"outputs": []})
+
+    @property
+    def several(self) -> dict[str, Self]:
+        """Each output alone, by name and in the order of `outputs`. It is empty unless there are several."""
+        return {each.name: self.of_output(each.name) for each in self.outputs if len(self.outputs) > 1}
+
     def with_scored(self, scored: list[Scored], **changes: object) -> Self:
         """A copy with these in place of its own, and `items` to match. The summary is not worked out again."""
         return self.model_copy(update={"scored": scored, "items": [each.item for each in scored], **changes})
@@ -385,7 +405,8 @@ class Result(_Record):
         except ImportError as error:
             raise InputError("to_frame needs pandas. Install it with: pip install pandas") from error
         rows = self.rows(table, self.run_name)
-        found = pd.DataFrame(rows, columns=None if rows else ["id", *_OF_STRETCHES.get(table, ()), "run", "repeat"])
+        columns = ["id", *_OF_STRETCHES.get(table, ()), "run", "repeat", *_OF_OUTPUTS * bool(self.outputs)]
+        found = pd.DataFrame(rows, columns=None if rows else columns)
         # A figure that no item has would otherwise be a column of objects.
         return found.astype({name: float for name in found if name.endswith("_s") or name in self.summary.names})
 
@@ -394,21 +415,28 @@ class Result(_Record):
         return shown_path(self.folder.absolute()).name if self.folder else ""
 
     def rows(self, table: str, run: str) -> list[Row]:
-        """`repeat` counts the calls with one source, from 1. It and `run` come last, so that no older column moves."""
+        """`repeat` counts the calls with one source and output, from 1. Newer columns come last, so that none moves."""
         if table not in TABLES:
             raise InputError(f"there is no table {table!r}. The tables are: {', '.join(TABLES)}.")
         names = dict.fromkeys(name for item in self.items for name in item.metrics.names)
         own = {each.item.id: "|".join(map(":".join, each.signature.items())) for each in self.scored}
         parts = _PARTS.get(table)
-        rows, seen = list[Row](), Counter[str]()
+        rows, seen = list[Row](), Counter[object]()
         for item in self.items:
-            seen[item.source_id] += 1
+            seen[key := (item.source_id, item.output_name)] += 1
+            last = {"run": run, "repeat": seen[key]}
+            last |= {name: getattr(item, name) for name in _OF_OUTPUTS if item.output_name}
             found = parts(item) if parts else [_item_row(item, names, own.get(item.id, self.signature))]
-            rows += [{"id": item.id, **row, "run": run, "repeat": seen[item.source_id]} for row in found]
+            rows += [{"id": item.id, **row, **last} for row in found]
         return rows
 
     def __repr__(self) -> str:
-        return f"<Result: {self.summary.scored} of {self.summary.items} items scored{_headlines(self.summary)}>"
+        each = "".join(f"; {output.name}: {_scored(output.summary)}" for output in self.outputs)
+        return f"<Result: {_scored(self.summary) if len(self.outputs) < 2 else f'{len(self.outputs)} outputs{each}'}>"
+
+
+def _scored(summary: Summary) -> str:
+    return f"{summary.scored} of {summary.items} items scored{_headlines(summary)}"
 
 
 def shown_path(run: Path) -> Path:
@@ -467,6 +495,7 @@ def _stretch_rows(table: str, item: Item) -> Iterator[Row]:
         yield {column: getattr(stretch, column) for column in _OF_STRETCHES[table]}
 
 
+_OF_OUTPUTS = "output_name", "language"
 _OF_STRETCHES = {
     "missed": ("start_s", "end_s", "count", "text"),
     "added": ("start_s", "end_s", "count", "text", "kind"),

@@ -10,6 +10,7 @@ from live_monitor.comparison.records import Difference, Interval, Row, Run, Verd
 from live_monitor.comparison.shortfalls import Shortfalls
 from live_monitor.errors import InputError
 from live_monitor.metrics.aggregation import TOLERATED_SHARE, doubt_of
+from live_monitor.metrics.outputs import check_single
 from live_monitor.result import Item, Result
 
 VERY_LITTLE = "very little"
@@ -22,6 +23,7 @@ class Pairing:
     def __init__(self, results: Sequence[Result], names: Sequence[str]) -> None:
         check_pair(len(results))
         check_names(names, len(results))
+        check_single(results, names, "a comparison is of")
         self.results, self.names = results, names
         self.sources = [dict.fromkeys(item.source_id for item in result.items) for result in results]
         self._shortfalls = Shortfalls(results, names)

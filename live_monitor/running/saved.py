@@ -15,6 +15,7 @@ from live_monitor.errors import InputError
 from live_monitor.inputs import simuleval_log, simulstream_log
 from live_monitor.inputs.unmasked import result_with_masks
 from live_monitor.metrics.aggregation import summarise
+from live_monitor.metrics.outputs import together
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name
 from live_monitor.models import whisper_files
 from live_monitor.result import RESULT_FORMAT, Item, Result, Scored
@@ -56,6 +57,17 @@ def read_result(path: Path, name: str | None = None) -> Result:
     score, a notice says so, and calls the run `name`.
     """
     saved = _validated(path, _parsed(path))
+    if not saved.outputs:
+        return _summed_up_again(saved, path, name)
+    if {item.output_name for item in saved.items} != {each.name for each in saved.outputs}:
+        raise InputError(f"{path} is damaged: its outputs do not fit its items. {_AGAIN}")
+    parts = {each.name: _summed_up_again(saved.of_output(each.name), path, name) for each in saved.outputs}
+    scored = {output: iter(part.scored) for output, part in parts.items()}
+    whole = together(parts, [next(scored[str(item.output_name)]) for item in saved.items])
+    return whole.model_copy(update={"folder": saved.folder})
+
+
+def _summed_up_again(saved: Result, path: Path, name: str | None) -> Result:
     try:
         json.dumps(saved.model_dump(), allow_nan=False)  # raises for a figure that is no finite number
         saved = result_with_masks(saved)

@@ -20,6 +20,7 @@ from live_monitor.inputs.item import Input
 from live_monitor.languages import counted
 from live_monitor.metrics import budgets as limits
 from live_monitor.metrics.aggregation import is_never, own_figures, summarise
+from live_monitor.metrics.outputs import by_output
 from live_monitor.models import bert_files, whisper_files
 from live_monitor.result import Budget, OverItems, Result, Scored
 from live_monitor.scoring.cluster import score_on_cluster
@@ -129,14 +130,17 @@ def score_inputs(
 def result_of(
     scored: list[Scored], inputs: Sequence[Input], settings: Settings, budgets: Sequence[Budget], folder: Path
 ) -> Result:
-    """Add the optional metrics, which look at a whole run at once. Then sum it up, and judge the budgets."""
-    result = summarise(quality.apply(scored, [item.annotations for item in inputs], settings), folder)
-    again = _played_again(folder)
+    """Add the optional metrics, which look at a whole run at once. Then sum up and judge each output."""
+    scored, unplayed = quality.apply(scored, [item.annotations for item in inputs], settings), _unplayed(folder, scored)
+    return by_output(scored, lambda own: _summed_up(own, budgets, folder, unplayed))
+
+
+def _summed_up(scored: list[Scored], budgets: Sequence[Budget], folder: Path, unplayed: int) -> Result:
+    result, again = summarise(scored, folder), _played_again(folder, scored[0].item.output_name)
     failure_rate = round((sum(not item.complete for item in result.items) + again) / (len(scored) + again), 6)
     changes = {"over_items": over_items(result), "failure_rate": failure_rate, "played_again": again}
     summary = result.summary.model_copy(update=changes)
     met = [limits.judged(each, limits.value_of(each, result.items, summary), summary.doubt) for each in budgets]
-    unplayed = _unplayed(folder, len(scored))
     return with_load(result.model_copy(update={"summary": summary, "budgets": met, "unplayed": unplayed}))
 
 
@@ -166,20 +170,21 @@ def _counted(scored: Sequence[Scored]) -> list[int]:
     return [at for at in range(len(scored)) if at not in cut]
 
 
-def _played_again(run: Path) -> int:
+def _played_again(run: Path, output_name: str | None) -> int:
     """The calls that the system failed and that --resume set aside. One that was interrupted says nothing of it."""
     count = 0
     for attempt in run.glob(f"{FAILED_ATTEMPTS}/*"):
         with suppress(RecordingError), Reader(attempt) as reader:
             ends = (event for event in reader.events() if isinstance(event, End))
-            count += any(end.blamed(reader.header) == "system" and not end.refusal for end in ends)
+            if reader.header.output_name == output_name:
+                count += any(end.blamed(reader.header) == "system" and not end.refusal for end in ends)
     return count
 
 
-def _unplayed(run: Path, recorded: int) -> int:
+def _unplayed(run: Path, scored: Sequence[Scored]) -> int:
     if not (path := run / PLAN_FILE).is_file():
         return 0
     try:
-        return max(0, Planned.model_validate_json(path.read_bytes()).items - recorded)
+        return max(0, Planned.model_validate_json(path.read_bytes()).items - len(scored))
     except ValidationError as error:
         raise InputError(f"{path} is damaged. Delete it to score the recordings that are there.") from error

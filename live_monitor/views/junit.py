@@ -35,18 +35,22 @@ def check(path: Path | None) -> None:
 
 
 def write(path: Path, results: Mapping[str, Result]) -> None:
-    """With several systems, each suite is named after its own."""
-    suites: dict[str, Sequence[Case]] = {}
+    """With several systems, each suite is named after its own, and so it is with several outputs."""
+    suites: dict[str, list[Case]] = {}
     for name, result in results.items():
-        budgets = [Case(str(each), None if each.met else verdict(each, result.summary)) for each in result.budgets]
-        items = [_case(item, tolerated=result.tolerates_failures) for item in result.items]
-        unplayed = [Case("the rest", f"{result.unplayed} more items were not played")] if result.unplayed else []
-        prefix = f"{printable(name)}." if len(results) > 1 else ""
-        suites |= {f"{prefix}budgets": budgets, f"{prefix}items": items + unplayed}
+        system = f"{printable(name)}." if len(results) > 1 else ""
+        for output, own in (result.several or {"": result}).items():
+            prefix = system + (output and f"{printable(output)}.")
+            budgets = [Case(str(each), None if each.met else verdict(each, own.summary)) for each in own.budgets]
+            items = [_case(item, tolerated=own.tolerates_failures) for item in own.items]
+            suites |= {f"{prefix}budgets": budgets, f"{prefix}items": items}
+        if result.unplayed:
+            rest = Case("the rest", f"{result.unplayed} more items were not played")
+            suites.setdefault(f"{system}items", []).append(rest)
     write_suites(path, suites, "; ".join(dict.fromkeys(result.signature for result in results.values())))
 
 
-def write_suites(path: Path, suites: dict[str, Sequence[Case]], signature: str) -> None:
+def write_suites(path: Path, suites: Mapping[str, Sequence[Case]], signature: str) -> None:
     root = ElementTree.Element("testsuites", name="live-monitor")
     for name, cases in suites.items():
         failures = sum(case.failure is not None for case in cases)

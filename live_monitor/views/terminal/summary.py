@@ -1,8 +1,9 @@
 """What ends a run: the table of items, the summary, a talk's sentences, a load test's table, and the warnings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
+from functools import partial
 
 import rich.table
 from rich.cells import cell_len
@@ -17,7 +18,8 @@ from live_monitor.metrics import headlines
 from live_monitor.metrics.aggregation import BY_TURN
 from live_monitor.metrics.wording import how_far_behind, troubles, what_is_missed, where_time_goes, who_follows
 from live_monitor.result import Budget, Item, LoadStep, Result, Summary
-from live_monitor.views.tables import Cell, Cells, Column, Table, for_terminal
+from live_monitor.views import outputs
+from live_monitor.views.tables import Cell, Cells, Column, Table, fits, for_terminal
 from live_monitor.views.terminal import print_warning
 from live_monitor.views.text import milliseconds, printable, seconds
 
@@ -74,15 +76,41 @@ def _without_middle(text: str, width: int) -> str:
     return shown
 
 
-def print_summary(result: Result, console: Console, *, verbose: bool = False) -> None:
-    def say(text: str, style: str = "") -> None:
-        console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+def _say(console: Console, text: str, style: str = "") -> None:
+    console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
 
-    summary = result.summary
+
+def print_summary(result: Result, console: Console, *, verbose: bool = False) -> None:
+    """Several outputs get one table. Their pooled figures would hide the worst, and are never shown."""
+    if not (parts := result.several):
+        _print_troubles(result, console)
+        _print_figures(result, console, verbose=verbose)
+        _print_ending(result, console, verbose=verbose)
+        return
+    for name, part in parts.items() if verbose else ():
+        _say(console, name, "bold underline")
+        _print_figures(part, console, verbose=True)
+        console.print()
+    for name, part in parts.items():
+        _print_troubles(part, console, f"{name}: ")
+    _say(console, f"{outputs.sentence(parts)}.", "bold")
+    console.print()
+    table = outputs.table(parts)
+    console.print(for_terminal(table, crowded=not fits(table, console), stacked=not fits(table, console)))
+    for note in table.notes:
+        _say(console, note, "dim")
+    _print_ending(result, console, verbose=verbose)
+
+
+def _print_troubles(result: Result, console: Console, prefix: str = "") -> None:
     if lines := troubles(result):
         for state, line in lines:
-            say(line, f"bold {_STYLES[state]}")
+            _say(console, prefix + line, f"bold {_STYLES[state]}")
         console.print()
+
+
+def _print_figures(result: Result, console: Console, *, verbose: bool) -> None:
+    summary, say = result.summary, partial(_say, console)
     missed = what_is_missed(summary)
     if answer := how_far_behind(summary):
         say(f"{who_follows(result)} is {answer}.", "bold")
@@ -111,6 +139,9 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
         if len(segments) > MOST_SENTENCES:
             say(f"The last {MOST_SENTENCES} of {len(segments)} sentences. All are in --json and in a report.", "dim")
 
+
+def _print_ending(result: Result, console: Console, *, verbose: bool) -> None:
+    summary, say = result.summary, partial(_say, console)
     unplayed = f", and {result.unplayed} more not played" if result.unplayed else ""
     console.print()
     say(f"{summary.scored} of {counted(summary.items, 'item')} scored{unplayed}. {_connection(summary)}".strip())
@@ -121,12 +152,27 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
         say(f"{counted(summary.played_again, 'call')} had failed before, and --resume replaced them.", "yellow")
     if any(item.source_name == SAMPLE for item in result.items):
         say("The sample's voice is synthetic. To decide anything, play your own recordings.", "dim")
-    for budget in result.budgets:
-        unmet = "budget NOT JUDGED: " if budget.doubt else "budget BROKEN: "
-        label = ("budget met: ", "green") if budget.met else (unmet, "bold red")
-        console.print(Text.assemble(label, printable(verdict(budget, summary))), soft_wrap=not console.is_terminal)
+    for label, style, text in _budget_lines(result):
+        line = Text.assemble((printable(f"budget {label}: "), style), printable(text))
+        console.print(line, soft_wrap=not console.is_terminal)
     if verbose:
         console.print(Text(printable(result.signature), "dim"), soft_wrap=True)
+
+
+def _budget_lines(result: Result) -> Iterator[tuple[str, str, str]]:
+    """The outputs that meet a budget share a line, and those that do not come last."""
+    parts, meeting = result.several, defaultdict(list)
+    for budget in result.budgets:
+        if parts and budget.met:
+            meeting[str(budget)].append(str(budget.output_name))
+    yield from ((f"met for {', '.join(dict.fromkeys(names))}", "green", text) for text, names in meeting.items())
+    for name, part in (parts or {"": result}).items():
+        for budget in part.budgets:
+            if not budget.met:
+                label = ("NOT JUDGED" if budget.doubt else "BROKEN") + (name and f" for {name}")
+                yield label, "bold red", verdict(budget, part.summary)
+            elif not parts:
+                yield "met", "green", verdict(budget, part.summary)
 
 
 def _print_missed(item: Item, console: Console) -> None:
