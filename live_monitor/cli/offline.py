@@ -65,11 +65,11 @@ def replay(
 def export(
     paths: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Whatever `score` reads. csv takes several.")],
     to: Annotated[
-        Literal["simuleval", "csv", "srt", "vtt", "audacity", "wav", "folder"],
+        Literal["simuleval", "csv", "srt", "vtt", "audacity", "textgrid", "wav", "folder"],
         typer.Option(
             metavar="FORMAT",
-            help="simuleval (a log), csv, srt, vtt, audacity (labels), wav (stereo, as heard) "
-            "or folder (one translation for each source).",
+            help="simuleval (a log), csv, srt, vtt, audacity (labels), textgrid (words and links, for Praat), "
+            "wav (stereo, as heard) or folder (one translation for each source).",
         ),
     ],
     output: Annotated[

@@ -23,9 +23,11 @@ from live_monitor.errors import InputError
 from live_monitor.inputs.names import base_name, folded, folder_names, stem
 from live_monitor.languages import UNSPACED, units, written_units
 from live_monitor.metrics import laal
+from live_monitor.metrics.outputs import check_single
 from live_monitor.result import TABLES, Item, Result, Row, Scored
 from live_monitor.settings import Settings
 from live_monitor.speech.tracks import Playback, tracks
+from live_monitor.views.textgrid import textgrid
 from live_monitor_replay import Reader, read_header
 
 Files = dict[str, Callable[[], str | bytes]]
@@ -141,7 +143,7 @@ class _Cue:
 
 
 def _labels(suffix: str, make: Callable[[Scored], str], result: Result) -> Files:
-    """What was said, at the times it was heard: subtitles, or labels for Audacity. One file for each item."""
+    """What was said, at the times it was heard: subtitles, labels or a TextGrid. One file for each item."""
     if untimed := next((item for item in result.items if not item.has_times), None):
         raise InputError(f"{untimed.id} is a finished text, whose words have no times. Export it to csv instead.")
     names = file_names([each.item.id for each in result.scored])
@@ -226,6 +228,7 @@ def _simuleval_log(result: Result) -> Files:
 
     Their speech logs time packets and not words, so LAAL could not be had from one.
     """
+    check_single([result], [result.run_name], "a SimulEval log holds")
     if result.summary.laal_s is None:
         reason = result.summary.not_measured.get("laal_s")
         raise InputError(f"a SimulEval log needs latencies, and no item has one: {reason}. Export to csv instead.")
@@ -306,6 +309,7 @@ def _as_heard(result: Result) -> Files:
 
 def _translations(result: Result) -> Files:
     """Under its source's name, each translation's audio as it was received, or its text if there was no audio."""
+    check_single([result], [result.run_name], "a folder of translations holds")
     chosen: dict[str, Scored] = {}
     for each in result.scored:
         earlier = chosen.setdefault(each.item.source_id, each)
@@ -354,6 +358,7 @@ FORMATS: dict[str, Callable[[Result], Files]] = {
     "srt": partial(_labels, ".srt", _srt),
     "vtt": partial(_labels, ".vtt", _vtt),
     "audacity": _label_tracks,
+    "textgrid": partial(_labels, ".TextGrid", lambda scored: textgrid(scored.item)),
     "wav": _as_heard,
     "folder": _translations,
 }
