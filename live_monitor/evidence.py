@@ -153,3 +153,51 @@ class Leak(_Record):
     delay_s: float
     level_db: float
     """Against the source itself."""
+
+
+LagCause = Literal["steady", "waits_for_pause", "speaks_longer", "falls_behind", "network", "unclear"]
+
+
+class Parts(_Record):
+    """They add up to the mean lag."""
+
+    steady_s: float
+    waits_for_pause_s: float = 0
+    speaks_longer_s: float = 0
+    falls_behind_s: float = 0
+    network_s: float = 0
+    unexplained_s: float = 0
+
+
+class Estimates(_Record):
+    """The mean lag after one change, by playing the recording's timing again. None if the recording cannot show it."""
+
+    faster_10_s: float | None = None
+    faster_20_s: float | None = None
+    pauses_trimmed_s: float | None = None
+    no_network_s: float | None = None
+
+
+class Diagnosis(_Record):
+    """Why the listener is behind, as docs/diagnosis.md describes it."""
+
+    cause: LagCause
+    mean_lag_s: float
+    links: int
+    """How many it rests on."""
+    parts: Parts
+    estimates: Estimates
+    may_be_waiting_s: float = 0
+    """So much of the unexplained part is either waiting for a pause or steady. More sentences would show which."""
+
+
+class Stage(_Record):
+    """One of the system's own events on the way to the listener."""
+
+    name: str
+    after_s: float | None
+    """The mean time from the start of a source word until the event that holds it."""
+    links: int = 0
+    """How many it rests on."""
+    reason: str | None = None
+    """Why it has no time."""
