@@ -92,6 +92,7 @@ def watch(
     """
     from live_monitor import api
     from live_monitor.cli.output import stop_on_signal
+    from live_monitor.views.board import Board, budgets_in
     from live_monitor.views.junit import check
     from live_monitor.views.terminal import progress_console
     from live_monitor.views.terminal.watch import WatchView, write_junit
@@ -102,8 +103,8 @@ def watch(
     if len(systems) > 1:
         raise InputError("a watch is of one system. Start one for each.")
     check(printing.junit)
-    console = progress_console(stderr=printing.as_json)
-    with stop_on_signal() as stop, WatchView(console, sys.stdout if printing.as_json else None) as view:
+    console, board = progress_console(stderr=printing.as_json), Board(budgets_in(arguments.get("budgets") or ()))
+    with stop_on_signal() as stop, WatchView(console, sys.stdout if printing.as_json else None, board) as view:
         ended = api.watch(systems[0], source, observer=view, stop=stop, **arguments)
     if printing.junit:
         write_junit(printing.junit, ended)
@@ -158,5 +159,8 @@ def _measure(
     until_done = asyncio.new_event_loop().run_until_complete
     with stop_on_signal() as stop:
         show(
-            lambda view: until_done(api.measure_each(systems, source, observer=view, stop=stop, **arguments)), printing
+            lambda view: until_done(api.measure_each(systems, source, observer=view, stop=stop, **arguments)),
+            printing,
+            arguments.get("budgets"),
+            real_time=True,
         )

@@ -58,7 +58,9 @@ def replay(
     from live_monitor.cli.output import show
 
     printing = o.Printing(as_json, junit, verbose, quiet)
-    show(lambda view: {"": api.score(path, speed=speed, observer=view, **o.arguments(given))}, printing)
+    show(
+        lambda view: {"": api.score(path, speed=speed, observer=view, **o.arguments(given))}, printing, given["budgets"]
+    )
 
 
 @o.reading_runs

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import NoReturn
@@ -21,6 +21,7 @@ from live_monitor.errors import InputError
 from live_monitor.languages import counted
 from live_monitor.result import Result
 from live_monitor.views import junit
+from live_monitor.views.board import Board, budgets_in
 from live_monitor.views.comparisons import print_comparison
 from live_monitor.views.comparisons import print_warnings as print_comparison_warnings
 from live_monitor.views.terminal import can_redraw, captured, progress_console
@@ -29,11 +30,17 @@ from live_monitor.views.terminal.summary import print_load, print_summary, print
 from live_monitor.views.text import discard, print_line, printable
 
 
-def show(work: Callable[[Observer | None], dict[str, Result]], printing: Printing) -> NoReturn:
+def show(
+    work: Callable[[Observer | None], dict[str, Result]],
+    printing: Printing,
+    budgets: Sequence[str] | None = None,
+    *,
+    real_time: bool = False,
+) -> NoReturn:
     """Run `work` under the live view, print the result of each system, and exit with the worst status."""
     junit.check(printing.junit)
     progress = progress_console(stderr=printing.as_json)
-    with _view(progress, printing) as view:
+    with _view(progress, printing, Board(budgets_in(budgets or ()), real_time=real_time)) as view:
         results = work(view)
     if printing.junit:
         junit.write(printing.junit, results)
@@ -58,13 +65,13 @@ def show(work: Callable[[Observer | None], dict[str, Result]], printing: Printin
     raise typer.Exit(max(result.exit_status for result in results.values()))
 
 
-def _view(console: Console, printing: Printing) -> AbstractContextManager[Observer | None]:
+def _view(console: Console, printing: Printing, board: Board) -> AbstractContextManager[Observer | None]:
     if printing.quiet:
         logging.getLogger("live_monitor").setLevel(logging.WARNING)
         os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
         return nullcontext()
     if can_redraw(console):
-        return TerminalView(console, verbose=printing.verbose)
+        return TerminalView(console, board, verbose=printing.verbose)
     return PlainView(sys.stderr if printing.as_json else sys.stdout)
 
 

@@ -1,20 +1,18 @@
 """Long talks from end to end: their figures, their warnings and their view."""
 
 import asyncio
-import io
 import shutil
 
 import pytest
 import sacrebleu
-from rich.console import Console
 
 import live_monitor
 from live_monitor import metrics
 from live_monitor.models import pytorch
-from live_monitor.views.terminal.live import render
 from testkit.command import live_monitor as command
 from testkit.recordings import write_recording
 from testkit.servers import Scripted, refusing, serving
+from testkit.showing import drawn
 from testkit.speech import Script, burst, sentences, silence
 from testkit.talks import ENGLISH, INVENTION, SPANISH, falling_behind, late, said_at, write_log
 
@@ -58,8 +56,7 @@ def test_the_live_view_follows_sentences_and_the_final_figures_are_those_of_scor
 
     shown = [each for each in watcher.snapshots if each.talk and each.talk.provisional][-1]
     assert shown.talk.provisional[0].lag_s == pytest.approx(live.items[0].segments[0].lag_s, abs=0.5)
-    (console := Console(file=io.StringIO(), width=80, height=24)).print(render(shown, console))
-    lines = console.file.getvalue().splitlines()
+    lines = drawn(shown).splitlines()
     assert len(lines) <= 24 and any("Scientists have" in line and "‹" in line for line in lines)
 
 

@@ -14,10 +14,11 @@ from live_monitor.metrics.wording import what_is_missed
 from live_monitor.result import Verdict
 from live_monitor.views import report
 from live_monitor.views.export import export
-from live_monitor.views.terminal.live import PlainView, render
+from live_monitor.views.terminal.live import PlainView
 from live_monitor.views.terminal.summary import item_table
 from testkit.browsers import browsers, opened
 from testkit.results import clip, linked, result_of, talk
+from testkit.showing import drawn
 from tests.views.report.pages import FAILED, PHONE, items_in, page_of
 from tests.views.test_summary import summary_of, terminal
 
@@ -143,10 +144,6 @@ def snapshot_of(item, **course):
 
 
 def test_the_live_view_marks_both_without_colour_and_grows_no_taller():
-    def drawn(snapshot):
-        (console := terminal()).print(render(snapshot, console))
-        return console.file.getvalue()
-
     snapshot = snapshot_of(faulty().item)
     shown = drawn(snapshot)
     assert "source  ████××××████" in shown and "█+█" in shown and "[repeat: MIRT MILM]" in shown

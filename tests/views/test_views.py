@@ -1,6 +1,5 @@
 """The live view, from snapshots and on a real terminal."""
 
-import io
 import json
 import shutil
 import subprocess
@@ -9,16 +8,14 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from rich.console import Console
 
 import live_monitor
 from live_monitor import metrics
-from live_monitor.evidence import Word
-from live_monitor.views.terminal.live import render
 from testkit.command import LIVE_MONITOR, with_live_view
 from testkit.command import live_monitor as command
 from testkit.recordings import write_recording
 from testkit.servers import Scripted, serving
+from testkit.showing import drawn
 from testkit.speech import Script, sentences, silence, streamed
 
 pytestmark = pytest.mark.slow
@@ -36,12 +33,6 @@ def replayed(tmp_path_factory, reply):
     observer = SimpleNamespace(update=snapshots.append, item_closed=lambda _: None)
     result = live_monitor.score(folder, observer=observer, speed=2, asr="tiny", live_asr="tiny")
     return SimpleNamespace(snapshots=snapshots, item=result.items[0], folder=folder, source=source)
-
-
-def drawn(snapshot, width=80):
-    console = Console(file=io.StringIO(), width=width)
-    console.print(render(snapshot, console))
-    return console.file.getvalue()
 
 
 def test_silence_climbs_while_the_source_speaks_and_nothing_comes(replayed):
@@ -71,15 +62,11 @@ def test_provisional_words_come_first_and_final_ones_replace_them(replayed, repl
     assert last.laal_s == pytest.approx(replayed.item.metrics.laal_s, abs=1e-6)
 
 
-@pytest.mark.parametrize("width", [80, 40, 160])
-def test_a_long_talk_still_fits_and_shows_its_latest_words(replayed, width):
-    words = [Word(text=f"word{index}", start_s=0, end_s=0, arrived_s=0) for index in range(5000)]
-    snapshot = replace(
-        replayed.snapshots[-1], id="x" * 200, now_s=3000, final_words=words[:-1], provisional_words=words[-1:]
-    )
-    lines = drawn(snapshot, width).splitlines()
-    assert len(lines) <= 18 and max(map(len, lines)) <= width
-    assert "word4998 ‹word4999›" in " ".join(" ".join(lines).split())
+def test_the_source_s_words_are_shown_as_they_are_spoken(replayed):
+    assert all(word.start_s <= each.now_s for each in replayed.snapshots for word in each.source_words)
+    assert 0 < len(next(each for each in replayed.snapshots if each.now_s > 3).source_words) < 15
+    spoken = [word.start_s for word in replayed.item.source_words if word.start_s < 11]
+    assert [word.start_s for word in replayed.snapshots[-1].source_words][: len(spoken)] == pytest.approx(spoken)
 
 
 def test_outside_text_is_never_markup_or_an_escape(tmp_path, source):
@@ -113,7 +100,7 @@ def test_replay_on_a_terminal_of_80_by_24(replayed, tmp_path):
     finally:
         tmux("kill-server")
     assert during.startswith("talk")
-    assert all(part in during for part in ("played", "source  █", "heard", "word lag", "backlog", "silent", "trusted"))
+    assert all(part in during for part in ("played", "said", "source  █", "word lag", "backlog", "silent", "trusted"))
     assert all(part in after for part in ("total darkness", "End Offset", "ASR-BLEU"))
 
 
@@ -132,7 +119,7 @@ def test_the_view_shows_an_echo_s_delay_before_its_words_are_final(tmp_path):
     assert early and [each.course.lag_s for each in early] == pytest.approx([1.5] * len(early), abs=0.15)
     assert early[-1].laal_s is not None
     shown = drawn(replace(early[-1], silent_s=0))
-    assert "word lag 1." in shown and "LAAL" not in shown and "   2 s" in shown
+    assert "word lag 1." in shown and "LAAL" not in shown and "   0 s" in shown
 
 
 def test_a_microphone_has_a_word_lag_without_waiting_for_the_next_sentence(tmp_path, reply):

@@ -13,12 +13,13 @@ from live_monitor.analysis.snapshot import Talk
 from live_monitor.inputs.entries import Annotations, Sentence
 from live_monitor.settings import Settings
 from live_monitor.speech.asr import Recognised
-from live_monitor.views.terminal.watch import WatchView, render_status
+from live_monitor.views.terminal.watch import WatchView, render_statuses
 from live_monitor.watching import webhook
 from live_monitor_replay import Reader
 from testkit.http_services import serving_http
 from testkit.recordings import write_recording
 from testkit.results import talk
+from testkit.showing import board_of
 from testkit.speech import burst, silence
 from testkit.watching import Hook, alert, moment, status
 
@@ -57,10 +58,11 @@ def test_a_busy_webhook_is_tried_again_and_one_that_refuses_is_not(monkeypatch, 
 def test_the_view_fits_80_by_24_with_every_alert_and_the_figures(alerts):
     console = Console(file=io.StringIO(), width=80, height=24)
     call = moment(60, talk=Talk(talk("a", [2] * 9).item.segments), system_text="hello")
-    console.print(render_status(status(call, firing=[alert(message="long " * 40)] * alerts), console))
+    now = status(call, firing=[alert(message="long " * 40)] * alerts)
+    console.print(render_statuses([now], board_of(now), console))
     lines = console.file.getvalue().splitlines()
     assert len(lines) < 24 and sum(line.startswith("FIRING") for line in lines) == alerts
-    assert "sentence lag 2.00 s" in lines[-3] and "trusted" in lines[-1]
+    assert "sentence lag 2.00 s" in console.file.getvalue() and "trusted" in lines[-1]
 
 
 def test_what_a_system_says_reaches_a_log_as_text():

@@ -1,22 +1,21 @@
 """A watch on a terminal, as plain lines, and as JSON lines."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Self, TextIO
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, RenderableType
 from rich.live import Live
-from rich.segment import SegmentLines
 from rich.text import Text
 
-from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.catalogue import listed
 from live_monitor.languages import counted
 from live_monitor.metrics import headlines
 from live_monitor.views import junit
+from live_monitor.views.board import Board, lag_of
 from live_monitor.views.terminal import can_redraw
-from live_monitor.views.terminal.live import latest_words, render
+from live_monitor.views.terminal.frame import frame
 from live_monitor.views.terminal.summary import clock
 from live_monitor.views.text import discard, printable, seconds
 from live_monitor.watching.watch_events import (
@@ -28,14 +27,13 @@ from live_monitor.watching.watch_events import (
     Figures,
     Reconnecting,
     Removed,
+    Started,
     Status,
     budget_sentence,
 )
 
 STATUS_INTERVAL_S = 60
 REDRAW_INTERVAL_S = 0.25
-# A call's view ends with its figures and the probe's health, in at most so many lines.
-_LAST_LINES = 3
 
 
 class WatchView:
@@ -44,8 +42,8 @@ class WatchView:
     Given `json_lines`, every event also goes there.
     """
 
-    def __init__(self, console: Console, json_lines: TextIO | None = None) -> None:
-        self._console = console
+    def __init__(self, console: Console, json_lines: TextIO | None = None, board: Board | None = None) -> None:
+        self._console, self._board = console, board or Board()
         self._json_lines = json_lines
         shared = json_lines is not None and json_lines.isatty()  # a redraw would wipe them out
         redraws = can_redraw(console) and not shared
@@ -53,7 +51,9 @@ class WatchView:
         self._live = (
             Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) if redraws else None
         )
-        self._shown_s = 0.0
+        self._statuses: dict[str | None, Status] = {}
+        self._drawn_s = 0.0
+        self._logged_s: dict[str | None, float] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -63,27 +63,37 @@ class WatchView:
             self._live.stop()
 
     def update(self, status: Status) -> None:
-        if status.elapsed_s < self._shown_s + (REDRAW_INTERVAL_S if self._live else STATUS_INTERVAL_S):
-            return
-        self._shown_s = status.elapsed_s
         if self._live:
-            self._live.update(render_status(status, self._console))
-            self._live.start()
-            self._live.refresh()
-        else:
-            lag = f"; lag now {seconds(_lag_s(status.call))}" if status.call else ""
+            self._redraw(self._live, status)
+        elif status.elapsed_s >= self._logged_s.get(status.output_name, 0) + STATUS_INTERVAL_S:
+            self._logged_s[status.output_name] = status.elapsed_s
+            lag = f"; lag now {seconds(lag_of(status.call)[1])}" if status.call else ""
             firing = ", ".join(alert.budget or alert.alert for alert in status.firing) or "nothing"
-            self._print(Text(f"{_stamp(datetime.now())}  {_totals(status)}; {_window(status)}{lag}; firing: {firing}"))
+            told = f"{_whose(status)}{_totals(status)}; {_window(status)}{lag}; firing: {firing}"
+            self._print(Text(f"{_stamp(datetime.now())}  {told}"))
+
+    def _redraw(self, live: Live, status: Status) -> None:
+        before, self._statuses[status.output_name] = self._statuses.get(status.output_name), status
+        self._board.update(status)
+        is_news = before is not None and _phase(before) != _phase(status)  # no other may follow for a while
+        if is_news or status.elapsed_s >= self._drawn_s + REDRAW_INTERVAL_S:
+            self._drawn_s = status.elapsed_s
+            live.update(render_statuses(list(self._statuses.values()), self._board, self._console))
+            live.start()
+            live.refresh()
 
     def event(self, event: Event) -> None:
         if self._json_lines:
             _write(event.to_json(), self._json_lines)
+        if isinstance(event, Started):
+            self._board.expect(event.outputs)
         routine = isinstance(event, Removed) or (isinstance(event, Connected) and not event.reconnected)
         if not (routine and self._live):
             self._print(_line(event))
         if isinstance(event, Ended):
-            for line in _summary(event):
-                self._print(line)
+            for name, ended in event.outputs.items() or [("", event)]:
+                for line in _summary(ended):
+                    self._print(Text.assemble((f"{printable(name)}: " if name else "", "bold"), line))
 
     def _print(self, line: Text) -> None:
         if self._live:
@@ -92,35 +102,23 @@ class WatchView:
             _write(line.plain, self._console.file)  # type: ignore[arg-type]
 
 
-def render_status(status: Status, console: Console) -> RenderableType:
-    """Alerts come first, so that a low terminal cannot cut them off."""
-    lag = f"   lag now {seconds(_lag_s(status.call))}" if status.call else ""
-    lines = [
-        Text.assemble(("watch   ", "dim"), f"{_totals(status)}, window {clock(status.window_s)}", (lag, "bold")),
-        Text.assemble(("window  ", "dim"), _figures(status.figures)),
-        *(
-            Text.assemble(("FIRING  ", "bold red"), f"{_local(each):%H:%M:%S} {each.alert}: {printable(each.message)}")
-            for each in status.firing
-        ),
-    ]
-    if status.call is None:
-        wait = "calling" if status.next_call_s is None else f"next call in {clock(status.next_call_s + 1)}"
-        lines.append(Text(f"        {wait}. Ctrl-C finishes", "dim"))
-    for line in lines:
-        line.truncate(console.width, overflow="ellipsis")
-    if status.call is None:
-        return Group(*lines)
-    call = render(replace(status.call, final_words=latest_words(status.call.final_words, console.width)), console)
-    return Group(*lines, _fitted(call, console, console.height - 1 - len(lines)))
-
-
-def _fitted(call: RenderableType, console: Console, height: int) -> SegmentLines:
-    """Blank lines go first, and then those above the figures."""
-    lines = console.render_lines(call, pad=False)
-    blank = [at for at, line in enumerate(lines) if not any(segment.text.strip() for segment in line)]
-    spare = dict.fromkeys([*blank, *reversed(range(len(lines) - _LAST_LINES))])
-    dropped = list(spare)[: max(0, len(lines) - height)]
-    return SegmentLines([line for at, line in enumerate(lines) if at not in dropped], new_lines=True)
+def render_statuses(statuses: Sequence[Status], board: Board, console: Console) -> RenderableType:
+    """Alerts come first, so that a low terminal cannot cut them off. A few lines are left to the events above."""
+    first, is_one = statuses[0], len(statuses) == 1
+    totals = _totals(first) if is_one else f"up {clock(max(each.elapsed_s for each in statuses))}"
+    lines = [Text.assemble(("watch   ", "dim"), f"{totals}, window {clock(first.window_s)}")]
+    if is_one:
+        lines.append(Text.assemble(("window  ", "dim"), _figures(first.figures)))
+    height = console.height - max(1, (console.height - 18) // 4)
+    firing = [each for status in statuses for each in status.firing]
+    room = max(1, min(height // 3, height - len(lines) - len(statuses)))
+    for each in firing if len(firing) <= room else firing[: room - 1]:
+        told = f"{_local(each):%H:%M:%S} {_whose(each)}{each.alert}: {printable(each.message)}"
+        lines.append(Text.assemble(("FIRING  ", "bold red"), told))
+    if len(firing) > room:
+        others = ", ".join(f"{_whose(each)}{each.alert}" for each in firing[room - 1 :])
+        lines.append(Text.assemble(("FIRING  ", "bold red"), others))
+    return frame(board.tiles(), console, height, lines)
 
 
 def write_junit(path: Path, ended: Ended) -> None:
@@ -138,7 +136,9 @@ def _line(event: Event) -> Text:
         label, style = f"{event.state.upper()} {event.alert}: ", "bold red" if event.state == "firing" else "green"
     elif isinstance(event, Reconnecting) or (isinstance(event, CallEnded) and event.verdict.cause):
         style = "yellow"
-    return Text.assemble((f"{_stamp(_local(event))}  ", "dim"), (label + printable(event.message), style))
+    return Text.assemble(
+        (f"{_stamp(_local(event))}  ", "dim"), (_whose(event) + label + printable(event.message), style)
+    )
 
 
 def _local(event: Event) -> datetime:
@@ -158,8 +158,12 @@ def _summary(ended: Ended) -> list[Text]:
     return lines + ([Text(f"last failure: {printable(ended.last_failure)}", "red")] if ended.last_failure else [])
 
 
-def _lag_s(call: Snapshot) -> float | None:
-    return call.word_lag_s if call.course else call.lag_s
+def _whose(news: Event | Status) -> str:
+    return f"{printable(news.output_name)} " if news.output_name else ""
+
+
+def _phase(status: Status) -> str | None:
+    return status.call.phase if status.call else None
 
 
 def _totals(status: Status) -> str:
