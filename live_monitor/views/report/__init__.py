@@ -23,10 +23,12 @@ from live_monitor.languages import counted
 from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.metrics.wording import how_far_behind, where_time_goes
 from live_monitor.result import Result
+from live_monitor.views import outputs
 from live_monitor.views.opinions import table as opinion_table
 from live_monitor.views.report import charts, opening, overview
 from live_monitor.views.report.clips import clips_within
 from live_monitor.views.report.items import page_data
+from live_monitor.views.report.outputs import apart
 from live_monitor.views.report.svg import RUN_COLOURS
 from live_monitor.wording import in_words
 
@@ -93,10 +95,14 @@ def render(
     """
     shown = hidden_names(names) if anonymise else names
     opinions = opinion_table(opinion.scores(results, shown, ratings)) if ratings else None
+    runs, has_outputs = len(results), any(len(result.outputs) > 1 for result in results)
+    if has_outputs:
+        results, shown = apart(results, shown)
     results, names = anonymised_with_texts(results, names) if anonymise else results, shown
+    parts = dict(zip(names, results, strict=True)) if has_outputs else {}
     clips = clips_within(results, round(audio_mb * 1e6))
     notices = opening.notices(results)
-    comparison, warnings = _compared(results, names)
+    comparison, warnings = (None, []) if parts else _compared(results, names)
     figures = overview.figures(results)
     script = '"use strict";\n' + _assets(_SCRIPTS)
     template = _templates().get_template("page.html")
@@ -106,7 +112,9 @@ def render(
         results=results,
         anonymised=anonymise,
         alerts=opening.alerts(results),
-        answer=opening.answer(results, names, comparison),
+        answer=opening.answer(results, names, comparison, runs_with_outputs=runs if parts else 0),
+        outputs=outputs.table(parts) if parts else None,
+        worst=[each.items[overview.worst_first([each])[0][1]].id for each in parts.values()],
         breakdowns=[(how_far_behind(each.summary), where_time_goes(each.summary)) for each in results],
         headlines=[figures[name] for name in headline_metrics(results)],
         figures=figures.values(),
@@ -121,7 +129,7 @@ def render(
         audio_mb=audio_mb,
         embedded=len(clips),
         recorded=sum(scored.recording is not None for result in results for scored in result.scored),
-        data=page_data(results, names, clips, notices),
+        data=page_data(results, names, clips, notices) | {"noun": "Output" if parts else "Run"},
         style=Markup(_assets(_STYLES)),
         script=Markup(script),
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),

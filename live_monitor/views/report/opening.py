@@ -11,6 +11,7 @@ from live_monitor.languages import counted
 from live_monitor.metrics.headlines import lag_metric, quality_metric
 from live_monitor.metrics.wording import what_is_missed, who_follows
 from live_monitor.result import Item, Result, Summary
+from live_monitor.views import outputs
 from live_monitor.views.report.overview import cause_of, figure
 
 _IN_SECONDS = (
@@ -32,10 +33,20 @@ class Answer:
     """What delay means, and what else bears on the sentence."""
 
 
-def answer(results: Sequence[Result], names: Sequence[str], comparison: Comparison | None) -> Answer:
-    """For several runs it is the verdict of `compare`, so that the two never disagree."""
+def answer(
+    results: Sequence[Result], names: Sequence[str], comparison: Comparison | None, runs_with_outputs: int = 0
+) -> Answer:
+    """For several runs it is the verdict of `compare`, so that the two never disagree.
+
+    If there are `runs_with_outputs`, the results are their outputs, and it is the sentence that the terminal has.
+    """
     others: list[str] = []
-    if comparison:
+    if runs_with_outputs:
+        sentence = outputs.sentence(dict(zip(names, results, strict=True)))
+        others = ["these runs were not tested against chance, which live-monitor compare does"] * (
+            runs_with_outputs > 1
+        )
+    elif comparison:
         sentence, *others = comparison.clauses
     elif len(results) > 1:
         sentence = "These runs have no item in common, so none can be called faster"
@@ -43,7 +54,7 @@ def answer(results: Sequence[Result], names: Sequence[str], comparison: Comparis
         sentence = _alone(results[0])
     summaries = [result.summary for result in results]
     # Runs that all miss as much would otherwise read as if none did.
-    if len(results) > 1 and all(missed := [what_is_missed(each) for each in summaries]):
+    if len(results) > 1 and not runs_with_outputs and all(missed := [what_is_missed(each) for each in summaries]):
         sentence += "; " + ", ".join(f"{name} {what}" for name, what in zip(names, missed, strict=True))
     notes = []
     if any(each.laal_s is not None for each in summaries):

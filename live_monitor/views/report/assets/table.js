@@ -41,7 +41,7 @@ class ItemTable {
     replaceChildren(byId("show"), option("", "All items"), kinds);
     replaceChildren(
       byId("only"),
-      option("", "All runs"),
+      option("", `All ${data.noun.toLowerCase()}s`),
       runs.map((name) => option(name, name)),
     );
     byId("sort").addEventListener("input", ({ target: { value } }) => {
@@ -143,7 +143,7 @@ class ItemTable {
   }
 }
 
-function columnsOf({ runs, metrics, columns }) {
+function columnsOf({ runs, noun, metrics, columns }) {
   const [UP, DOWN] = [
     ["ascending", "descending"],
     ["descending", "ascending"],
@@ -164,7 +164,7 @@ function columnsOf({ runs, metrics, columns }) {
       cell: (item) => itemLink(item, runs, {}, html("bdi", {}, item.id)),
     },
     runs.length > 1 && {
-      ...{ name: "run", label: "Run", kind: "of-run", orders: UP },
+      ...{ name: "run", label: noun, kind: "of-run", orders: UP },
       key: (item) => item.run,
       cell: (item) => runLabel(item.run, runs[item.run]),
     },
