@@ -22,13 +22,16 @@ from live_monitor.comparison.pairing import without_words
 from live_monitor.comparison.ranking import checked_limits
 from live_monitor.errors import InputError, Stopped
 from live_monitor.inputs import samples
+from live_monitor.languages import language_of
 from live_monitor.metrics.headlines import check_known
+from live_monitor.metrics.outputs import chosen
 from live_monitor.result import Result
 from live_monitor.running.caller import load_models
 from live_monitor.running.folder import runs_in
-from live_monitor.running.planning import Plan, plan
+from live_monitor.running.planning import Plan
 from live_monitor.running.runner import check_folders, run_plans
 from live_monitor.running.saved import read_result, saved_result
+from live_monitor.running.targets import plan_targets
 from live_monitor.scoring.results import score_path
 from live_monitor.watching.watch_events import Ended, WatchObserver
 from live_monitor_adapters import AdapterError
@@ -71,10 +74,10 @@ def _checking(arguments: settings.Arguments, groups: settings.Groups) -> Iterato
 
 
 def _planned(systems: Sequence[PathLike], source: PathLike | None, arguments: settings.Arguments) -> list[Plan]:
-    plans = [plan(system, source, arguments) for system in systems]
+    plans = [plan_targets(system, source, arguments) for system in systems]
     if source is None:
         both_given = bool(arguments.get("lang") and arguments.get("source_lang"))
-        log.info(samples.notice(plans[0].settings, both_given=both_given))
+        log.info(samples.notice(plans[0].settings, both_given=both_given or bool(plans[0].targets)))
     return plans
 
 
@@ -100,7 +103,7 @@ async def measure(
 ) -> Result:
     """Play `source` into `system` in wall-clock time, record each call under `output`, and score the run.
 
-    With no `source`, the built-in sample is played.
+    With no `source`, the built-in sample is played. With several languages as `lang`, it is played once for each.
     Arguments are named as the options of `live-monitor run`; `options` is its `--set`, and a list for
     `parallel` gives the steps of a load test. Input that cannot be used raises a LiveMonitorError before
     anything is played. A call that fails does not raise: see each item's `ended_by`. Setting `stop` acts as
@@ -133,7 +136,8 @@ async def measure_each(
             named = [each if isinstance(each, str | os.PathLike) else "ws://127.0.0.1" for each in systems]
             plans = _planned(named, source, arguments)
             check_folders(plans)
-            load_models(plans[0])
+            for target in plans[0].targets.values() or plans[:1]:
+                load_models(target)
             for at, system in enumerate(systems):
                 if not (isinstance(system, str | os.PathLike) or stopping.is_set()):
                     plans[at] = plans[at].at_url(stack.enter_context(system))
@@ -176,6 +180,8 @@ def watch(
     from live_monitor.watching.loop import watch_plan  # its HTTP client and server are slow to import
 
     with _checking(arguments, settings.WATCHING):
+        if len(settings.langs_of(arguments)) > 1:
+            raise InputError("a watch of a system is in one language. Start one for each, with its own --lang.")
         [checked] = _planned([system], source, arguments)
         watching = settings.watch_settings(arguments, of_microphone=checked.microphone is not None)
         return watch_plan(checked, watching, observer, stop or threading.Event())
@@ -225,7 +231,8 @@ def compare(
     """Say which run is faster and better than the first, beyond noise. With `rank`, rank them all.
 
     A run is a result, a saved result, or whatever `score` reads. Arguments are named as the options of
-    `live-monitor compare`. `fail_on_worse` raises nothing: it sets the comparison's `gate`.
+    `live-monitor compare`. `fail_on_worse` raises nothing: it sets the comparison's `gate`. Of runs with several
+    outputs, `lang` chooses the one to compare.
     """
     limits, shown = check_comparing(rank, fail_on_worse, regimes), list(dict.fromkeys(show))
     if (latency or quality) and not rank:
@@ -336,13 +343,23 @@ def named_runs(
         raise InputError(f"there is no {' and no '.join(absent)}. Give the folder of each run.")
     named = dict(zip(names, found, strict=True))
     _check_applies(arguments, [name for name, run in named.items() if isinstance(run, Result)], len(named))
-    return named
+    return {name: _chosen(run, name, arguments) if isinstance(run, Result) else run for name, run in named.items()}
+
+
+def _chosen(result: Result, name: str, arguments: settings.Arguments) -> Result:
+    """What was scored already keeps its languages, so --lang can only choose among them."""
+    if (codes := settings.langs_of(arguments)) and result.outputs:
+        return chosen(result, codes, name)
+    if codes and {each.language for each in result.scored} != set(map(language_of, codes)):
+        raise InputError(f"--lang cannot apply to {name}, a saved result in another language. Give its folder.")
+    return result
 
 
 def _check_applies(arguments: settings.Arguments, scored: Sequence[str], runs: int) -> None:
     """`scored` names those of the runs that are results already."""
     options = settings.options_of(settings.OPENING)
-    flags = ", ".join(settings.flag_of(options[key]) for key, value in arguments.items() if value is not None)
+    given = [key for key, value in arguments.items() if value is not None and key != "lang"]
+    flags = ", ".join(settings.flag_of(options[key]) for key in given)
     if flags and len(scored) == runs:
         raise InputError(
             f"{flags} cannot apply to saved results, which are not scored again. "
@@ -377,5 +394,7 @@ def results_to_compare(
             yield run
         elif kept_open:
             yield without_words(kept_open.enter_context(opened(run, **arguments)))
+        elif name in files:
+            yield without_words(_chosen(read_result(files[name], name), name, arguments))
         else:
-            yield without_words(read_result(files[name], name) if name in files else score(run, **arguments))
+            yield without_words(score(run, **arguments))

@@ -78,7 +78,9 @@ class Group:
 class Settings(Group):
     """How a recording is analysed. A recording keeps those it was made with, as the defaults for `score`."""
 
-    lang: str = _option(_TEXTS, "en", "CODE", "Target language (default: {}).")
+    lang: str = _option(
+        _TEXTS, "en", "CODE", "Target language (default: {}). `run` plays into each of a list, such as de,fr,ja."
+    )
     source_lang: str | None = _option(_TEXTS, None, "CODE", "Source language (default: detected).")
     asr: str = _option(_WORDS, "small", "MODEL", "Whisper model for final words (default: {}).")
     live_asr: str = _option(_WORDS, "base", "MODEL", "Model for provisional words, or none (default: {}).")
@@ -362,16 +364,35 @@ def as_json(group: Group) -> dict[str, Any]:
     return values
 
 
+def langs_of(given: Arguments) -> list[str]:
+    """The codes of --lang, which may be `de,fr,ja` or a list. It is empty if none was given."""
+    if (lang := given.get("lang")) is None:
+        return []
+    parts = lang if isinstance(lang, list | tuple) else [lang]
+    codes = [code.strip() for part in parts if isinstance(part, str) for code in part.split(",") if code.strip()]
+    if not codes or not all(isinstance(part, str) for part in parts):
+        raise InputError(f"--lang cannot be {lang!r}. Give a code such as de, or a list such as de,fr,ja.")
+    tags = [code.lower().replace("_", "-") for code in codes]
+    if twice := next((code for at, code in enumerate(codes) if tags[at] in tags[:at]), None):
+        raise InputError(f"--lang names {twice} twice. To play it again, give --repeat.")
+    return codes
+
+
 def analysis_settings(given: Arguments, recorded: Arguments | None = None) -> Settings:
     """What is given wins over its --protocol's preset, and that over what a recording was made with."""
     protocol = given.get("protocol")
     if protocol is not None and protocol not in PRESETS:
         raise InputError(f"unknown protocol {protocol!r}. Use one of {', '.join(PRESETS)}.")
+    if len(codes := langs_of(given)) > 1:
+        raise InputError(
+            "--lang takes one language here. A list is for playing a source into a system with `run`, "
+            "and for choosing among a run's outputs."
+        )
     kept = dict(recorded or {})
     if isinstance(metrics := kept.get("metrics"), list):
         # Recordings are passed around. Code that one names runs only if it is asked for again.
         kept["metrics"] = [name for name in metrics if ":" not in str(name)]
-    settings = layered(Settings, kept, PRESETS.get(str(protocol), {}), given)
+    settings = layered(Settings, kept, PRESETS.get(str(protocol), {}), given, {"lang": next(iter(codes), None)})
     return replace(settings, metrics=()) if settings.metrics == (NO_METRICS,) else settings
 
 

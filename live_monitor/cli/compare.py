@@ -86,6 +86,7 @@ def compare(
     from live_monitor import api, opinion
     from live_monitor.comparison import Comparison
     from live_monitor.comparison.naming import check_pair, hidden_names
+    from live_monitor.metrics.outputs import check_single, like_with_like
     from live_monitor.views.figure import check_figure, write_figure
 
     api.check_comparing(rank, fail_on_worse, regime or ())
@@ -106,18 +107,46 @@ def compare(
         opinions = opinion.scores(results, names, sheets) if sheets else None
         status.update("Comparing")
         ranking: dict[str, Any] = {"regimes": regime or (), "latency": latency, "quality": quality} if rank else {}
-        found = api.compare(
-            results, names=names, show=shown, fail_on_worse=fail_on_worse, anonymise=anonymise, rank=rank, **ranking
-        )
+        if figure:
+            check_single(results, names, "a figure is of")
+        asked: dict[str, Any] = {"show": shown, "fail_on_worse": fail_on_worse, "anonymise": anonymise, "rank": rank}
+        by_output = like_with_like(results, names) or {"": results}
+        found = {output: api.compare(own, names=names, **asked, **ranking) for output, own in by_output.items()}
     _print(found, opinions, "json" if as_json else form or "terminal", shown)
     if figure:
-        write_figure(found, figure, latency, quality)
+        write_figure(found[""], figure, latency, quality)
         print_line(f"Wrote {printable(str(figure))}.", sys.stderr)
-    if isinstance(found, Comparison) and found.gate and found.gate.outcome != "passed":
+    if any(isinstance(each, Comparison) and each.gate and each.gate.outcome != "passed" for each in found.values()):
         raise typer.Exit(1)
 
 
-def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: Form, shown: list[str]) -> None:
+def _print(found: "dict[str, Comparison | Ranking]", opinions: "Opinions | None", form: Form, shown: list[str]) -> None:
+    """`found` is by the name of each output, which is empty if the runs have only one."""
+    from rich.console import Console
+
+    from live_monitor.comparison import Ranking
+    from live_monitor.views.comparisons import print_gate, print_warnings
+    from live_monitor.views.tables import as_markdown
+
+    texts = {output: _text(each, form, shown) for output, each in found.items()}
+    if "" in texts:
+        text = texts[""]
+    elif form == "json":
+        text = json.dumps({"outputs": {output: json.loads(each) for output, each in texts.items()}}, indent=2)
+    else:
+        title = {"terminal": "== {} ==", "markdown": "## {}", "latex": "% {}"}[form]
+        plain = as_markdown if form == "markdown" else printable
+        text = "\n\n".join(f"{title.format(plain(output))}\n\n{each}" for output, each in texts.items())
+    print_line(_with_opinions(text, opinions, form) if opinions else text, sys.stdout)
+    notices = Console(stderr=True)
+    for output, each in found.items():
+        print_warnings(each, notices, output and f"{output}: ")
+    for output, each in found.items():
+        if not isinstance(each, Ranking) and each.gate:
+            print_gate(each.gate, notices, output and f"{output}: ")
+
+
+def _text(found: "Comparison | Ranking", form: Form, shown: list[str]) -> str:
     from rich.console import Console
 
     from live_monitor.comparison import Ranking
@@ -136,11 +165,7 @@ def _print(found: "Comparison | Ranking", opinions: "Opinions | None", form: For
         text = captured(Console(), partial(views.print_comparison, found, shown=shown))
     else:
         text = (views.markdown if form == "markdown" else latex)(found, shown)
-    print_line(_with_opinions(text, opinions, form) if opinions else text, sys.stdout)
-    notices = Console(stderr=True)
-    views.print_warnings(found, notices)
-    if not isinstance(found, Ranking) and found.gate:
-        views.print_gate(found.gate, notices)
+    return text
 
 
 def _with_opinions(text: str, opinions: "Opinions", form: Form) -> str:

@@ -1,5 +1,6 @@
 """Match --ref, --ref-file, --source-text, --segments and --ref-audio to the talks that they describe."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from live_monitor.settings import References
 
 _Sources = Sequence[tuple[str, float]]
 """The name of each item's audio, and its length in seconds. An unknown length is infinite."""
+_LANG = re.compile(r"\$?\{lang\}")
 
 
 def read(given: References, talks: _Sources, on_lines: Sequence[int] = ()) -> list[Annotations]:
@@ -28,6 +30,21 @@ def read(given: References, talks: _Sources, on_lines: Sequence[int] = ()) -> li
         clips = _reference_audio(given.ref_audio, talks)
         found = [replace(one, reference_audio=clip) for one, clip in zip(found, clips, strict=True)]
     return found
+
+
+def for_language(given: References, lang: str, *, several: bool = False) -> References:
+    """With the code in place of `{lang}` in each path. If `several` languages are measured, a reference needs that."""
+    own = {name: value for name in ("ref", "ref_file", "ref_audio") if (value := getattr(given, name)) is not None}
+    for name, value in own.items():
+        if isinstance(value, Path) and _LANG.search(str(value)):
+            own[name] = Path(_LANG.sub(lambda _: lang, str(value)))
+        elif several:
+            example = "--ref-audio audio.{lang}" if name == "ref_audio" else "--ref-file refs.{lang}.txt"
+            raise InputError(
+                f"--{name.replace('_', '-')} is in one language, and several are measured. "
+                f"Give one for each, with {{lang}} in place of its code, as in {example}."
+            )
+    return replace(given, **own)
 
 
 def texts(given: References) -> tuple[Lines | None, Lines | None]:

@@ -22,6 +22,7 @@ from live_monitor.inputs.discovery import inputs_at
 from live_monitor.inputs.entries import Clip
 from live_monitor.inputs.media import decode_clip
 from live_monitor.languages import counted
+from live_monitor.metrics.outputs import check_single
 from live_monitor.opinion.design import (
     MAX_ITEMS,
     MAX_RUNS,
@@ -98,6 +99,7 @@ def make(
     results: Sequence[Result], names: Sequence[str], renditions: Mapping[str, Clip], items: int, seed: int
 ) -> ListeningTest:
     """Of at most `items` items, drawn with no regard to how the runs did. The recordings must still be there."""
+    check_single(results, names, "a listening test is of")
     for name, result in zip(names, results, strict=True):
         if any(each.recording is None or (each.item.complete and not each.item.heard_speech) for each in result.scored):
             raise InputError(f"{name} has text and no speech, so there is nothing to listen to. Leave it out.")

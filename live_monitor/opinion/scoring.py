@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict
 
 from live_monitor.comparison.records import rounded
 from live_monitor.errors import InputError
+from live_monitor.metrics.outputs import check_single
 from live_monitor.metrics.statistics import Floats, t_quantile
 from live_monitor.opinion.design import HIGHEST, LOWEST, NO_CLIP, SCALES, Design, by_item, fingerprint
 from live_monitor.opinion.ratings import Sheet, read_sheets
@@ -165,6 +166,7 @@ def scores(results: Sequence[Result], names: Sequence[str], files: Iterable[Path
     The recordings are read, so call this inside `live_monitor.opened`. Raises an InputError if a file is damaged,
     is of another test, or is a rater's second take.
     """
+    check_single(results, names, "ratings are of")
     sheets = read_sheets(files)
     try:
         key = _key(sheets[0].design, results, names)

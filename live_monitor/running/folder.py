@@ -138,7 +138,7 @@ def still_to_play(plan: Plan, run: Path) -> list[Input]:
     if others := sorted(path.parent.name for path in run.glob(f"*/{HEADER_FILE}") if path.parent.name not in planned):
         raise InputError(
             f"cannot resume {run}: it holds {others[0]}, which is not among this run's items. "
-            "Give the same SOURCE, and no smaller --limit or --repeat."
+            "Give the same SOURCE and --lang, and no smaller --limit or --repeat."
         )
     for item in plan.items:
         if recordings.is_recording(run / item.folder_name):

@@ -3,8 +3,8 @@
 import itertools
 import logging
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from math import inf
 from pathlib import Path
@@ -76,6 +76,8 @@ class Plan:
     """None stands for a new folder under runs/."""
     resume: bool = False
     calls_per_min: float | None = None
+    targets: Mapping[str, "Plan"] = field(default_factory=dict)
+    """With several target languages, the plan of each alone, by `output_name`. It has its adapter and settings."""
 
     @property
     def system_name(self) -> str:
@@ -104,16 +106,21 @@ class Plan:
             spread_s = min(item.duration_s for item in items) / 3
             yield replace(self, items=items, parallel=streams, stagger_s=min(STAGGER_S, spread_s / streams))
 
+    def target_of(self, item: Input) -> "Plan":
+        return self.targets.get(item.output_name or "", self)
+
     def settings_of(self, item: Input) -> Settings:
-        return replace(self.settings, source_lang=self.settings.source_lang or item.annotations.source_lang)
+        settings = self.target_of(item).settings
+        return replace(settings, source_lang=settings.source_lang or item.annotations.source_lang)
 
     def at_url(self, url: str) -> "Plan":
         adapter = self.adapter
         given = adapter.options.model_dump(mode="json", exclude_unset=True)
-        return replace(self, adapter=choose(url, adapter.name, given, adapter.languages))
+        targets = {name: each.at_url(url) for name, each in self.targets.items()}
+        return replace(self, adapter=choose(url, adapter.name, given, adapter.languages), targets=targets)
 
     def header(self, item: Input, samples: int | None) -> recordings.Header:
-        adapter = self.adapter
+        adapter = self.target_of(item).adapter
         header = recordings.Header(
             format=recordings.FORMAT,
             id=item.id,
@@ -146,6 +153,8 @@ class Plan:
 
     def create(self, item: Input, folder: Path) -> Job:
         """Make the item's recording, and the job that fills it."""
+        if self.targets:
+            return self.target_of(item).create(item, folder)
         pcm = media.decode_clip(item.audio, self.adapter.input_rate) if isinstance(item.audio, Clip) else item.audio
         if self.is_of_text:
             frame_samples = round(self.pacing.frame_ms * self.adapter.input_rate / 1000)
@@ -171,6 +180,7 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
     output, references = layered(OutputSettings, arguments), layered(References, arguments)
     # Under load the processor is the probe's, and words are recognised afterwards.
     settings = analysis_settings({**arguments, "live_asr": NO_LIVE_ASR} if run.is_load_test else arguments)
+    references = annotations.for_language(references, settings.lang)
     whisper_files.check_name(settings.asr, settings.language)
     bert_files.check_name(settings.link_model)
     if settings.live_asr != NO_LIVE_ASR:

@@ -57,14 +57,14 @@ def print_comparison(comparison: Comparison, console: Console, shown: Sequence[s
     print_lines(console, _signatures(comparison), "dim", whole=True)
 
 
-def print_warnings(found: SideBySide, console: Console) -> None:
+def print_warnings(found: SideBySide, console: Console, prefix: str = "") -> None:
     for warning in found.warnings:
-        print_warning(warning, console)
+        print_warning(prefix + warning, console)
 
 
-def print_gate(gate: Gate, console: Console) -> None:
+def print_gate(gate: Gate, console: Console, prefix: str = "") -> None:
     word, colour = _GATE[gate.outcome]
-    line = Text.assemble((f"{word}: ", f"bold {colour}"), printable(" ".join(gate.statements)))
+    line = Text.assemble((f"{word}: ", f"bold {colour}"), printable(prefix + " ".join(gate.statements)))
     console.print(line, soft_wrap=not console.is_terminal)
 
 
