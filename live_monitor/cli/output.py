@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
@@ -45,10 +46,11 @@ def show(
     if printing.junit:
         junit.write(printing.junit, results)
     compared = _compared(results)
-    if compared and not printing.quiet:  # before the result, which ends in the verdict
+    if len(results) > 1 and not printing.quiet:  # before the result, which ends in the verdict
         for name, result in results.items():
             print_warnings(result, Console(stderr=True), f"{name}: ")
-        print_comparison_warnings(compared, Console(stderr=True))
+        for output, each in compared.items():
+            print_comparison_warnings(each, Console(stderr=True), output and f"{output}: ")
     try:
         if printing.as_json:
             text = _json(results, compared)
@@ -60,7 +62,7 @@ def show(
         raise InputError(
             f"cannot print the result: {error.strerror}. What was recorded is kept, and `score` gives it again."
         ) from error
-    if not (compared or printing.quiet):
+    if len(results) == 1 and not printing.quiet:
         print_warnings(next(iter(results.values())), Console(stderr=True))
     raise typer.Exit(max(result.exit_status for result in results.values()))
 
@@ -75,22 +77,28 @@ def _view(console: Console, printing: Printing, board: Board) -> AbstractContext
     return PlainView(sys.stderr if printing.as_json else sys.stdout)
 
 
-def _compared(results: dict[str, Result]) -> comparison.Comparison | None:
-    return comparison.compare(list(results.values()), list(results)) if len(results) > 1 else None
+def _compared(results: dict[str, Result]) -> dict[str, comparison.Comparison]:
+    """For each output that several systems have. The usual one's name is empty."""
+    having = defaultdict[str, dict[str, Result]](dict)
+    for name, result in results.items():
+        for output in sorted(each.name for each in result.outputs) or [""]:
+            having[output][name] = result.of_output(output) if output else result
+    return {output: comparison.compare(list(own.values()), list(own)) for output, own in having.items() if len(own) > 1}
 
 
-def _json(results: dict[str, Result], compared: comparison.Comparison | None) -> str:
-    if compared is None:
+def _json(results: dict[str, Result], compared: dict[str, comparison.Comparison]) -> str:
+    if len(results) == 1:
         return next(iter(results.values())).to_json()
     runs = {name: result.model_dump() for name, result in results.items()}
-    return json.dumps({"runs": runs, "comparison": json.loads(compared.to_json())}, indent=2)
+    found = {output: json.loads(each.to_json()) for output, each in compared.items()}
+    return json.dumps({"runs": runs, "comparison": found.get("", {"outputs": found})}, indent=2)
 
 
 def _print_summaries(
-    results: dict[str, Result], compared: comparison.Comparison | None, printing: Printing, console: Console
+    results: dict[str, Result], compared: dict[str, comparison.Comparison], printing: Printing, console: Console
 ) -> None:
     for name, result in results.items():
-        if compared:
+        if len(results) > 1:
             console.print(printable(name), style="bold underline")
         print_summary(result, console, verbose=printing.verbose)
         if printing.quiet and (count := len({each for item in result.items for each in item.warnings})):
@@ -99,10 +107,11 @@ def _print_summaries(
             console.print()
             print_load(result.load, console)
         console.print()
-    if compared and printing.verbose:
-        print_comparison(compared, console)
-    if compared:
-        console.print(printable(compared.verdict), style="bold", soft_wrap=not console.is_terminal)
+    for output, each in compared.items():
+        if printing.verbose:
+            print_comparison(each, console)
+        line = f"{output}: {each.verdict}" if output else each.verdict
+        console.print(printable(line), style="bold", soft_wrap=not console.is_terminal)
 
 
 @contextmanager
