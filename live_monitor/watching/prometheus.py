@@ -7,22 +7,13 @@ from math import inf, nan
 from typing import get_args
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    Metric,
-    ProcessCollector,
-    make_wsgi_app,
-    start_http_server,
-)
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector, make_wsgi_app
 
 from live_monitor.analysis.sentences.lags import lags_of
 from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.catalogue import KINDS, OVER_THE_CORPUS
-from live_monitor.errors import InputError
 from live_monitor.evidence import Segment
+from live_monitor.host.serving import serving
 from live_monitor.result import Budget, Fault, Item
 from live_monitor.watching.watch_events import AlertKind, Status, duration
 from live_monitor_replay import EndedBy
@@ -175,17 +166,8 @@ class Exporter:
     @contextmanager
     def serving(self, host: str, port: int) -> Iterator[str]:
         """Gives the URL of the metrics. The health check is beside them."""
-        try:
-            server, _ = start_http_server(port, host, self.registry)
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or "that is no host name"
-            raise InputError(f"cannot serve metrics on {host}:{port}: {cause}. Give --prometheus another.") from error
-        server.set_app(self._answer)
-        try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}/metrics"
-        finally:
-            server.shutdown()
-            server.server_close()
+        with serving(self._answer, host, port, "metrics", "--prometheus") as url:
+            yield f"{url}/metrics"
 
     def _answer(self, request: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         if request["PATH_INFO"] != HEALTH_PATH:
