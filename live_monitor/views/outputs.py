@@ -1,11 +1,12 @@
 """The table of several outputs and the sentence above it, for the terminal and the report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from live_monitor.catalogue import kind_of
 from live_monitor.comparison.conclusion import joined
+from live_monitor.inputs.names import unique_ids
 from live_monitor.metrics.headlines import BLEUS, lag_metric, published_lag
-from live_monitor.metrics.outputs import has_failed
+from live_monitor.metrics.outputs import has_failed, slowest_first
 from live_monitor.metrics.wording import notably_missed, what_is_missed
 from live_monitor.result import Result, Summary
 from live_monitor.views.tables import Cell, Column, Table
@@ -90,3 +91,23 @@ def _verdict(result: Result) -> Cell:
     if any(item.instrument.untrusted for item in result.items):
         return Cell("timing NOT trusted", "yellow")
     return Cell("ok")
+
+
+def apart(results: Sequence[Result], names: Sequence[str]) -> tuple[list[Result], list[str]]:
+    """A result and a name for each output of these runs, the worst first. A report draws each as it does a run."""
+    parts, labels = list[Result](), list[str]()
+    for result, name in zip(results, names, strict=True):
+        for at, (output, alone) in enumerate((result.several or {"": result}).items()):
+            # What was not played is known only for the whole run, and is said once.
+            parts.append(_by_source(alone, unplayed=0 if at else result.unplayed))
+            labels.append(": ".join(filter(None, [name if len(results) > 1 else "", output])))
+    by_label = dict(zip(unique_ids(labels), parts, strict=True))
+    order = slowest_first(by_label)
+    return [by_label[label] for label in order], order
+
+
+def _by_source(result: Result, unplayed: int) -> Result:
+    """Items with one id share a chart, and lead to each other."""
+    ids = unique_ids([item.source_id for item in result.items])
+    scored = [each.with_item(id=own) for each, own in zip(result.scored, ids, strict=True)]
+    return result.with_scored(scored, unplayed=unplayed)

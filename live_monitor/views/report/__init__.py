@@ -28,7 +28,6 @@ from live_monitor.views.opinions import table as opinion_table
 from live_monitor.views.report import charts, opening, overview
 from live_monitor.views.report.clips import clips_within
 from live_monitor.views.report.items import page_data
-from live_monitor.views.report.outputs import apart
 from live_monitor.views.report.svg import RUN_COLOURS
 from live_monitor.wording import in_words
 
@@ -97,7 +96,7 @@ def render(
     opinions = opinion_table(opinion.scores(results, shown, ratings)) if ratings else None
     runs, has_outputs = len(results), any(len(result.outputs) > 1 for result in results)
     if has_outputs:
-        results, shown = apart(results, shown)
+        results, shown = outputs.apart(results, shown)
     results, names = anonymised_with_texts(results, names) if anonymise else results, shown
     parts = dict(zip(names, results, strict=True)) if has_outputs else {}
     clips = clips_within(results, round(audio_mb * 1e6))
