@@ -22,6 +22,7 @@ from live_monitor.comparison.pairing import without_words
 from live_monitor.comparison.ranking import checked_limits
 from live_monitor.errors import InputError, Stopped
 from live_monitor.inputs import samples
+from live_monitor.inputs.places import place_of
 from live_monitor.languages import language_of
 from live_monitor.metrics.headlines import check_known
 from live_monitor.metrics.outputs import chosen
@@ -198,6 +199,7 @@ def score(
 ) -> Result:
     """Score a run, a recording, a stereo file, a SimulEval log, or with `test_set` a folder of translations.
 
+    With `heard`, `path` is the source, and `heard` is a file of speech or subtitles, a list, or a dict by language.
     Arguments are named as the options of `live-monitor score`. Settings and references default to those
     that a run was made with. `observer` is told of each item as it closes. Given a `speed`, it is also
     shown the call again, at that many times real time. Raises a LiveMonitorError if the input cannot be used.
@@ -329,8 +331,8 @@ def named_runs(
     for run in given:
         if isinstance(run, Result):
             found.append(run)
-        else:  # with a test set, each is a folder of translations
-            found += [Path(run)] if arguments.get("test_set") else runs_in(Path(run))
+        else:  # with a test set, each is a folder of translations, and with what was heard, a source
+            found += [Path(run)] if arguments.get("test_set") or arguments.get("heard") else runs_in(Path(run))
     if not found:
         raise InputError("give one run or more.")
     paths = [(run.folder or Path("run")) if isinstance(run, Result) else run for run in found]
@@ -339,7 +341,7 @@ def named_runs(
         raise InputError(f"{in_order_for or '--name'} depends on the order of the runs. Give each: {each}")
     names = list(names or naming.run_names(paths))
     naming.check_names(names, len(found))
-    if absent := [str(run) for run in found if isinstance(run, Path) and not run.exists()]:
+    if absent := [str(run) for run in found if isinstance(run, Path) and not place_of(run).path.exists()]:
         raise InputError(f"there is no {' and no '.join(absent)}. Give the folder of each run.")
     named = dict(zip(names, found, strict=True))
     _check_applies(arguments, [name for name, run in named.items() if isinstance(run, Result)], len(named))
@@ -385,7 +387,8 @@ def results_to_compare(
     runs: Mapping[str, Path | Result], arguments: settings.Arguments, kept_open: ExitStack | None = None
 ) -> Iterator[Result]:
     """Read or score one run at a time. Recordings can be read for as long as `kept_open` is."""
-    files = {name: file for name, run in runs.items() if isinstance(run, Path) and (file := saved_result(run))}
+    paths = {name: place_of(run).path for name, run in runs.items() if isinstance(run, Path)}
+    files = {name: file for name, path in paths.items() if (file := saved_result(path))}
     if kept_open and files:
         raise InputError("ratings are matched to the runs' recordings, and a saved result has none. Give the folders.")
     _check_applies(arguments, list(files), len(runs))

@@ -45,7 +45,7 @@ class _Record(BaseModel):
 RateOrigin = Literal["stated", "given", "assumed"]
 """By the system or its protocol, by the user, or by nobody."""
 
-SourceKind = Literal["file", "microphone", "text", "stereo", "log-delays", "log-elapsed", "untimed"]
+SourceKind = Literal["file", "microphone", "text", "stereo", "files", "log-delays", "log-elapsed", "untimed"]
 
 Fault = Literal[
     "error",
@@ -57,6 +57,8 @@ Fault = Literal[
     "no_text",
     "untranslated",
     "wrong_language",
+    "other_offset",
+    "swapped",
     "unresponsive",
     "cumulative_text",
     "damaged",

@@ -8,7 +8,7 @@ import numpy as np
 
 from live_monitor import evidence
 from live_monitor.evidence import Instrument, Spread
-from live_monitor.inputs.item import IMPORTED
+from live_monitor.inputs.item import AS_HEARD, IMPORTED
 from live_monitor_replay import End, Event, Header, Network, Note, Sent, Start, Tick
 
 # Past either, in send lateness or in loop lag, an item is not trusted.
@@ -77,7 +77,7 @@ class CallLog:
 
     def instrument(self, *, live: bool = False, recent: bool = False) -> Instrument:
         report = self._timing.running_report() if live and not recent else self._timing.report(recent=recent)
-        if self.header.system.adapter == IMPORTED["stereo"]:  # both channels are on one clock, and ours plays no part
+        if self.header.system.adapter in map(IMPORTED.get, AS_HEARD):  # our clock plays no part
             return report.model_copy(update={"trusted": True})
         dropped_out = self._dropout_s > (self.now_s - RECENT_S if recent else -inf)
         return report.model_copy(update={"trusted": False}) if dropped_out else report

@@ -8,7 +8,7 @@ import numpy as np
 from live_monitor.analysis.observations import Observations, Sound
 from live_monitor.audio import Samples, silence, to_pcm
 from live_monitor.evidence import Leak
-from live_monitor.inputs.item import IMPORTED
+from live_monitor.inputs.item import AS_HEARD, IMPORTED
 from live_monitor.speech.leak import BLOCK_S, Copy
 from live_monitor.speech.sample_rate import likely_rate
 from live_monitor.speech.stream import find_speech
@@ -20,7 +20,7 @@ from live_monitor_replay import Audio, Reader
 # A copy of less of the source, at much its own level, is a passage that needed no translation.
 _LEAST_SHARE = 0.5
 FAINT_DB = -10
-# In a stereo file, a copy with less delay went through no system.
+# In what others recorded, a copy with less delay went through no system.
 _CROSSTALK_S = 0.01
 _SAMPLED_BLOCKS = 30
 _AUDIBLE = 0.003
@@ -37,8 +37,8 @@ class Inspection:
 
     @property
     def is_crosstalk(self) -> bool:
-        copy = self.playback.copy
-        return self._reader.header.system.adapter == IMPORTED["stereo"] and bool(copy and copy.delay_s < _CROSSTALK_S)
+        copy, adapter = self.playback.copy, self._reader.header.system.adapter
+        return adapter in map(IMPORTED.get, AS_HEARD) and bool(copy and copy.delay_s < _CROSSTALK_S)
 
     @cached_property
     def leak(self) -> Copy | None:

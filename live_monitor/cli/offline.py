@@ -18,7 +18,9 @@ from live_monitor.views.text import printable
 def score(
     path: Annotated[
         Path,
-        typer.Argument(metavar="PATH", help="A run, a recording, a SimulEval log, or a stereo file (source left)."),
+        typer.Argument(
+            metavar="PATH", help="A run, a SimulEval log, a stereo file (source left), or the source of --heard."
+        ),
     ],
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Score on a Dask cluster: its scheduler, or local.")
@@ -29,7 +31,7 @@ def score(
     quiet: o.Quiet = False,
     **given: Any,
 ) -> None:
-    """Score a recording, or another tool's log.
+    """Score a recording, files that were heard, or another tool's log.
 
     Options default to those the run was made with.
     """

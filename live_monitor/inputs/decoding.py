@@ -1,5 +1,6 @@
 """What FFmpeg alone gets wrong in decoding: files that were joined, gaps in timestamps, and a file's full scale."""
 
+import contextlib
 import io
 import re
 from collections import deque
@@ -34,6 +35,9 @@ _SHORTEST_GAP_S = 0.015
 # A recorder stamps a frame when it gets to it. If the frames of the next second or so catch up, there was no gap.
 _FRAMES_AHEAD = 50
 _SHORTEST_LAST_GAP_S = 0.1
+
+_WHOLE_FRAMES = {"aac": (1024, 2048), "mp3": (576, 1152)}
+_MP3_PRIMING = 1105
 
 # Turning channels over must make the mix this much more powerful. For two equally loud, that is a correlation of -0.5.
 _CANCELLING = 3
@@ -124,9 +128,12 @@ def format_of(container: InputContainer) -> str:
 
 @dataclass
 class Track:
-    """The first audio track of an open file. Time zero is the start of its earliest track, of sound or picture."""
+    """An audio track of an open file. Time zero is the start of its earliest track, of sound or picture."""
 
     container: InputContainer
+    index: int = 0
+    zero_s: float | None = field(default=None, init=False)
+    """Time zero on the container's clock, once a frame has been read."""
     lost_s: float = field(default=0, init=False)
     """The length of the packets so far that could not be decoded."""
 
@@ -135,18 +142,19 @@ class Track:
 
         No sample is dropped or stretched: where timestamps drift, overlap or begin again, the frames just follow on.
         """
-        offset_s = 0.0
-        for frame, offsets_s in _looking_ahead(self._offsets()):
+        offset_s, has_peers = 0.0, len(self.container.streams.audio) > 1
+        for number, (frame, offsets_s) in enumerate(_looking_ahead(self._offsets())):
             step_s = min(max(offset_s, min(offsets_s)), max(offsets_s)) - offset_s
             offset_s += step_s
             shortest_s = _SHORTEST_GAP_S if len(offsets_s) > _FRAMES_AHEAD // 5 else _SHORTEST_LAST_GAP_S
-            yield (step_s if step_s > shortest_s else 0), frame
+            is_start = has_peers and not number  # tracks are set against each other, so each begins exactly
+            yield (step_s if step_s > (0 if is_start else shortest_s) else 0), frame
 
     def _offsets(self) -> Iterator[tuple[av.AudioFrame, float]]:
         """Each frame, with how much later it is stamped than the samples before it would put it."""
-        stream, format_name = self.container.streams.audio[0], format_of(self.container)
+        stream, format_name = self.container.streams.audio[self.index], format_of(self.container)
         tick_s = float(stream.time_base or 0)
-        zero_s, counted_s, offset_s = None, 0.0, 0.0
+        counted_s, offset_s = 0.0, 0.0
         for packet in self.container.demux(stream):
             try:
                 frames = stream.decode(packet)
@@ -158,18 +166,38 @@ class Track:
                 offset_s += length_s
             for frame in frames:
                 if format_name in _TIMED and frame.pts is not None:
-                    if zero_s is None:
-                        zero_s = min([frame.pts * tick_s - counted_s - offset_s, *self._other_starts_s()])
-                    offset_s = frame.pts * tick_s - zero_s - counted_s
+                    if self.zero_s is None:
+                        self.zero_s = min([frame.pts * tick_s - counted_s - offset_s, *self._other_starts_s()])
+                    offset_s = frame.pts * tick_s - self.zero_s - counted_s
                 yield frame, offset_s
                 counted_s += frame.samples / frame.rate
 
     def _other_starts_s(self) -> Iterator[float]:
         streams = self.container.streams
-        for stream in (*streams.video, *streams.audio[1:]):
-            is_cover = stream.disposition & av.stream.Disposition.attached_pic
-            if stream.start_time is not None and stream.time_base and not is_cover:
+        # Among several its own counts too, so that all have one zero, whatever their codecs leave out.
+        for stream in (*_moving(self.container), *(streams.audio if len(streams.audio) > 1 else ())):
+            if stream.start_time is not None and stream.time_base:
                 yield float(stream.start_time * stream.time_base)
+
+
+def _moving(container: InputContainer) -> list[av.VideoStream]:
+    return [each for each in container.streams.video if not each.disposition & av.stream.Disposition.attached_pic]
+
+
+def priming_s(container: InputContainer) -> float:
+    """The silence that an encoder put first, where the file does not mark it and has no other track to go by.
+
+    It is at least one frame of AAC, and 1105 samples of MP3 by LAME. A decoder leaves out what is marked.
+    """
+    streams = container.streams
+    if len(streams.audio) > 1 or streams.subtitles or _moving(container) or streams.audio[0].codec_context is None:
+        return 0
+    codec = streams.audio[0].codec_context.codec.canonical_name
+    with contextlib.suppress(av.FFmpegError):
+        for frame in streams.audio[0].decode(next(container.demux(streams.audio[0]))):
+            if frame.samples in _WHOLE_FRAMES.get(codec, ()):
+                return (frame.samples if codec == "aac" else _MP3_PRIMING) / frame.rate
+    return 0
 
 
 def _looking_ahead(stamped: Iterable[tuple[av.AudioFrame, float]]) -> Iterator[tuple[av.AudioFrame, deque[float]]]:

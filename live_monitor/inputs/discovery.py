@@ -1,7 +1,6 @@
-"""Tell what a path holds and give its items. A stereo file and a folder of translations are made into recordings."""
+"""Tell what a path holds and give its items. Other people's audio and subtitles are made into recordings."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,21 +10,59 @@ import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, asr_samples, from_pcm
 from live_monitor.errors import InputError
-from live_monitor.inputs import annotations, files, media, names, simuleval_log, simulstream_log, testsets
+from live_monitor.inputs import annotations, files, media, simuleval_log, simulstream_log, tables, testsets
 from live_monitor.inputs.entries import Annotations, Entry
+from live_monitor.inputs.heard import import_heard
 from live_monitor.inputs.item import Input, TextOutput, in_real_time, make_recording, of_recording
+from live_monitor.inputs.matching import match_translations
+from live_monitor.inputs.places import Place, outputs_of, place_of
 from live_monitor.inputs.simuleval_log import import_log
-from live_monitor.languages import counted
-from live_monitor.settings import References, Settings
+from live_monitor.settings import (
+    Arguments,
+    HeardSettings,
+    ImportSettings,
+    References,
+    Settings,
+    analysis_settings,
+    layered,
+)
 from live_monitor.speech.stream import find_speech
 from live_monitor_replay import find_recordings
+from live_monitor_replay.header import HEADER_FILE
 
 
 @contextmanager
-def inputs_at(
-    path: Path, given: References, settings: Settings, test_set: Path | None, elapsed: bool
-) -> Iterator[list[Input]]:
-    """Other people's audio is put into recordings that last until the block ends."""
+def inputs_at(path: Path, arguments: Arguments) -> Iterator[list[tuple[Input, Settings]]]:
+    """Each with its settings. Other people's audio is put into recordings that last until the block ends."""
+    given, importing = layered(References, arguments), layered(ImportSettings, arguments)
+    asked, hearing = analysis_settings(arguments), layered(HeardSettings, arguments)
+    heard = outputs_of(hearing)
+    manifest = None if heard or importing.test_set or _has_recordings(path) else testsets.heard_manifest(path)
+    if hearing.offset_s not in (None, ()) and not heard:
+        raise InputError("--offset-s is for --heard. In a test set, give a column `heard_offset_s`.")
+    with tempfile.TemporaryDirectory() as name:
+        if heard or manifest:
+            if importing != ImportSettings() or asked.output_rate:
+                raise InputError("--test-set, --elapsed and --output-rate are not for files that were heard.")
+            lang = asked.lang if arguments.get("lang") else None
+            inputs = import_heard(manifest or path, heard, given, asked, lang, Path(name))
+            arguments = {**arguments, "lang": None}  # an output's own comes first
+        else:
+            inputs = _inputs(path, given, asked, importing.test_set, importing.elapsed, Path(name))
+        yield [(item, analysis_settings(arguments, item.recorded_settings)) for item in inputs]
+
+
+def _has_recordings(path: Path) -> bool:
+    return any(path.glob(HEADER_FILE)) or any(path.glob(f"*/{HEADER_FILE}"))
+
+
+def _inputs(
+    path: Path, given: References, settings: Settings, test_set: Path | None, elapsed: bool, scratch: Path
+) -> list[Input]:
+    place = place_of(path)
+    if place.channel or (place.track and not place.path.is_file()):
+        raise InputError(f"{path} is only one side. Give the other as --heard.")
+    path = place.path
     of_simulstream = test_set is None and simulstream_log.is_log(path)
     is_log = of_simulstream or (test_set is None and simuleval_log.is_log(path))
     if elapsed and not is_log:
@@ -34,23 +71,24 @@ def inputs_at(
         raise InputError(
             f"--output-rate is for a run's recordings, and the audio of {path} states its own. Leave it out."
         )
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        if test_set is not None:
-            entries = testsets.read(test_set, given, settings.lang, settings.source_lang)
-            yield list(import_translations(path, entries, scratch))
-        elif of_simulstream:
-            yield _annotated(list(simulstream_log.import_log(path, elapsed=elapsed)), given)
-        elif is_log:
-            yield _annotated(list(import_log(path, scratch, elapsed=elapsed, language=settings.language)), given)
-        elif not path.is_file():
-            yield _annotated(sorted(map(of_recording, find_recordings(path)), key=lambda item: item.index), given)
-        elif not path.stat().st_size:
-            raise InputError(f"{path} is empty. Check that it was written to the end.")
-        elif path.suffix in (".json", ".jsonl", ".pcm"):
-            raise InputError(f"{path} is neither a recording, a log nor a stereo file. Give the folder of a run.")
-        else:
-            yield _annotated([import_stereo(path, scratch / "stereo")], given)
+    if test_set is not None:
+        entries = testsets.read(test_set, given, settings.lang, settings.source_lang)
+        return list(import_translations(path, entries, scratch))
+    if of_simulstream:
+        return _annotated(list(simulstream_log.import_log(path, elapsed=elapsed)), given)
+    if is_log:
+        return _annotated(list(import_log(path, scratch, elapsed=elapsed, language=settings.language)), given)
+    if not path.is_file():
+        return _annotated(sorted(map(of_recording, find_recordings(path)), key=lambda item: item.index), given)
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Check that it was written to the end.")
+    if path.suffix in (".json", ".jsonl", ".pcm"):
+        raise InputError(f"{path} is neither a recording, a log nor a stereo file. Give the folder of a run.")
+    if path.suffix.lower() in tables.DELIMITED:
+        raise InputError(
+            f"{path} does not say what was heard. Give it the columns `audio` and `heard`, or use --heard."
+        )
+    return _annotated([import_stereo(place, scratch / "stereo")], given)
 
 
 def _annotated(inputs: list[Input], given: References) -> list[Input]:
@@ -90,9 +128,10 @@ def _layered(item: Input, extra: Annotations) -> Annotations:
     return testsets.layered(own, extra)
 
 
-def import_stereo(path: Path, folder: Path) -> Input:
+def import_stereo(place: Place, folder: Path) -> Input:
     """Time zero is the start of the file. The source ends with its last speech, since the file runs on past it."""
-    left, right = (media.decode(path, ASR_RATE, channel) for channel in (0, 1))
+    path = place.path
+    left, right = (media.decode(path, ASR_RATE, channel, place.track) for channel in (0, 1))
     _check_different(from_pcm(left), from_pcm(right), path)
     if not (speech := find_speech(left, ASR_RATE)):
         raise InputError(f"{path} has no speech on its left channel. Put the source left and the translation right.")
@@ -122,57 +161,3 @@ def import_translations(folder: Path, entries: Sequence[Entry], scratch: Path) -
             )
             made = make_recording(scratch / str(index), "untimed", (entry.id, entry.name), source, chunks)
             yield replace(made, annotations=entry.annotations, recorded_settings=recorded)
-
-
-def match_translations(folder: Path, entries: Sequence[Entry]) -> list[Path | None]:
-    """Each entry's audio or .txt file, or None. For `a.mp3` that is `a.*` or `a.mp3.*`, or the like for its id."""
-    sources = {entry.audio.path.resolve() for entry in entries}
-    offered = [
-        path
-        for path in names.listing(folder)
-        if (names.is_media(path) or path.suffix.lower() == ".txt") and path.is_file() and path.resolve() not in sources
-    ]
-    exact: dict[str, list[Path]] = {}
-    any_case: dict[str, list[Path]] = {}
-    for path in offered:
-        stem = names.base_name(media.name_of(path))[: -len(path.suffix)]
-        exact.setdefault(stem, []).append(path)
-        any_case.setdefault(names.folded(stem), []).append(path)
-
-    def named(*stems: str) -> list[Path]:
-        found = [path for stem in dict.fromkeys(stems) for path in exact.get(stem, [])]
-        return found or [path for stem in dict.fromkeys(map(names.folded, stems)) for path in any_case.get(stem, [])]
-
-    source_names = [names.base_name(entry.name) for entry in entries]
-    by_name = [named(name) or named(names.stem(name)) for name in source_names]
-    safe_ids = names.folder_names([entry.id for entry in entries])
-    by_id = [named(safe) or exact.get(entry.id, []) for entry, safe in zip(entries, safe_ids, strict=True)]
-
-    # An id can be another item's file name, so a way of naming is judged by how much of the folder it explains.
-    with_names, with_ids = ({path for found in way for path in found} for way in (by_name, by_id))
-    if with_names > with_ids:
-        matches = by_name
-    elif with_ids > with_names:
-        matches = by_id
-    else:
-        matches = [sorted({*one, *other}) for one, other in zip(by_name, by_id, strict=True)]
-    if not any(matches):
-        raise InputError(
-            f"none of the {counted(len(offered), 'translation')} in {folder} is named after a source. "
-            f"Give audio or .txt files with the sources' names, such as {names.stem(entries[0].name)}.wav."
-        )
-    _check_clear(entries, matches, safe_ids)
-    return [found[0] if found else None for found in matches]
-
-
-def _check_clear(entries: Sequence[Entry], matches: list[list[Path]], safe_ids: list[str]) -> None:
-    claims = Counter(path for found in matches for path in found)
-    for entry, found in zip(entries, matches, strict=True):
-        if len(found) > 1:
-            raise InputError(f"both {found[0]} and {found[1]} could be the translation of {entry.id}. Keep one.")
-        if found and claims[found[0]] > 1:
-            rivals = [safe for safe, others in zip(safe_ids, matches, strict=True) if found[0] in others]
-            raise InputError(
-                f"{found[0]} could be the translation of {len(rivals)} items. "
-                f"Name the files after their ids: {files.some(rivals)}."
-            )

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from live_monitor.inputs.places import Heard
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -13,6 +15,9 @@ class Clip:
     start_s: float = 0.0
     end_s: float | None = None
     row: int | None = None
+    track: int | None = None
+    channel: int | None = None
+    """Both are counted from 1. Without them, it is the first audio track with its channels mixed."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class Entry:
     annotations: Annotations = Annotations()
     line: int | None = field(default=None, compare=False)
     """In a list of sources, its line. Texts are paired with the list by line."""
+    heard: tuple[Heard, ...] = ()
+    """From a manifest's `heard` columns. One whose cell is empty has an empty address."""
 
 
 def joined(texts: Iterable[str | None]) -> str | None:

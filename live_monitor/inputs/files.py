@@ -30,11 +30,11 @@ _OTHER_FORMATS = (
 )
 
 
-def read_text(path: Path) -> str:
-    """With every kind of line ending as a newline."""
+def read_text(path: Path, unless: str = "") -> str:
+    """With every kind of line ending as a newline. Other formats are refused, `unless` it is that one."""
     try:
         data = path.read_bytes()
-        _check_format(path, data[:200].removeprefix(b"\xef\xbb\xbf").lstrip())
+        _check_format(path, data[:200].removeprefix(b"\xef\xbb\xbf").lstrip(), unless)
         text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from error
@@ -46,12 +46,12 @@ def read_text(path: Path) -> str:
     return text
 
 
-def _check_format(path: Path, start: bytes) -> None:
+def _check_format(path: Path, start: bytes, unless: str) -> None:
     suffix = path.suffix.lower()
     if suffix in SPREADSHEETS:
         raise InputError(f"{path} is a spreadsheet ({suffix}), which is not read. Save it as CSV UTF-8.")
     for pattern, kind, remedy in _OTHER_FORMATS:
-        if re.match(pattern, start, re.IGNORECASE):
+        if kind != unless and re.match(pattern, start, re.IGNORECASE):
             kind = "a Word document" if suffix in (".docx", ".doc") else kind
             raise InputError(f"{path} is {kind}, which is not read. {remedy}")
 

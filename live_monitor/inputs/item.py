@@ -14,11 +14,16 @@ from live_monitor.result import SourceKind
 
 IMPORTED: dict[SourceKind, str] = {
     "stereo": "stereo file",
+    "files": "heard file",
     "log-delays": "SimulEval log, by delays",
     "log-elapsed": "SimulEval log, by elapsed",
     "untimed": "finished translation",
 }
 """What stands for the adapter in a recording that was made from other people's files."""
+AS_HEARD: tuple[SourceKind, ...] = ("stereo", "files")
+"""Both sides were recorded by others, as a listener got them."""
+BEGAN, LEAK_OFFSET, FLOOR_LANGUAGE = "heard began", "leak offset", "floor language"
+"""The kinds of note for a heard file: its --offset-s, one that a leak suggests, and that it sounds as the source."""
 NO_SOURCE = "no source"
 """The kind of note that says that the source's audio is only silence of the right length."""
 
@@ -85,13 +90,18 @@ def make_recording(
     kind: SourceKind,
     names: tuple[str, str],
     source_pcm: bytes,
-    chunks: Iterable[tuple[float, bytes]],
-    notes: Iterable[str] = (),
+    chunks: Iterable[tuple[float, bytes | str]],
+    notes: Mapping[str, str] | None = None,
+    output_name: str | None = None,
 ) -> Input:
-    """From audio at 16 kHz that we did not record. `names` are the id and the source's name; chunks have times."""
+    """From audio at 16 kHz that we did not record. `names` are the id and the source's name.
+
+    Chunks have times, and are audio or text. `notes` are details by their kind.
+    """
     header = recordings.Header(
         format=recordings.FORMAT,
         id=names[0],
+        output_name=output_name,
         source=recordings.Source(name=names[1], sample_rate=ASR_RATE, samples=len(source_pcm) // 2),
         output=recordings.Output(sample_rate=ASR_RATE),
         system=recordings.System(adapter=IMPORTED[kind]),
@@ -99,12 +109,16 @@ def make_recording(
     recordings.create(folder, header, source_pcm)
     writer = recordings.Writer(folder)
     writer.add(recordings.Start(0))
-    for note in notes:
-        writer.add(recordings.Note(0, note))
+    for note in (notes or {}).items():
+        writer.add(recordings.Note(0, *note))
     end_s = 0.0
-    for at_s, pcm in chunks:
-        writer.add_audio(round(at_s * 1e9), pcm)
-        end_s = max(end_s, at_s) + len(pcm) / 2 / ASR_RATE
+    for at_s, chunk in chunks:
+        if isinstance(chunk, str):
+            writer.add(recordings.Text(round(at_s * 1e9), chunk))
+            end_s = at_s
+        else:
+            writer.add_audio(round(at_s * 1e9), chunk)
+            end_s = max(end_s, at_s) + len(chunk) / 2 / ASR_RATE
     writer.add(recordings.End(round(end_s * 1e9), "system"))
     writer.close()
     if writer.failure:

@@ -2,8 +2,9 @@
 
 import functools
 import logging
+import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from live_monitor.errors import InputError
 from live_monitor.inputs import files, media, names, parquet, spoken, tables
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.files import Lines
+from live_monitor.inputs.places import Heard, Place, place_of, split_language
 from live_monitor.inputs.request import Locator, Request, above, direction, entry_of, language
 from live_monitor.inputs.tables import AUDIO, LANG, REFERENCE, RENDITIONS, SOURCE_LANG, TARGET_LANG, TRANSCRIPT
-from live_monitor.languages import KNOWN
+from live_monitor.languages import KNOWN, language_of
 
 log = logging.getLogger(__name__)
 
@@ -61,12 +63,12 @@ def read_manifest(path: Path, request: Request) -> list[Entry]:
     length_of = functools.cache(lambda clip: media.durations_s([clip])[clip])
     timed = {line: set(filter(None, map(tables.time_in, fields))) for line, fields in rows}
     in_parts = {_first(fields, AUDIO, files.at(path, line)) for line, fields in rows if "offset" in timed[line]}
-    entries = []
+    entries, heard_columns = [], [name for name in named if is_heard(name)]
     for line, fields in rows:
         where = files.at(path, line)
         if not (written := _first(fields, AUDIO, where)):
             raise InputError(f"{where}: this row has no `audio`. Give the path of its audio, or remove the row.")
-        clip = _fairseq_part(written, locator, rate_of, where) or Clip(locator.find(written, where))
+        clip = _fairseq_part(written, locator, rate_of, where) or _clip(written, locator, where)
         if timed[line] & {"start", "end"}:
             clip = _timed_part(clip, tables.times(fields, where), length_of, where)
         elif written in in_parts and timed[line]:
@@ -77,10 +79,50 @@ def read_manifest(path: Path, request: Request) -> list[Entry]:
         found = replace(
             found, source_lang=found.source_lang or source_lang, reference_audio=first, second_reference_audio=second
         )
-        entries.append(entry_of(clip, found, text(fields, ["id"], where)))
+        heard = tuple(_heard(fields, heard_columns, locator, where))
+        entries.append(replace(entry_of(clip, found, text(fields, ["id"], where)), heard=heard))
     lacks_references = not request.has_references and not any(entry.annotations.reference for entry in entries)
-    _warn_of_unread(path, [name for name in named if name not in by_language.values()], lacks_references)
+    read = {*by_language.values(), *heard_columns, tables.HEARD_OFFSET}
+    _warn_of_unread(path, [name for name in named if name not in read], lacks_references)
     return entries
+
+
+def is_heard(column: str) -> bool:
+    """`heard`, or one for a language, such as `heard_de`."""
+    kind, _, code = column.rpartition("_")
+    return column in tables.HEARD or (kind in tables.HEARD and code in KNOWN - {"id"})
+
+
+def heard_in(path: Path) -> list[Heard]:
+    """What the rows name as heard, in any language."""
+    table, locator = tables.read(path, "audio", AUDIO.__contains__), Locator([path.parent])
+    columns = list(dict.fromkeys(name for _, fields in table for name in fields if is_heard(name)))
+    return [
+        each for line, fields in table for each in _heard(tables.filled(fields), columns, locator, files.at(path, line))
+    ]
+
+
+def _heard(fields: _Fields, columns: Sequence[str], locator: Locator, where: str) -> Iterator[Heard]:
+    """Its language is that of the cell, or else of the column, or else the row's target."""
+    offset = _first(fields, [tables.HEARD_OFFSET], where)
+    if offset and not (files.is_number(offset) and abs(float(offset.replace(",", "."))) < 1e9):
+        raise InputError(f"{where}: {tables.HEARD_OFFSET} is {offset!r:.40}. Give a number of seconds.")
+    offset_s = float(offset.replace(",", ".")) if offset else None
+    for column in columns:
+        written = _first(fields, [column], where)
+        is_file = bool(written) and os.path.lexists(_clip(written, locator, where).path)
+        lang, written = (None, written) if is_file else split_language(written)
+        lang = lang or (language_in(fields, TARGET_LANG) if column in tables.HEARD else column.rpartition("_")[2])
+        clip = _clip(written, locator, where) if written else None
+        place = Place(str(clip.path), clip.track, clip.channel) if clip else Place("")
+        yield Heard(place, lang and language_of(lang), offset_s)
+
+
+def _clip(written: str, locator: Locator, where: str) -> Clip:
+    if "#" not in written or os.path.lexists(locator.find(written, where)):
+        return Clip(locator.find(written, where))
+    place = place_of(written)
+    return Clip(locator.find(place.address, where), track=place.track, channel=place.channel)
 
 
 def annotations(fields: _Fields, request: Request, where: str, *, has_reference: bool) -> Annotations:
@@ -189,7 +231,7 @@ def _is_transcription(fields: _Fields) -> bool:
 
 def _nemo_part(clip: Clip, times: Mapping[str, float]) -> Clip:
     start_s, duration_s = times.get("offset", 0), times.get("duration")  # to NeMo, 0 is the rest of the file
-    return Clip(clip.path, start_s, round(start_s + duration_s, 9) if duration_s else None)
+    return replace(clip, start_s=start_s, end_s=round(start_s + duration_s, 9) if duration_s else None)
 
 
 def _timed_part(
@@ -203,7 +245,7 @@ def _timed_part(
     whole_s = length_of(clip) if start_s and end_s else None
     if end_s and isinstance(whole_s, float) and abs(end_s - start_s - whole_s) <= _SAME_LENGTH_S < end_s - whole_s:
         return clip
-    return Clip(clip.path, start_s, end_s)
+    return replace(clip, start_s=start_s, end_s=end_s)
 
 
 def _fairseq_part(written: str, locator: Locator, rate_of: Callable[[Path], int], where: str) -> Clip | None:

@@ -10,7 +10,7 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -20,9 +20,11 @@ from av.container import InputContainer
 
 from live_monitor.audio import Resampler, Samples, silence, to_pcm
 from live_monitor.errors import InputError
-from live_monitor.inputs import decoding, parquet
+from live_monitor.inputs import decoding, parquet, tracks
 from live_monitor.inputs.decoding import Magnitudes, Phases, Track, format_of
 from live_monitor.inputs.entries import Clip
+from live_monitor.inputs.subtitles import Cue
+from live_monitor.languages import counted
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +66,9 @@ def name_of(path: Path) -> str:
     return os.fsencode(path.name).decode(errors="replace")
 
 
-def decode(path: Path, rate: int, channel: int | None = None) -> bytes:
+def decode(path: Path, rate: int, channel: int | None = None, track: int | None = None) -> bytes:
     """The file's first audio track at `rate`: all channels averaged, or one of a stereo pair. See docs/media.md."""
-    return _decode(Clip(path), rate, channel)
+    return _decode(Clip(path, track=track), rate, channel)
 
 
 def decode_clip(clip: Clip, rate: int) -> bytes:
@@ -84,10 +86,33 @@ def sample_rate(path: Path) -> int:
         return container.streams.audio[0].codec_context.sample_rate
 
 
+def tracks_of(path: Path) -> list[tracks.Listed]:
+    with _opened(Clip(path), None) as file, _any_container(file) as container:
+        return tracks.listed(container)
+
+
+def priming_s(clip: Clip) -> float:
+    """As `decoding.priming_s`."""
+    with _opened(clip, None) as file, _container(clip, file) as container:
+        return decoding.priming_s(container)
+
+
+def subtitles_of(clip: Clip) -> list[Cue]:
+    """Those of the clip's track, on the clock of the file's sound."""
+    assert clip.track is not None
+    with _opened(clip, None) as file:
+        with _any_container(file) as container:
+            sound = Track(container)
+            if container.streams.audio:
+                next(sound.frames(), None)
+        with _any_container(file) as container:
+            return list(tracks.cues(container, clip.track, sound.zero_s or 0, describe(clip)))
+
+
 def durations_s(clips: Iterable[Clip]) -> dict[Clip, float | InputError]:
     """For each clip, the length of the whole file or row that it is part of, or what is wrong with that."""
     found: dict[Clip, float | InputError] = {}
-    wholes = {clip: Clip(clip.path, row=clip.row) for clip in clips}
+    wholes = {clip: replace(clip, start_s=0.0, end_s=None) for clip in clips}
     rows: dict[Path, set[int]] = {}
 
     def measure(whole: Clip, data: bytes | None) -> None:
@@ -111,7 +136,8 @@ def durations_s(clips: Iterable[Clip]) -> dict[Clip, float | InputError]:
 
 
 def describe(clip: Clip) -> str:
-    return str(clip.path) if clip.row is None else f"{clip.path}, row {clip.row + 1}"
+    parts = "".join(f"#{name}={number}" for name in ("track", "channel") if (number := getattr(clip, name)))
+    return f"{clip.path}{parts}" if clip.row is None else f"{clip.path}, row {clip.row + 1}"
 
 
 def _duration_s(clip: Clip, data: bytes | None) -> float:
@@ -126,8 +152,10 @@ def _decode(clip: Clip, rate: int, channel: int | None) -> bytes:
         survey = _surveyed(clip, file)
         if channel is not None and (others := survey.channels - {2}):
             raise InputError(
-                f"{clip.path} is not stereo (channels: {min(others)}). Put the source left and the translation right."
+                f"{describe(clip)} is not stereo (channels: {min(others)}). "
+                "Put the source left and the translation right, or give the translation as --heard."
             )
+        channel = clip.channel - 1 if clip.channel else channel
         with contextlib.closing(_blocks(clip, file, [])) as blocks:
             for samples in _mono(blocks, clip, rate, channel, survey):
                 pcm.write(to_pcm(samples))
@@ -163,25 +191,35 @@ def _opened(clip: Clip, data: bytes | None) -> Iterator[IO[bytes]]:
         raise InputError(f"cannot read {name}: {error.strerror}. Check the path.") from error
 
 
-@contextlib.contextmanager
-def _container(clip: Clip, file: IO[bytes] | decoding.Part, format_name: str | None = None) -> Iterator[InputContainer]:
+def _any_container(file: IO[bytes] | decoding.Part, format_name: str | None = None) -> InputContainer:
     # An open file, not a name: FFmpeg would take a name with a colon for a network address.
     file.seek(0)
-    with av.open(file, mode="r", format=format_name, **_ANY_TAGS) as container:
+    return av.open(file, mode="r", format=format_name, **_ANY_TAGS)
+
+
+@contextlib.contextmanager
+def _container(clip: Clip, file: IO[bytes] | decoding.Part, format_name: str | None = None) -> Iterator[InputContainer]:
+    with _any_container(file, format_name) as container:
+        if clip.track and not tracks.chosen(tracks.listed(container), clip.track, str(clip.path)).is_audio:
+            every = tracks.in_words(tracks.listed(container))
+            raise InputError(f"{describe(clip)} is subtitles, and speech is needed. The file has {every}.")
         if not container.streams.audio:
             raise InputError(f"{describe(clip)} has no audio track. Give a file with speech in it.")
         yield container
 
 
-def _blocks(clip: Clip, file: IO[bytes], lost_s: list[float]) -> Generator[_Block]:
+def _blocks(clip: Clip, file: IO[bytes], lost_s: list[float], *, is_first_pass: bool = False) -> Generator[_Block]:
     """The frames of each of the joined files in turn. What could not be decoded of each is added to `lost_s`."""
     with _container(clip, file) as container:
-        format_name = format_of(container)
+        format_name, index = format_of(container), (clip.track or 1) - 1
+        if is_first_pass and not clip.track and len(container.streams.audio) > 1:
+            every = tracks.in_words(tracks.listed(container))
+            log.warning("%s has several tracks, and the first is used: %s.", describe(clip), every)
         if (container.duration or 0) > _MAX_SOURCE_S * av.time_base:
             _check_length(clip, container)
     for number, (start, end) in enumerate(decoding.joined_parts(file, format_name)):
         with _container(clip, decoding.Part(file, start, end), format_name) as container:
-            track, codec = Track(container), container.streams.audio[0].codec_context
+            track, codec = Track(container, index), container.streams.audio[index].codec_context
             is_raw_float = codec is not None and codec.name.startswith("pcm_f")
             for gap_s, frame in track.frames():
                 yield _Block(gap_s, frame, number, is_raw_float)
@@ -190,7 +228,7 @@ def _blocks(clip: Clip, file: IO[bytes], lost_s: list[float]) -> Generator[_Bloc
 
 def _check_length(clip: Clip, container: InputContainer) -> None:
     """Quicker than decoding. But for a WAV's, a stated length can be a guess from the bit rate."""
-    stream = container.streams.audio[0]
+    stream = container.streams.audio[(clip.track or 1) - 1]
     tick_s = float(stream.time_base or 0)
     lengths_s = itertools.accumulate((packet.duration or 0) * tick_s for packet in container.demux(stream))
     if format_of(container) == "wav" or any(length_s > _MAX_SOURCE_S + 1 for length_s in lengths_s):
@@ -203,16 +241,22 @@ def _too_long(clip: Clip) -> InputError:
 
 def _surveyed(clip: Clip, file: IO[bytes]) -> _Survey:
     if clip.row is not None or not clip.path.is_file():
-        return _survey(clip, file)
-    stat = os.fstat(file.fileno())
-    return _survey_of_file(clip.path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+        survey = _survey(clip, file)
+    else:
+        stat = os.fstat(file.fileno())
+        version = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        survey = _survey_of_file(Clip(clip.path, track=clip.track), version)
+    if (clip.channel or 1) > (fewest := min(survey.channels)):
+        name = describe(replace(clip, channel=None))
+        raise InputError(f"{name} has {counted(fewest, 'channel')}, and no channel {clip.channel}. Count from 1.")
+    return survey
 
 
 @functools.lru_cache(maxsize=4096)
-def _survey_of_file(path: Path, _version: object) -> _Survey:
+def _survey_of_file(whole: Clip, _version: object) -> _Survey:
     """A talk is surveyed once, however many items are cut from it."""
-    with path.open("rb") as file:
-        return _survey(Clip(path), file)
+    with whole.path.open("rb") as file:
+        return _survey(whole, file)
 
 
 def _survey(clip: Clip, file: IO[bytes]) -> _Survey:
@@ -220,7 +264,7 @@ def _survey(clip: Clip, file: IO[bytes]) -> _Survey:
     phases: dict[tuple[int, int], Phases] = {}
     lost_s: list[float] = []
     channels, samples_at = set(), Counter[int]()
-    with contextlib.closing(_blocks(clip, file, lost_s)) as blocks:
+    with contextlib.closing(_blocks(clip, file, lost_s, is_first_pass=True)) as blocks:
         for gap_s, frame, part, is_raw_float in blocks:
             if gap_s > _MAX_GAP_S:
                 raise InputError(

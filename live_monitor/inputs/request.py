@@ -23,6 +23,8 @@ class Request:
     given: References
     lang: str
     source_lang: str | None
+    is_sure: bool = True
+    """False while `lang` is only the default, and the output's own is still to be found."""
 
     @property
     def has_references(self) -> bool:
@@ -30,7 +32,8 @@ class Request:
 
     def check_target(self, path: Path, offered: Iterable[str]) -> None:
         """Scored against references in another language, any system would look bad."""
-        if (languages := sorted(set(offered))) and self.lang not in languages and not self.has_references:
+        languages = sorted(set(offered))
+        if self.is_sure and languages and self.lang not in languages and not self.has_references:
             raise InputError(
                 f"{path} has translations into {', '.join(languages)}, but --lang is {self.lang}. "
                 f"Give --lang {languages[0] if len(languages) == 1 else 'with one of them'}."

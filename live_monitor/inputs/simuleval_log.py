@@ -360,4 +360,4 @@ def _speech_input(instance: SpeechInstance, times_s: list[float], kind: SourceKi
     source = media.decode(instance.source_path, ASR_RATE) if instance.source_path else b""
     found = abs(len(source) - size) <= 2 * asr_samples(0.1)  # otherwise it is another file of the same name
     source = (source if found else b"")[:size].ljust(size, b"\0")
-    return make_recording(folder, kind, (instance.id, instance.name), source, chunks, [] if found else [NO_SOURCE])
+    return make_recording(folder, kind, (instance.id, instance.name), source, chunks, {} if found else {NO_SOURCE: ""})

@@ -1,11 +1,12 @@
-"""The cues of SubRip (SRT) and WebVTT subtitles, as plain text with times."""
+"""The cues of SubRip (SRT), WebVTT and SubStation (ASS) subtitles, with their times."""
 
 import html
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise, takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from live_monitor.errors import InputError
@@ -15,12 +16,21 @@ if TYPE_CHECKING:
     from webvtt import Caption
     from webvtt.models import Timestamp
 
+SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")
 # Wider than the formats allow, so that a mistyped line of times is noticed, and never taken for words.
 _TIMES = re.compile(r"^[^\S\n]*+\d++:\d++[:.,][\d:.,]++[^\S\n]*+[-–—]*+[>→][^\S\n]*+\d++:", re.MULTILINE)
 _TITLE_LINES = 3
 _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)\b")
 # SubStation's overrides, such as {\an8}, and the word joiner with which `export` breaks up markup.
 _UNSEEN = re.compile("\\{\\\\[^{}]*+\\}|\u2060")
+
+_CLOCK = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?[.,]\d{1,3})"
+_REVEALING = re.compile(f"<{_CLOCK}>")
+_MOST_STEPS = 200
+_EVENTS = re.compile(r"^\s*+\[events\]", re.IGNORECASE | re.MULTILINE)
+_SUBSTATION_FIELDS = "layer, start, end, style, name, marginl, marginr, marginv, effect, text"
+# From {\p1} to {\p0} stands a drawing, and braces hold overrides or comments.
+_NOT_SHOWN = re.compile(r"\{[^{}]*\\p[1-9][^{}]*+\}[^{]*+|\{[^{}]*+\}")
 
 
 @dataclass(frozen=True)
@@ -38,12 +48,72 @@ def are_in(text: str) -> bool:
     return text.lstrip().startswith("WEBVTT") or _TIMES.search(text) is not None
 
 
-def cues(text: str, origin: str) -> list[Cue]:
-    """Those that have text, in the file's order. `origin` names the file in messages."""
+def is_named_so(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def are_substation(text: str) -> bool:
+    return _EVENTS.search(text) is not None
+
+
+def as_written(text: str, origin: str) -> list[Cue]:
+    """Each with its markup and its lines, in the file's order."""
+    if are_substation(text):
+        return list(_dialogue(text, origin))
+    return [
+        Cue(_seconds(caption.start_time), _seconds(caption.end_time), caption.raw_text, start)
+        for caption, start in zip(*_captions(text, origin), strict=True)
+    ]
+
+
+def revealed(cue: Cue) -> Iterator[Cue]:
+    """What a cue shows at each step. WebVTT can put times among its words, to paint them on."""
+    start_s = cue.start_s
+    for mark in islice(_REVEALING.finditer(cue.text), _MOST_STEPS):
+        if start_s < (at_s := _clock_s(mark)) <= cue.end_s:
+            yield Cue(start_s, at_s, cue.text[: mark.start()], cue.line)
+            start_s = at_s
+    yield replace(cue, start_s=start_s)
+
+
+def of_substation(text: str) -> str:
+    return _NOT_SHOWN.sub("", text)
+
+
+def _dialogue(text: str, origin: str) -> Iterator[Cue]:
+    fields, in_events = _SUBSTATION_FIELDS.split(", "), False
+    for number, line in enumerate(text.split("\n"), 1):
+        kind, _, values = line.strip().lstrip("\ufeff").partition(":")
+        if kind.startswith("["):
+            in_events = _EVENTS.match(kind) is not None
+        elif in_events and kind.lower() == "format":
+            fields = [name.strip().lower() for name in values.split(",")]
+        elif kind.lower() == "dialogue":
+            named = dict(zip(fields, values.split(",", len(fields) - 1), strict=False))
+            start, end = (re.fullmatch(_CLOCK, named.get(name, "").strip()) for name in ("start", "end"))
+            if not (start and end and "text" in named):
+                raise InputError(
+                    f"{origin}, line {number}: this subtitle cannot be read. "
+                    "Give it the fields that the Format line names, with times such as 0:00:01.50."
+                )
+            yield Cue(_clock_s(start), _clock_s(end), of_substation(named["text"]), number)
+
+
+def _clock_s(clock: re.Match[str]) -> float:
+    return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+
+
+def _captions(text: str, origin: str) -> tuple[list["Caption"], list[int]]:
+    """Those of SubRip or WebVTT that have text, and the line on which each one's begins."""
     lines = [line.strip().lstrip("\ufeff") for line in text.split("\n")]
     first = next((at for at, line in enumerate(lines) if _TIMES.match(line)), len(lines))
     captions = [caption for caption in _parsed(lines, first) if caption.lines]
-    starts = _starts(captions, lines, first, origin)
+    return captions, _starts(captions, lines, first, origin)
+
+
+def cues(text: str, origin: str) -> list[Cue]:
+    """Those that have text, as plain text in the file's order. `origin` names the file in messages."""
+    captions, starts = _captions(text, origin)
     texts = [[_plain(line) for line in caption.text.split("\n")] for caption in captions]
     return [
         Cue(_seconds(caption.start_time), _seconds(caption.end_time), said, start)

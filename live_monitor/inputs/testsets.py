@@ -14,6 +14,7 @@ from live_monitor.errors import InputError
 from live_monitor.inputs import annotations, corpora, files, manifests, media, names, segments, tables
 from live_monitor.inputs.entries import Annotations, Clip, Entry
 from live_monitor.inputs.manifests import references_beside
+from live_monitor.inputs.places import place_of
 from live_monitor.inputs.request import Request, direction, entry_of, folder_name, media_in
 from live_monitor.languages import KNOWN, UNSPACED, language_of, written_units
 from live_monitor.settings import References
@@ -39,12 +40,15 @@ _MAIN_NAMES = ("manifest.", "covost_v2.", "fragments-short.")
 _TEST_SPLITS = ("tst-common", "test", "eval")
 
 
-def read(source: Path, given: References, lang: str, source_lang: str | None) -> list[Entry]:
+def read(source: Path, given: References, lang: str | None, source_lang: str | None) -> list[Entry]:
     """Every item of a media file, a folder or a test set, in the set's order. The audio is left to `check_audio`.
 
     What is `given` takes the place of the set's own annotations. The layouts are in docs/test-sets.md.
+    With no `lang`, the set is read as for English, and is not refused if it is for another language.
     """
-    request = Request(given, language_of(lang), language_of(source_lang) if source_lang else None)
+    request = Request(given, language_of(lang or "en"), language_of(source_lang) if source_lang else None, bool(lang))
+    place = place_of(source)
+    source = place.path
     try:
         source.stat()
         entries, left = _read(source, request)
@@ -52,6 +56,12 @@ def read(source: Path, given: References, lang: str, source_lang: str | None) ->
         raise InputError(f"cannot read {error.filename or source}: {error.strerror}. Check the path.") from error
     if not entries:
         raise InputError(f"{source} is empty or lists no audio. Give a test set with at least one item.")
+    if place.track or place.channel:
+        if any(entry.audio.row is not None or entry.audio.track or entry.audio.channel for entry in entries):
+            raise InputError(f"the items of {source} cannot be given a track or a channel. Leave that out.")
+        entries = [
+            replace(entry, audio=replace(entry.audio, track=place.track, channel=place.channel)) for entry in entries
+        ]
     if left.segments is not None or (left.ref_audio is not None and left.ref_audio.is_dir()):
         _check_names_differ(entries)
     on_lines = [entry.line for entry in entries if entry.line]
@@ -194,7 +204,7 @@ def layout_of(path: Path) -> Layout:
         return "parquet"
     if suffix in (*tables.JSON_LINES, *files.SPREADSHEETS):
         return "manifest"
-    if suffix not in (*tables.DELIMITED, *_TEXTS, *files.DOCUMENTS) and not _holds_text(path):
+    if suffix not in (*tables.DELIMITED, *_TEXTS, *files.DOCUMENTS) and not holds_text(path):
         return "media"
     lines = _head(path).split("\n")
     if tables.header(lines, corpora.DRAL_KEY.__eq__):
@@ -207,7 +217,7 @@ def layout_of(path: Path) -> Layout:
     return "manifest" if has_rows or suffix in tables.DELIMITED else "list"
 
 
-def _holds_text(path: Path) -> bool:
+def holds_text(path: Path) -> bool:
     """Corpora name text for its language or its role, as `news.en` or `dev.ref`, and media can have any suffix too."""
     if names.is_media(path) or not os.path.isfile(path):  # noqa: PTH113 - a pipe can be read only once
         return False
@@ -250,6 +260,20 @@ def main_files(folder: Path, request: Request) -> list[Path]:
             "Give the path of one."
         )
     return found
+
+
+def heard_manifest(path: Path) -> Path | None:
+    """The manifest that `path` is or holds, if it has a column for what was heard."""
+    for each in _children(path) if path.is_dir() else [path]:
+        if each.suffix.lower() in tables.JSON_LINES and _has_audio_key(head := _head(each)):
+            columns = [files.column_name(key) for key in re.findall(r'"([^"]{1,40})"\s*:', head)]
+        elif each.suffix.lower() in (*tables.DELIMITED, ".txt"):
+            _, _, columns = tables.header(_head(each).split("\n"), tables.AUDIO.__contains__) or (0, "", [])
+        else:
+            continue
+        if any(map(manifests.is_heard, columns)):
+            return each
+    return None
 
 
 def _check_no_manifest(paths: list[Path], request: Request) -> None:

@@ -89,10 +89,8 @@ def check_size(runs: int, items: int) -> None:
 
 def renditions_at(path: Path, arguments: settings.Arguments) -> dict[str, Clip]:
     """The human renditions that scoring `path` would use, by source: the run's own, a test set's or --ref-audio."""
-    given, asked = settings.layered(settings.References, arguments), settings.analysis_settings(arguments)
-    importing = settings.layered(settings.ImportSettings, arguments)
-    with inputs_at(path, given, asked, importing.test_set, importing.elapsed) as inputs:
-        return {each.source_id: clip for each in inputs if (clip := each.annotations.reference_audio)}
+    with inputs_at(path, arguments) as inputs:
+        return {each.source_id: clip for each, _ in inputs if (clip := each.annotations.reference_audio)}
 
 
 def make(

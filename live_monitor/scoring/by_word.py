@@ -34,6 +34,8 @@ _NOTABLY_FEW_LINKED = 0.2
 _LIKE_THE_REFERENCE_CHRF = 35
 # When we or the user end a call, what was said this long before, beyond the lag, was not due yet.
 NOT_DUE_S = 5
+# A subtitle shows a whole sentence at once, up to this long before its last word is spoken.
+_SUBTITLES_LEAD_S = 7
 
 # With LaBSE too, against links marked by people: see bench/links.py.
 _LINKS_POORLY = "ja"
@@ -131,13 +133,15 @@ def _account(observed: Observations) -> Accounted:
     reference = [TimedWord(each, 0, 0) for each in written_units((observed.reference or "")[:500], language)]
     is_read = observed.text_only and not keeps_the_source and not other_language(reference, language)
     how = source.language, language, encode
-    found = link_words(source.said, said, *how, written=is_read, may_copy=keeps_the_source)
-    account = account_for(source.said, said, found.links, found.strays, encode)
+    lead_s = _SUBTITLES_LEAD_S if observed.source_kind == "files" and observed.text_only else 0
+    later = [replace(word, start_s=word.start_s + lead_s, end_s=word.end_s + lead_s) for word in said]
+    found = link_words(source.said, later, *how, written=is_read, may_copy=keeps_the_source)
+    account = account_for(source.said, later, found.links, found.strays, encode)
     own = {source.language, *(each for each in observed.output.other_languages if sound_alike(each, source.language))}
     by_ear = max(observed.output.other_languages, key=observed.output.other_languages.__getitem__, default=None)
     accounted = Accounted(
         source.words,
-        longer_lag_s=found.longer_lag_s,
+        longer_lag_s=found.longer_lag_s and found.longer_lag_s - lead_s,
         is_linked=bool(account.links),
         missed=_due(observed, account.missed, account.links),
         added=account.added(said, lambda stray: (stray or by_ear) in own),
@@ -148,9 +152,8 @@ def _account(observed: Observations) -> Accounted:
         return replace(accounted, reason=reason)
     captions = [] if observed.text_only else link_words(source.said, observed.captions.said, *how).links
     captions_s = {each.source: observed.captions.said[each.word].start_s for each in captions}
-    return replace(
-        accounted, links=[_with_parts(each, observed, captions_s.get(each.source)) for each in account.links]
-    )
+    links = (each.model_copy(update={"lag_s": round(each.lag_s - lead_s, 6)}) for each in account.links)
+    return replace(accounted, links=[_with_parts(each, observed, captions_s.get(each.source)) for each in links])
 
 
 def _reference_copies(observed: Observations) -> bool:

@@ -8,7 +8,7 @@ from live_monitor import metrics
 from live_monitor.analysis.links import linking
 from live_monitor.analysis.observations import Observations, anchored, lagging_lengths
 from live_monitor.catalogue import IN_WORDS, Metrics, kind_of, needing
-from live_monitor.inputs.item import NO_SOURCE
+from live_monitor.inputs.item import AS_HEARD, BEGAN, NO_SOURCE
 from live_monitor.inputs.unmasked import signed
 from live_monitor.languages import unit_name
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
@@ -160,6 +160,7 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
     source_lang = settings.source_lang if reads_source else None
     links = f"{Path(settings.link_model).name.removeprefix('paraphrase-multilingual-')}-{linking.REVISION}"
     optional = {"links": links if linked else None, "source-lang": source_lang, "protocol": settings.protocol}
+    optional["offset"] = next((f"{float(each):g}s" for each in observed.notes.get(BEGAN, [])), None)
     optional["network"] = pacing.network
     if observed.session:
         optional["session"] = signed(observed.session)
@@ -199,8 +200,9 @@ def item_metrics(observed: Observations, pairs: Pairs, of_parts: Figures) -> tup
     figures["caption_agreement"] = _caption_agreement(observed)
     if observed.heard.words:
         figures |= _quality("asr", pairs, observed.settings.language)
-    if observed.source_kind == "stereo":
-        figures |= dict.fromkeys(needing("arrivals"), "a stereo file does not show when packets arrived")
+    if observed.source_kind in AS_HEARD:
+        file = "a stereo file" if observed.source_kind == "stereo" else "a file"
+        figures |= dict.fromkeys(needing("arrivals"), f"{file} does not show when packets arrived")
     if observed.source_kind == "untimed":
         timed = [name for name in Metrics.model_fields if kind_of(name).unit not in ("points", "share")]
         figures |= dict.fromkeys(timed, _COUNTS_WORDS if observed.words_read else NEVER_HEARD)

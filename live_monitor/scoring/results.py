@@ -30,9 +30,7 @@ from live_monitor.scoring.verdict import Measured, judged
 from live_monitor.settings import (
     NO_LIVE_ASR,
     Arguments,
-    ImportSettings,
     OutputSettings,
-    References,
     Settings,
     analysis_settings,
     layered,
@@ -64,7 +62,7 @@ def score_path(
     speed: float | None = None,
 ) -> Iterator[Result]:
     """Recordings that were made from other tools' files last until the block ends."""
-    output, importing = layered(OutputSettings, arguments), layered(ImportSettings, arguments)
+    output = layered(OutputSettings, arguments)
     if speed is not None and not speed > 0:
         raise InputError(f"--speed cannot be {speed:g}. Give a number above 0, such as 1 for real time.")
     if output.listen_device is not None and speed != 1:
@@ -76,8 +74,8 @@ def score_path(
     if arguments.get("live_asr") and asked.live_asr != NO_LIVE_ASR:
         whisper_files.check_name(asked.live_asr, asked.language)
 
-    with inputs_at(path, layered(References, arguments), asked, importing.test_set, importing.elapsed) as inputs:
-        settings = [analysis_settings(arguments, item.recorded_settings) for item in inputs]
+    with inputs_at(path, arguments) as found:
+        inputs, settings = [item for item, _ in found], [own for _, own in found]
         budgets = limits.parse(output.budgets, quality.names(settings[0]))
         for item, own in zip(inputs, settings, strict=True):
             choose(own, item.annotations, item.duration_s, has_audio=isinstance(item.output, Path))
@@ -85,7 +83,7 @@ def score_path(
             quality.check(settings[0], [item.annotations for item in inputs])
         known: dict[str, Measured] = {}
         if cluster is not None:
-            shared = path.is_dir() and importing.test_set is None
+            shared = all(item.output.is_relative_to(path) for item in inputs if isinstance(item.output, Path))
             measured = score_on_cluster(cluster, inputs, settings, shared, observer)
             known = {item.id: each for item, each in zip(inputs, measured, strict=True)}
         yield score_inputs(path, inputs, settings, budgets, known, observer, speed, output.listen_device)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from live_monitor.audio import Samples, resample
+from live_monitor.audio import ASR_RATE, Samples, asr_samples, from_pcm, resample
 
 Spectra = NDArray[np.complexfloating]
 Powers = NDArray[np.floating]
@@ -28,6 +28,7 @@ _FRAME_S = 0.032
 _SURE, _ENOUGH = 14.0, 6.0
 # Peaks this close belong to one copy, through a room or a filter. A jitter buffer can move a copy by the second.
 _ONE_COPY_S, _WANDER_S = 0.1, 0.5
+_OFFSET_BLOCK_S, _FARTHEST_S, _AGREEING_S = 8, 120, 0.005
 MARGIN_S = 0.4
 """A block is cleaned together with this much on each side."""
 _TINY = 1e-12
@@ -146,6 +147,35 @@ def find_copy(sides: Sides, blocks: Sequence[int] = ()) -> Copy | None:
     return Copy(sides, followed, max(1, sum(power > max(powers) / 100 for power in powers)), moved)
 
 
+def offset_by_leak(source_pcm: bytes, heard_pcm: bytes, near_s: float) -> float | None:
+    """How long after the source another recording began, if the source is audible in it. Both are PCM16 at 16 kHz.
+
+    Blocks from three places are each looked for within two minutes of `near_s`, and two must agree.
+    """
+
+    def part(pcm: bytes, start_s: float, length_s: float) -> Samples:
+        first, count = asr_samples(start_s), asr_samples(length_s)
+        samples = from_pcm(pcm[2 * max(0, first) : 2 * max(0, first + count)])
+        lead = min(count, max(0, -first))
+        return resample(np.pad(samples, (lead, count - lead - len(samples))), ASR_RATE, _SEARCH_RATE)
+
+    source_s, heard_s = (len(pcm) / 2 / ASR_RATE for pcm in (source_pcm, heard_pcm))
+    block_s = min(_OFFSET_BLOCK_S, heard_s / 2)
+    blocks = int(heard_s / block_s) if block_s >= 1 else 0
+    found: list[float] = []
+    for block in sorted({min(blocks - 1, blocks * third // 3 + step) for third in range(3) for step in (0, 1)} - {-1}):
+        since_s = max(-block_s, block * block_s + near_s - _FARTHEST_S)
+        until_s = min(source_s, block * block_s + near_s + _FARTHEST_S) + block_s
+        if until_s - since_s > 2 * block_s:
+            output, source = part(heard_pcm, block * block_s, block_s), part(source_pcm, since_s, until_s - since_s)
+            if output.any() and source.any() and (strengths := _strengths(output, source)).max() >= _ENOUGH:
+                offset_s = since_s + int(strengths.argmax()) / _SEARCH_RATE - block * block_s
+                if any(abs(offset_s - other_s) < _AGREEING_S for other_s in found):
+                    return offset_s
+                found.append(offset_s)
+    return None
+
+
 def _continues(peak: _Peak, latest: _Peak, anchor: _Peak) -> bool:
     moved_s = min(abs(peak.offset_s - latest.offset_s), abs(peak.delay_s - anchor.delay_s))
     return moved_s < (_WANDER_S if peak.strength >= _SURE else _FRAME_S / 16)
@@ -165,9 +195,7 @@ def _peaks(sides: Sides, block: int) -> Iterator[_Peak]:
     span_s = LONGEST_DELAY_S + min(max(ended_s - began_s, BLOCK_S), 2 * BLOCK_S) + _ONE_COPY_S
     if not (source := sides.source(since, round(span_s * _SEARCH_RATE), _SEARCH_RATE)).any():
         return
-    heard, spoken = _flattened(resample(output, sides.rate, _SEARCH_RATE), 1e-4), _flattened(source, 1e-2)
-    chance = _correlation(heard**2, spoken**2).clip(0)
-    strengths = np.abs(_correlation(heard, spoken)) / np.sqrt(chance + chance.max() / 100 + _TINY)
+    strengths = _strengths(resample(output, sides.rate, _SEARCH_RATE), source)
     around = round(_ONE_COPY_S * _SEARCH_RATE)
     for _ in range(3):
         if strengths[at := int(strengths.argmax())] < _ENOUGH:
@@ -175,6 +203,13 @@ def _peaks(sides: Sides, block: int) -> Iterator[_Peak]:
         copied_s = (since + at) / _SEARCH_RATE
         yield _Peak(block, block * BLOCK_S - copied_s, began_s - copied_s, float(strengths[at]))
         strengths[max(0, at - around) : at + around] = 0
+
+
+def _strengths(output: Samples, source: Samples) -> Powers:
+    """For each place in the source, how like it the output is, in standard deviations of chance."""
+    heard, spoken = _flattened(output, 1e-4), _flattened(source, 1e-2)
+    chance = _correlation(heard**2, spoken**2).clip(0)
+    return np.asarray(np.abs(_correlation(heard, spoken)) / np.sqrt(chance + chance.max() / 100 + _TINY))
 
 
 def _flattened(samples: Samples, floor: float) -> Samples:

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from live_monitor import InputError
-from live_monitor.inputs import discovery, media, names, testsets
+from live_monitor.inputs import matching, media, names, testsets
 from live_monitor.inputs.entries import Annotations, Clip, Entry, Sentence
 from live_monitor.settings import References
 from testkit.speech import silence
@@ -356,30 +356,30 @@ def test_translations_are_matched_by_name_stem_or_id(make):
         }
     )
     entries = testsets.read(root / "m.csv", References(), "en", None)
-    assert discovery.match_translations(root / "out", entries) == [
+    assert matching.match_translations(root / "out", entries) == [
         root / "out/A.wav",
         root / "out/b.1.mp3.txt",
         None,
     ]
     with pytest.raises(InputError, match="none of the 1 translation"):
-        discovery.match_translations(root / "no", entries)
+        matching.match_translations(root / "no", entries)
     by_id = shutil.copy(root / "no/z.wav", root / f"no/{names.folder_names(['x/3'])[0]}.wav")
-    assert discovery.match_translations(root / "no", entries) == [None, None, by_id]
+    assert matching.match_translations(root / "no", entries) == [None, None, by_id]
     with pytest.raises(InputError, match=r"both .* could be the translation of x/1"):
-        discovery.match_translations(make({"out/A.txt": ""}) / "out", entries)
+        matching.match_translations(make({"out/A.txt": ""}) / "out", entries)
 
 
 def test_a_translation_is_never_given_to_two_items_or_taken_from_the_sources(make):
     root = make({"m.csv": "audio\nx/a.wav\ny/a.wav\n", "out/a.wav": "", "x/a.wav": None})
     entries = testsets.read(root / "m.csv", References(), "en", None)
     with pytest.raises(InputError, match=r"translation of 2 items. Name the files after their ids: a, a-2"):
-        discovery.match_translations(root / "out", entries)
-    assert [path.name for path in discovery.match_translations(make({"out/a-2.wav": ""}) / "out", entries)] == [
+        matching.match_translations(root / "out", entries)
+    assert [path.name for path in matching.match_translations(make({"out/a-2.wav": ""}) / "out", entries)] == [
         "a.wav",
         "a-2.wav",
     ]
     with pytest.raises(InputError, match="none of the 0 translations"):
-        discovery.match_translations(root / "x", entries)
+        matching.match_translations(root / "x", entries)
 
 
 @pytest.mark.parametrize(
