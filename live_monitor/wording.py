@@ -105,6 +105,8 @@ def _other_language(sign: str, heard: str, language: str, share: float = 1, *, i
         "spelling": f"{still}. {share:.0%} of its words are the source's own.",
         "text": f"{share:.0%} of the text is in {heard}, not {language}. Check --lang, and the system's own settings.",
         "sound": f"{whose} sounds like {heard}, not {language}. Check --lang, and the system's own settings.",
+        "floor": f"What was heard is in {heard}, as the source is, so it may be the floor and no translation. "
+        f"If that is meant, give it as --heard {heard}=FILE.",
         "unsure_sound": f"{share:.0%} of the speech sounds like {heard}, not {language}. Whisper may have translated "
         "it, which would flatter the system. Listen to the recording, and check --lang.",
     }[sign]
@@ -205,6 +207,19 @@ _OF_AN_ITEM: Sentences = {
     "silent_source": "No speech was found in the source, so what was heard cannot be its translation.",
     "spoke_first": "Speech was heard at {at_s:.2f} s, before the source began to speak at {source_s:.2f} s. "
     "A greeting or crosstalk counts as translation, and makes the lag look shorter.",
+    # Two sides that others recorded
+    "swapped": "What was heard comes {lead_s:.1f} s before the source, so the two may be swapped, and then every "
+    "figure is wrong. Give the speaker first, or on the left. If they are not swapped, correct --offset-s.",
+    "swapped_languages": "The source is in {language} and what was heard is in {heard}, so they may be swapped.",
+    "other_offset": lambda likely_s, offset_s: (
+        f"The floor is audible in what was heard, which suggests --offset-s {likely_s:.3f}. "
+        f"That would move every lag by {likely_s - offset_s:+.2f} s."
+        f"{' Leave it if the listener got the floor late too.' * (likely_s < offset_s)}"
+    ),
+    "began_late": "What was heard begins at {offset_s:.0f} s, and the {speech_s:.0f} s of speech before that count as "
+    "missed. Cut the source to where both were recorded.",
+    "early_subtitles": "Most words are shown before they are spoken, by {lead_s:.1f} s. That is usual if subtitles "
+    "were prepared. If they were live, their clock is not the source's: give --offset-s.",
     # The service and the network
     "service_error": "The system reported an error, and the call went on: {text}",
     "service_warning": "The system gave a warning: {text}",

@@ -15,7 +15,7 @@ from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Scored, Verdict
-from live_monitor.scoring import by_number, by_sentence, by_turn, by_word, checks, delivery
+from live_monitor.scoring import by_number, by_sentence, by_turn, by_word, checks, delivery, pairing
 from live_monitor.scoring.counting import as_spoken, reference_length
 from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import Expect
@@ -88,7 +88,7 @@ def measure_item(observed: Observations) -> Measured:
         invented=output.invented if output.segments else [],
         instrument=observed.instrument,
         network=observed.network,
-        findings=findings,
+        findings=pairing.with_findings(findings, observed, linked),
         verdict=Verdict(),
         announcements=observed.announcements,
         renewals_s=observed.renewals_s,
