@@ -65,10 +65,9 @@ def budgets_in(texts: Iterable[object]) -> list[Budget]:
 
 
 def lag_of(call: Snapshot) -> tuple[str, float | None]:
-    """The best figure that the call has, with its name."""
-    if call.course:
-        return "word lag", call.word_lag_s
-    return "sentence lag" if call.talk else "running LAAL", call.lag_s
+    """The best figure that the call has, with its name. Speech in the wrong language has none."""
+    name = "word lag" if call.course else "sentence lag" if call.talk else "running LAAL"
+    return name, None if call.foreign_words >= FOREIGN_WORDS else call.word_lag_s if call.course else call.lag_s
 
 
 def alert_words(alert: Alert) -> str:
@@ -118,6 +117,10 @@ class _Output:
         self.zero_s = math.inf
         """When the call began by the board's clock, going by the promptest snapshot."""
 
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.item or (self.call and self.call.ended_by and not self.status))
+
     def follow(self, call: Snapshot | None, status: Status | None, clock_s: float) -> None:
         if not (call and self.call and call.id == self.call.id and call.now_s >= self.call.now_s):
             self.zero_s, self.item = math.inf, None
@@ -148,14 +151,16 @@ class Board:
 
     def update(self, news: Snapshot | Status) -> None:
         name, clock_s = news.output_name, self._clock()
-        if name not in self._outputs:  # those that have closed took their turn before it
-            self._outputs = {key: each for key, each in self._outputs.items() if not each.item}
+        if name not in self._outputs:  # those of a run that have ended took their turn before it
+            self._outputs = {key: each for key, each in self._outputs.items() if not each.has_ended}
         output = self._outputs.setdefault(name, _Output(name, clock_s))
         call, status = (news.call, news) if isinstance(news, Status) else (news, None)
         output.follow(call, status, clock_s)
         is_due = not output.points or math.floor(output.now_s) > output.points[-1][0]
-        if is_due and call and _is_live(call) and not self._behind(output) and (lag_s := lag_of(call)[1]) is not None:
-            output.points.append((output.now_s, lag_s))
+        if is_due and call and _is_live(call) and not self._behind(output):
+            is_known = _is_timed(call) or call.silent_s >= LONG_SILENCE_S  # or each call would begin with a dip
+            if is_known and (lag_s := lag_of(call)[1]) is not None:
+                output.points.append((output.now_s, lag_s))
 
     def item_closed(self, item: Item) -> None:
         if (output := self._outputs.get(item.output_name)) and output.call and output.call.id == item.id:
@@ -172,7 +177,11 @@ class Board:
         budget_s = self._limit("<", _LAGS[lag_name])
         firing = sorted(status.firing if status else (), key=lambda each: [*_ALERTS, each.alert].index(each.alert))
         stale = self._unheard_of(output) or self._behind(output)
-        if firing and not self._unheard_of(output):
+        if call and call.off_air and not self._unheard_of(output):
+            state = State(
+                "bad", "off air", f"the {'speaker' if call.off_air == 'source' else 'output'}'s stream is down"
+            )
+        elif firing and not self._unheard_of(output):
             state = State("bad", alert_words(firing[0]))
         elif not (call and _is_live(call)):
             state = stale or _at_rest(output)
@@ -218,7 +227,7 @@ class Board:
             return State("warn", "timing in doubt", "this machine was too busy")
         if call.last_heard_s is None:
             return State("idle", "nothing heard yet")
-        if lag_s is None or (call.course and call.course.lag_s is None):
+        if lag_s is None or not _is_timed(call):
             return State("idle", "measuring")
         return State("good", "live" if budget_s is None else "within budget")
 
@@ -227,14 +236,17 @@ def _is_live(call: Snapshot) -> bool:
     return call.phase not in ("connecting", "finishing")
 
 
+def _is_timed(call: Snapshot) -> bool:
+    """Until then, a lag is only the age of what is owed."""
+    return (call.course.lag_s if call.course else call.talk.lag_s if call.talk else call.laal_s) is not None
+
+
 def _speech_s(call: Snapshot, since_s: float) -> float:
     """How much has been heard since. After a long break, the first words take a while to be linked."""
     return sum(end - max(start, since_s) for start, end in call.heard_speech if end > since_s)
 
 
 def _fault(call: Snapshot) -> State | None:
-    if call.off_air:
-        return State("bad", "off air", f"the {call.off_air}'s stream is down")
     if call.foreign_words >= FOREIGN_WORDS:
         return State("bad", "wrong language", f"the last {call.foreign_words} words were not in {call.language}")
     if call.silent_s >= LONG_SILENCE_S:

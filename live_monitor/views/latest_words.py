@@ -1,7 +1,7 @@
 """The latest words of each side of a call, safe to show, and each with what is known of it."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from live_monitor.analysis.sentences.matching import TimedWord
@@ -24,9 +24,17 @@ class Piece(NamedTuple):
     """`missed` or `ahead` in the source, and `provisional` or a kind of added output in what was heard."""
 
 
-def spoken(call: Snapshot, count: int) -> list[Piece]:
-    """At least the last `count` words of the source. Those that the listener is still waiting for are `ahead`."""
-    lag_s, missed = call.word_lag_s, call.course.missed if call.course else ()
+def furthest(calls: Iterable[Snapshot | None]) -> Snapshot | None:
+    """Of the calls of one source, the one that knows its latest word."""
+    return max(filter(None, calls), key=lambda each: [word.start_s for word in each.source_words[-1:]], default=None)
+
+
+def spoken(call: Snapshot, count: int, *, marked: bool = True) -> list[Piece]:
+    """At least the last `count` words of the source. Those that the listener is still waiting for are `ahead`.
+
+    What one output missed says nothing of the others, so words that stand above several are not `marked`.
+    """
+    lag_s, missed = (call.word_lag_s, call.course.missed) if marked and call.course else (None, ())
     ahead_s = call.now_s - (0 if call.phase == "finishing" else lag_s or 0)
     return [
         _piece(word.text, "missed" if _around(missed, word) else "ahead" if word.start_s > ahead_s else "")
@@ -63,7 +71,7 @@ def _piece(text: str, kind: str = "") -> Piece:
 
 
 def _latest(words: Sequence[_Timed], count: int) -> Sequence[_Timed]:
-    if (last := len(words) - count) <= 0:
+    if (last := len(words) - max(1, count)) <= 0:
         return words
     block_s = words[last].start_s // _BLOCK_S * _BLOCK_S
     return words[bisect_left(words, block_s, max(0, last - 400), last, key=lambda word: word.start_s) :]

@@ -137,12 +137,10 @@ def _single(tile: Tile, console: Console, room: int) -> list[Text]:
 def _several(tiles: Sequence[Tile], console: Console, room: int) -> list[Text]:
     """Each has its figures, and below them its trend beside its words, as far as there is room."""
     width, calls = _width(console), [each.call for each in tiles if each.call]
-    call = max(
-        calls, key=lambda each: (each.source_words[-1].start_s if each.source_words else 0, each.now_s), default=None
-    )
+    call = latest_words.furthest(calls)
     spare, top, bottom = room - len(tiles), list[Row](), list[Row]()
     if call and spare > 0:
-        top = [*[_progress(call, width)] * (spare > 1), *_said(call, width, min(max(1, spare // 8), 5))]
+        top = [*[_progress(call, width)] * (spare > 1), *_said(call, width, min(max(1, spare // 8), 5), marked=False)]
     if call and spare > 2:
         bottom = [_health(next((each for each in calls if each.trust == "NOT trusted"), call))]
     room -= len(top) + len(bottom)
@@ -256,8 +254,8 @@ def _trend(tile: Tile, width: int, height: int) -> list[Row]:
     return [(label or "trend" * (at == 0), line) for at, (label, line) in enumerate(rows)]
 
 
-def _said(call: Snapshot, width: int, height: int, *, padded: bool = True) -> list[Row]:
-    pieces = latest_words.spoken(call, height * width // 2)
+def _said(call: Snapshot, width: int, height: int, *, padded: bool = True, marked: bool = True) -> list[Row]:
+    pieces = latest_words.spoken(call, height * width // 2, marked=marked)
     return _pane(
         "said", [Text.assemble(line, style=SOURCE) for line in _wrapped(pieces, width, height)], height * padded
     )
