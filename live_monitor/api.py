@@ -82,6 +82,21 @@ def _planned(systems: Sequence[PathLike], source: PathLike | None, arguments: se
     return plans
 
 
+@contextmanager
+def _with_wall(observer: Observer | WatchObserver | None, arguments: settings.Arguments) -> Iterator[Any]:
+    """The observer to give the calls. If a wall is asked for, it is served until the block ends, and told too."""
+    if (address := settings.layered(settings.WallSettings, arguments).address) is None:
+        yield observer
+        return
+    from live_monitor.views.board import Board, budgets_in
+    from live_monitor.views.wall import Wall
+
+    wall = Wall(Board(budgets_in(settings.layered(settings.OutputSettings, arguments).budgets)), observer)
+    with wall.serving(*address) as url:
+        log.info("The wall is at %s", url)
+        yield wall
+
+
 class _Stop(threading.Event):
     """Counts as set once the caller's event is. That one may be shared with other calls, so it is only ever read."""
 
@@ -137,6 +152,7 @@ async def measure_each(
             named = [each if isinstance(each, str | os.PathLike) else "ws://127.0.0.1" for each in systems]
             plans = _planned(named, source, arguments)
             check_folders(plans)
+            shown = stack.enter_context(_with_wall(observer, arguments))
             for target in plans[0].targets.values() or plans[:1]:
                 load_models(target)
             for at, system in enumerate(systems):
@@ -145,7 +161,7 @@ async def measure_each(
             loaded.set()
             if stopping.is_set():
                 raise Stopped
-            return run_plans(plans, observer, stopping)
+            return run_plans(plans, shown, stopping)
 
     # A thread of its own: the loop's shared pool is small, and calls gathered together would take turns.
     thread = ThreadPoolExecutor(1, "measure")
@@ -185,7 +201,8 @@ def watch(
             raise InputError("a watch of a system is in one language. Start one for each, with its own --lang.")
         [checked] = _planned([system], source, arguments)
         watching = settings.watch_settings(arguments, of_microphone=checked.microphone is not None)
-        return watch_plan(checked, watching, observer, stop or threading.Event())
+        with _with_wall(observer, arguments) as shown:
+            return watch_plan(checked, watching, shown, stop or threading.Event())
 
 
 @_taking(settings.SCORING)

@@ -303,17 +303,43 @@ class WatchSettings(Group):
     @property
     def address(self) -> tuple[str, int] | None:
         """The host and port where the metrics are served."""
-        if self.prometheus is None:
-            return None
-        host, _, port = str(self.prometheus).rpartition(":")
-        if not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65_535):
-            raise InputError(f"--prometheus cannot be {self.prometheus!r}. Give PORT or HOST:PORT, such as 9464.")
-        return host.strip("[]") or "127.0.0.1", int(port)
+        return _address("--prometheus", self.prometheus, 9464)
+
+
+@dataclass(frozen=True)
+class WallSettings(Group):
+    """Where a page shows the calls as they go on."""
+
+    wall: str | int | None = _option(
+        OUTPUT, None, "[HOST:]PORT", "Serve a live page for a control room, on 127.0.0.1 unless a host is given."
+    )
+
+    @property
+    def address(self) -> tuple[str, int] | None:
+        return _address("--wall", self.wall, 8080)
 
 
 Groups = Sequence[type[Group]]
-MEASURING: Groups = CallSettings, HeardSettings, OutputSettings, References, PacingSettings, RunSettings, Settings
-WATCHING: Groups = CallSettings, HeardSettings, OutputSettings, WatchSettings, References, PacingSettings, Settings
+MEASURING: Groups = (
+    CallSettings,
+    HeardSettings,
+    OutputSettings,
+    WallSettings,
+    References,
+    PacingSettings,
+    RunSettings,
+    Settings,
+)
+WATCHING: Groups = (
+    CallSettings,
+    HeardSettings,
+    OutputSettings,
+    WallSettings,
+    WatchSettings,
+    References,
+    PacingSettings,
+    Settings,
+)
 OPENING: Groups = HeardSettings, References, ImportSettings, Settings
 SCORING: Groups = OutputSettings, *OPENING
 
@@ -414,6 +440,15 @@ def _validator(group: type[Group]) -> Any:
 def _check_count(name: str, count: int | None, most: int | None = None) -> None:
     if count is not None and not 1 <= count <= (most or count):
         raise InputError(f"--{name} cannot be {count}. Give 1 or more{f', up to {most:,}' if most else ''}.")
+
+
+def _address(flag: str, given: str | int | None, usual_port: int) -> tuple[str, int] | None:
+    if given is None:
+        return None
+    host, _, port = str(given).rpartition(":")
+    if not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65_535) or "/" in host:
+        raise InputError(f"{flag} cannot be {given!r}. Give PORT or HOST:PORT, such as {usual_port}.")
+    return host.strip("[]") or "127.0.0.1", int(port)
 
 
 def _is_web_address(url: str) -> bool:

@@ -24,7 +24,7 @@ _HELP_ALL = "--help-all"
 _COMMON = {
     "demo": "--source-lang --ref-file --listen --output --verbose --json",
     "run": "--lang --source-lang --ref-file --adapter --set --limit --repeat --budget --output --verbose --json",
-    "watch": "--lang --source-lang --set --every --keep --budget --webhook --prometheus --settings --output",
+    "watch": "--lang --source-lang --set --every --keep --budget --webhook --prometheus --wall --settings --output",
     "replay": "--speed --listen --verbose",
     "score": "--heard --offset-s --lang --source-lang --ref-file --segments --asr --metric --budget --verbose --json",
     "compare": "--format --name --show --fail-on-worse --rank --figure",
