@@ -1,9 +1,9 @@
 """The table of several outputs and the sentence above it, for the terminal and the report."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from live_monitor.catalogue import kind_of
-from live_monitor.comparison.conclusion import joined
 from live_monitor.inputs.names import unique_ids
 from live_monitor.metrics.headlines import BLEUS, lag_metric, published_lag
 from live_monitor.metrics.outputs import has_failed, slowest_first
@@ -18,46 +18,44 @@ _HEADINGS = {"word_lag_p90_s": "at p90"}
 
 
 def sentence(parts: Parts) -> str:
-    """What is wrong comes first. Only outputs whose lag can be believed are called slow or fast."""
+    """What is wrong comes first. Only outputs whose lag can be believed are called slow or fast.
+
+    No code stands where it could be read as a word, as `it` and `no` would.
+    """
     lag = lag_metric(*parts.values())
-    states = {name: _state(each.summary, lag) for name, each in parts.items()}
-    clauses = []
-    for state, one, several in (
-        ("failed", "failed", "failed"),
-        ("failing", "failed on some items", "failed on some items"),
-        ("doubtful", "is doubtful", "are doubtful"),
-        ("untimed", "has no lag to compare", "have no lag to compare"),
-    ):
-        if names := [name for name in parts if states[name] == state]:
-            clauses.append(f"{joined(names)} {several if names[1:] else one}")
-    sound = {name: each.summary for name, each in parts.items() if states[name] == "ok"}
-    if lags := [(name, f"{max(0.0, summary[lag] or 0):.1f} s") for name, summary in sound.items()]:
-        (slowest, most), (fastest, least) = lags[0], lags[-1]
-        if most == least:
-            clauses.append(f"{joined(list(sound))} {'are' if lags[1:] else 'is'} {most} behind the speaker")
-        else:
-            clauses.append(f"listeners are from {least} behind the speaker in {fastest} to {most} in {slowest}")
-            clauses[0] = clauses[0] if clauses[1:] else clauses[0].replace("l", "L", 1)
-    clauses += [f"{name} {missed}" for name, summary in sound.items() if (missed := what_is_missed(summary))]
-    return "; ".join(clauses)
+    by_trouble = defaultdict(list)
+    for name, result in parts.items():
+        by_trouble[_trouble(result.summary, lag)].append(name)
+    sound = {name: parts[name].summary for name in by_trouble.pop(None, [])}
+    found = [f"{trouble}: {', '.join(names)}" for trouble, names in by_trouble.items()]
+    if lags := {name: f"{max(0.0, summary[lag] or 0):.1f} s" for name, summary in sound.items()}:
+        slowest, fastest = next(iter(lags)), next(reversed(lags))
+        how_far = f"from {lags[fastest]} ({fastest}) to {lags[slowest]} ({slowest})"
+        how_far = f"{lags[slowest]} ({', '.join(lags)})" if lags[slowest] == lags[fastest] else how_far
+        found.append(f"{'Other listeners' if found else 'Listeners'} are {how_far} behind the speaker")
+    found += [f"Output {name} {missed}" for name, summary in sound.items() if (missed := what_is_missed(summary))]
+    return ". ".join(found)
 
 
-def _state(summary: Summary, lag: str) -> str:
+def _trouble(summary: Summary, lag: str) -> str | None:
     if has_failed(summary):
-        return "failing" if sum(summary.failed_by_cause.values()) < summary.items and summary.scored else "failed"
-    return "doubtful" if summary.doubt else "untimed" if summary[lag] is None else "ok"
+        return (
+            "Failed in part" if sum(summary.failed_by_cause.values()) < summary.items and summary.scored else "Failed"
+        )
+    return "Doubtful" if summary.doubt else "No lag to compare" if summary[lag] is None else None
 
 
 def table(parts: Parts) -> Table:
     """A column that no output has a figure for is left out."""
     results = list(parts.values())
     wanted = "word_lag_s", "word_lag_p90_s", "delivered_share", published_lag(results)
-    names = [name for name in wanted if any(each.summary[name] is not None for each in results)]
+    optional = [name for name in results[0].summary.model_extra or () if not kind_of(name).baseline]
+    names = [name for name in (*wanted, *optional) if any(_figure(each, name) is not None for each in results)]
     has_bleu = any(_bleu(each) is not None for each in results)
 
     def row(name: str, result: Result) -> list[Cell]:
         summary = result.summary
-        cells = {each: Cell(kind_of(each).show(summary[each])) for each in names}
+        cells = {each: Cell(kind_of(each).show(_figure(result, each))) for each in names}
         if notably_missed(summary):
             cells["delivered_share"] = Cell(cells["delivered_share"].text, "yellow")
         bleu = [Cell(kind_of(BLEUS[0]).show(_bleu(result)))] * has_bleu
@@ -71,8 +69,24 @@ def table(parts: Parts) -> Table:
         Column("verdict"),
     ]
     is_mixed = len({each.scored[0].language for each in results}) > 1
-    notes = ["BLEU cannot be compared between languages."] * (has_bleu and is_mixed)
+    notes = ["Quality scores cannot be compared between languages."] * (is_mixed and bool(has_bleu or optional))
+    notes += _why_missing(parts)
     return Table(columns, [("", [row(*each) for each in parts.items()])], notes=notes)
+
+
+def _figure(result: Result, name: str) -> float | None:
+    return getattr(result.summary, name, None)
+
+
+def _why_missing(parts: Parts) -> list[str]:
+    """Of an output that has not failed, and so is not told of otherwise."""
+    sharing = defaultdict(list)
+    for output, result in parts.items():
+        name = "word_lag_s" if result.summary.word_lag_s is None else "delivered_share"
+        is_wanted = any(each.settings.word_lag for each in result.scored) and not has_failed(result.summary)
+        if is_wanted and (reason := result.summary.not_measured.get(name)):
+            sharing[kind_of(name).label, reason].append(output)
+    return [f"{label} is not known for {', '.join(names)}: {why}." for (label, why), names in sharing.items()]
 
 
 def _bleu(result: Result) -> float | None:

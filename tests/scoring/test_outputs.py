@@ -15,6 +15,7 @@ from live_monitor.running.saved import read_result
 from live_monitor.views import junit
 from live_monitor.views.terminal.summary import print_summary
 from testkit.outputs import booth, event
+from testkit.results import clip
 
 DOUBTFUL = Verdict(state="doubtful", cause="stopped_early", reason="It seems to have stopped early.")
 
@@ -54,8 +55,8 @@ def test_outputs_that_cannot_be_believed_come_before_the_slowest_and_are_never_c
     lines = printed(result, 200)
     assert lines[0].startswith("fr: FAILED (no_speech)")
     assert (
-        "fr failed; ja failed on some items; it is doubtful; listeners are from 2.0 s behind the speaker in de "
-        "to 5.0 s in es." in lines
+        "Failed: fr. Failed in part: ja. Doubtful: it. "
+        "Other listeners are from 2.0 s (de) to 5.0 s (es) behind the speaker." in lines
     )
     rows = {line.split()[0]: line for line in lines if line[:3] in ("fr ", "ja ", "it ", "es ")}
     assert rows["fr"].startswith("fr n/a n/a") and rows["fr"].endswith("FAILED no_speech")
@@ -65,7 +66,14 @@ def test_outputs_that_cannot_be_believed_come_before_the_slowest_and_are_never_c
 
 def test_an_output_that_is_quick_by_leaving_much_out_is_said_to():
     lines = printed(event(booth("de", 3), booth("fr", 1, missed=5)), 200)
-    assert lines[0].endswith("to 3.0 s in de; fr misses a quarter of what is said.")
+    assert lines[0].endswith("to 3.0 s (de) behind the speaker. Output fr misses a quarter of what is said.")
+
+
+def test_an_output_with_no_word_lag_comes_first_with_the_reason():
+    own = clip("a-ja", 1, output_name="ja", not_measured={"word_lag_s": "too few words were linked"})
+    lines = printed(event(booth("de", 2), booth("fr", 2), [own]), 200)
+    assert lines[0] == "No lag to compare: ja. Other listeners are 2.0 s (de, fr) behind the speaker."
+    assert lines[3].startswith("ja n/a") and "Word lag is not known for ja: too few words were linked." in lines
 
 
 def test_a_doubtful_output_is_not_outweighed_by_many_sound_items():
@@ -79,6 +87,10 @@ def test_quality_is_given_for_each_language_and_never_pooled():
     for name, value in {"asr_bleu": 100, "asr_chrf": 100, "politeness": 0.5}.items():
         assert result.summary[name] is None and "for each output" in result.summary.not_measured[name]
         assert [each.summary[name] for each in result.outputs] == pytest.approx([value] * 2)
+    assert printed(result)[2:4] == [
+        "output Word lag at p90 Delivered LAAL politeness BLEU verdict",
+        "de 2.02 s 2.05 s 100% 2.02 s 0.500 100.0 ok",
+    ]
     assert result.summary.over_items == {} and "word_lag_s" in result.outputs[0].summary.over_items
 
 

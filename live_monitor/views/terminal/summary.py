@@ -83,7 +83,7 @@ def _say(console: Console, text: str, style: str = "") -> None:
 def print_summary(result: Result, console: Console, *, verbose: bool = False) -> None:
     """Several outputs get one table. Their pooled figures would hide the worst, and are never shown."""
     if not (parts := result.several):
-        _print_troubles(result, console)
+        _print_troubles({"": result}, console)
         _print_figures(result, console, verbose=verbose)
         _print_ending(result, console, verbose=verbose)
         return
@@ -91,8 +91,7 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
         _say(console, name, "bold underline")
         _print_figures(part, console, verbose=True)
         console.print()
-    for name, part in parts.items():
-        _print_troubles(part, console, f"{name}: ")
+    _print_troubles(parts, console)
     _say(console, f"{outputs.sentence(parts)}.", "bold")
     console.print()
     table = outputs.table(parts)
@@ -102,9 +101,9 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
     _print_ending(result, console, verbose=verbose)
 
 
-def _print_troubles(result: Result, console: Console, prefix: str = "") -> None:
-    if lines := troubles(result):
-        for state, line in lines:
+def _print_troubles(parts: outputs.Parts, console: Console) -> None:
+    if lines := [(name and f"{name}: ", *each) for name, part in parts.items() for each in troubles(part)]:
+        for prefix, state, line in lines:
             _say(console, prefix + line, f"bold {_STYLES[state]}")
         console.print()
 

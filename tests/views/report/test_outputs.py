@@ -15,7 +15,7 @@ def four():
 @pytest.mark.parametrize("viewport", [PHONE, {"width": 1280, "height": 720}])
 def test_the_first_screen_has_every_output_with_the_worst_first(browse, viewport):
     page = browse(page_of(four()), viewport=viewport)
-    assert page.inner_text("h1").startswith("ja failed; listeners are from 2.0")
+    assert page.inner_text("h1").startswith("Failed: ja. Other listeners are from 2.0")
     assert page.locator("#outputs .run").all_inner_texts() == ["ja", "fr", "es", "de"]
     assert page.locator("#outputs [data-label='Word lag']").all_inner_texts() == ["n/a", "6.03 s", "3.02 s", "2.02 s"]
     box = page.locator("#outputs").bounding_box()
@@ -28,7 +28,7 @@ def test_the_first_screen_has_every_output_with_the_worst_first(browse, viewport
 
 def test_languages_are_not_compared_as_systems_are():
     report = page_of(four())
-    assert 'id="comparison"' not in report and "BLEU cannot be compared between languages" in report
+    assert 'id="comparison"' not in report and "scores cannot be compared between languages" in report
     assert {each["language"] for each in items_in(report) if each["run"] == 0} == {"ja"}
 
 
