@@ -1,0 +1,189 @@
+"""Split the mean lag into its parts, name the cause, and estimate what would help. Each part is what taking its cause
+away would save, from the listener backwards: a long voice, stalls, waiting for pauses, slow computing, the network.
+"""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from live_monitor.evidence import Diagnosis, Estimates, LagCause, Parts
+from live_monitor.metrics.diagnosis.release import Rule, is_free, release_of
+from live_monitor.metrics.diagnosis.timeline import SHORTEST_PAUSE_S, Steps, Timeline
+from live_monitor.metrics.statistics import Floats
+
+FEWEST_LINKS = 4
+# A part names the cause if it is the largest beside the steady one, and is this share of the lag or a second long.
+_NOTABLE_SHARE, _LEAST_S, _ALWAYS_S = 0.2, 0.2, 1
+# Up to this, a difference in length is the error of word times.
+_SAME_LENGTH = 1.03
+# A steady lag stays within this much of its lower level, or within half of that level.
+_WAVERS_S = 0.3
+_SMOOTHED_STEPS = 9
+_ON_CUE_S = 0.4
+_FEWEST_CLIPS = 4
+_CAUSES: dict[str, LagCause] = {
+    "waits_for_pause_s": "waits_for_pause",
+    "speaks_longer_s": "speaks_longer",
+    "falls_behind_s": "falls_behind",
+    "network_s": "network",
+    "unexplained_s": "unclear",
+}
+
+
+def diagnose(timeline: Timeline) -> Diagnosis | None:
+    """None if there are no links."""
+    if not timeline.links:
+        return None
+    lag_s, trip_s = fmean(link.lag_s for link in timeline.links), timeline.round_trip_s
+    steps = Steps(timeline)
+    said, heard = steps.said, steps.heard
+    if len(said.at_s) < FEWEST_LINKS:
+        parts = _adding_up(lag_s, network_s=trip_s or 0, unexplained_s=max(0, lag_s - (trip_s or 0)))
+        return _named(lag_s, len(timeline.links), parts, Estimates(), 0)
+
+    release = release_of(steps)
+    rule, waits = release.rule, release.rule.pause_s is not None
+    delay_s, ready_s, into_s = _ready(steps, rule)
+    length = steps.length if steps.length > _SAME_LENGTH else 1
+    takes_s = heard.speech_s + _needed_pauses(steps)
+    soonest_s = ready_s + into_s / length
+    as_long_s = steps.replayed(soonest_s, takes_s / length + heard.stalled_s) if length > 1 else heard.at_s
+    stalled_s = as_long_s - steps.replayed(soonest_s, takes_s / length) if heard.stalled_s.any() else 0 * takes_s
+    # Audio that stalled and then caught up is waiting in the player, so the system is not behind.
+    stalled_s = np.minimum(stalled_s, heard.arrived_s - ready_s).clip(0)
+    uneven_s = np.zeros(len(takes_s))
+    if timeline.network_is_uneven:
+        uneven_s, stalled_s = stalled_s, uneven_s
+        if rule.by_arrival and rule.is_exact and not waits:
+            uneven_s = (as_long_s - delay_s - rule.slowness * said.at_s).clip(0)
+    behind_s = (rule.slowness - 1) * said.at_s + stalled_s
+    rest_s = as_long_s - said.at_s - behind_s - uneven_s
+    waiting_s = rest_s - delay_s - _overdue(steps, rule, ready_s - delay_s) if waits else 0 * rest_s
+
+    longer_s, unexplained_s = steps.mean(heard.at_s - as_long_s), _unsteady(steps, rest_s - waiting_s)
+    if release.or_slow:
+        longer_s, unexplained_s = 0, unexplained_s + longer_s
+    maybe_s = max(0, steps.mean(rest_s) - release.or_waiting.delay_s - unexplained_s) if release.or_waiting else 0
+    parts = _adding_up(
+        lag_s,
+        waits_for_pause_s=steps.mean(waiting_s),
+        speaks_longer_s=longer_s,
+        falls_behind_s=steps.mean(behind_s),
+        network_s=(trip_s or 0) + steps.mean(uneven_s),
+        unexplained_s=unexplained_s + maybe_s,
+    )
+
+    estimates = {} if trip_s is None else {"no_network_s": lag_s - parts.network_s}
+    if not (timeline.is_text or release.or_slow or (release.or_waiting and not rule.by_arrival)):
+        # Without waiting, only the backlog that was found is there to be worked off.
+        there_s = ready_s if waits else np.minimum(heard.arrived_s, as_long_s)
+        trimmed_s = np.minimum(takes_s, heard.speech_s + heard.silent_s - heard.spare_s)
+        for name, speed, new_s in (
+            ("faster_10_s", 1.1, takes_s),
+            ("faster_20_s", 1.2, takes_s),
+            ("pauses_trimmed_s", 1, trimmed_s),
+        ):
+            estimates[name] = lag_s - steps.mean(heard.at_s - steps.replayed(there_s + into_s / speed, new_s / speed))
+    rounded = Estimates(**{name: round(value, 6) for name, value in estimates.items()})
+    return _named(lag_s, len(timeline.links), parts, rounded, min(maybe_s, parts.unexplained_s))
+
+
+def _ready(steps: Steps, rule: Rule) -> tuple[float, Floats, Floats]:
+    """The delay as it is heard; when each step's speech could first have been played; and how far into that speech
+    its word is. The rule is set right wherever the output was seen to be free.
+    """
+    said, heard, free = steps.said, steps.heard, is_free(steps)
+    latest = np.maximum.accumulate(np.where(free, np.arange(len(free)), 0))
+    if rule.pause_s is None:
+        ruled_s = rule.delay_s + rule.slowness * said.at_s
+        ruled_s += 0 if rule.is_exact else (heard.at_s - ruled_s)[latest]
+        return rule.delay_s, np.where(free, heard.at_s, np.minimum(ruled_s, heard.at_s)), 0 * ruled_s
+    # A synthesiser leaves some silence before each phrase.
+    lead_s = float(np.median((heard.resumed_s - heard.resumption_arrived_s)[free]))
+    delay_s, cue_s = rule.delay_s + lead_s * rule.by_arrival, said.next_pause_s(rule.pause_s)
+    ruled_s = np.minimum(delay_s + rule.slowness * cue_s, heard.resumption_arrived_s + lead_s)
+    ready_s = np.where(cue_s == cue_s[latest], heard.resumed_s[latest], ruled_s)
+    return delay_s, ready_s, np.where(free | (said.pause_s >= rule.pause_s), heard.at_s - heard.resumed_s, 0)
+
+
+def _needed_pauses(steps: Steps) -> Floats:
+    """A pause in which the system had nothing to say is no part of its speech. It needs only its usual one."""
+    heard, free = steps.heard, is_free(steps)
+    own_s = heard.pause_s[~free & (steps.said.pause_s > heard.pause_s) & (heard.pause_s > 0)]
+    usual_s = float(np.quantile(own_s, 0.25)) if len(own_s) else SHORTEST_PAUSE_S
+    return np.where(free, np.minimum(heard.silent_s, usual_s), heard.silent_s)
+
+
+def _overdue(steps: Steps, rule: Rule, ready_s: Floats) -> Floats:
+    """How much later than the rule a turn began, unless that is because it waited for a later pause."""
+    answered_s, cue_s = ready_s / rule.slowness, steps.said.next_pause_s(rule.pause_s or 0)
+    pauses_s = steps.said.turn_ends_s(SHORTEST_PAUSE_S)
+    nearest_s = pauses_s[np.searchsorted(pauses_s, answered_s + _ON_CUE_S).clip(1) - 1]
+    return np.where(answered_s - nearest_s > _ON_CUE_S, (answered_s - cue_s).clip(0), 0)
+
+
+def _unsteady(steps: Steps, rest_s: Floats) -> float:
+    """What is left of the lag is steady only as far as it keeps to one level."""
+    level_s = np.median(sliding_window_view(np.pad(rest_s, _SMOOTHED_STEPS // 2, "reflect"), _SMOOTHED_STEPS), axis=1)
+    lower_s = float(np.quantile(level_s, 0.2))
+    return steps.mean((level_s - lower_s - max(_WAVERS_S, lower_s / 2)).clip(0))
+
+
+def _adding_up(lag_s: float, **parts_s: float) -> Parts:
+    """The steady part is the rest. If the others come to more than the lag, they shrink alike."""
+    parts_s = {name: max(0, value) for name, value in parts_s.items()}
+    scale = min(1, max(0, lag_s) / total_s) if (total_s := sum(parts_s.values())) else 1
+    parts_s = {name: round(scale * value, 6) for name, value in parts_s.items()}
+    return Parts(steady_s=round(lag_s - sum(parts_s.values()), 6) + 0.0, **parts_s)
+
+
+def _named(lag_s: float, links: int, parts: Parts, estimates: Estimates, may_be_waiting_s: float) -> Diagnosis:
+    largest = max(_CAUSES, key=lambda name: getattr(parts, name))
+    is_notable = getattr(parts, largest) >= min(_ALWAYS_S, max(_LEAST_S, _NOTABLE_SHARE * lag_s))
+    return Diagnosis(
+        cause=_CAUSES[largest] if is_notable else "steady",
+        mean_lag_s=round(lag_s, 6),
+        links=links,
+        parts=parts,
+        estimates=estimates,
+        may_be_waiting_s=round(may_be_waiting_s, 6),
+    )
+
+
+def pooled(diagnoses: Sequence[Diagnosis]) -> Diagnosis | None:
+    """Over all their links. None if there are none."""
+    if len(diagnoses) < 2:
+        return next(iter(diagnoses), None)
+    weights = [each.links for each in diagnoses]
+
+    def mean(values: Sequence[float]) -> float:
+        return fmean(values, weights)
+
+    lag_s, maybe_s = mean([each.mean_lag_s for each in diagnoses]), mean([each.may_be_waiting_s for each in diagnoses])
+    parts_s = {name: mean([getattr(each.parts, name) for each in diagnoses]) for name in _CAUSES}
+    if maybe_s and (waits := _clips_wait(diagnoses)) is not None:
+        parts_s["unexplained_s"] -= maybe_s
+        parts_s["waits_for_pause_s"] += maybe_s * waits
+        maybe_s = 0
+    estimates = {}
+    for name in Estimates.model_fields:
+        known = [each for each in diagnoses if getattr(each.estimates, name) is not None]
+        if 10 * sum(each.links for each in known) >= 9 * sum(weights):
+            saved_s = [each.mean_lag_s - getattr(each.estimates, name) for each in known]
+            estimates[name] = round(lag_s - fmean(saved_s, [each.links for each in known]), 6)
+    return _named(lag_s, sum(weights), _adding_up(lag_s, **parts_s), Estimates(**estimates), maybe_s)
+
+
+def _clips_wait(diagnoses: Sequence[Diagnosis]) -> bool | None:
+    """One sentence that is answered after its end shows nothing. Sentences of several lengths do: either the time from
+    their ends is the same for all, or the time from their starts is. None if neither is the more even by far.
+    """
+    if len(diagnoses) < _FEWEST_CLIPS:
+        return None
+    steady_s, maybe_s = np.array([(each.parts.steady_s, each.may_be_waiting_s) for each in diagnoses]).T
+    if_waiting_s, if_not_s = (np.median(abs(each - np.median(each))) for each in (steady_s, steady_s + maybe_s))
+    if max(if_waiting_s, if_not_s) < max(SHORTEST_PAUSE_S, 2 * min(if_waiting_s, if_not_s)):
+        return None
+    return bool(if_waiting_s < if_not_s)

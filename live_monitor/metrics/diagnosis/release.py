@@ -1,0 +1,183 @@
+"""Find the rule by which a system lets its speech go, from the moments at which its phrases begin.
+
+    ready = delay + slowness * cue
+
+The cue is when the word was said or, for a system that waits, when the speaker next paused. A phrase can begin later
+than it is ready, behind earlier speech, but never sooner. Each rule is charged for its misses, and the cheapest wins.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from live_monitor.metrics.diagnosis.timeline import SHORTEST_PAUSE_S, Flags, Steps
+from live_monitor.metrics.statistics import Floats, drift
+
+# About the error of a word's time. A miss costs the logarithm of its size in these, as under a Cauchy distribution.
+_ERROR_S = 0.1
+# The most that a late phrase costs, if it may have been queued. It is twice as much after a long silence.
+_QUEUED_COST = 1.15
+# The differences in cost that decide for and against a rule.
+_FOR, _AGAINST = 3, -3
+# After a shorter silence, the output was still busy with what came before.
+_IDLE_S, _LONG_IDLE_S = 0.45, 0.65
+# Audio that arrives this long before it is played was not paced by the system.
+_EARLY_S = 0.2
+_PAUSES_S = (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.5, 2, 3, 1e5)
+_MOST_TRIED = 64
+_FEWEST_MARKS, _LEAST_GROWTH_S = 4, 0.3
+# Two rates that are closer cannot be told apart.
+_ALIKE = 0.04
+
+
+@dataclass(frozen=True)
+class Rule:
+    delay_s: float
+    slowness: float = 1
+    pause_s: float | None = None
+    """The pause that it waits for, if it does."""
+    cost: float = 0
+    miss_s: float = 0
+    """The median, where the output was idle before."""
+    by_arrival: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        return self.miss_s < 1.5 * _ERROR_S
+
+
+@dataclass(frozen=True)
+class Release:
+    rule: Rule
+    or_waiting: Rule | None = None
+    """A rule of waiting that fits as well."""
+    or_slow: bool = False
+    """Speech and pauses are stretched alike, and nothing shows whether by a slow voice or by stalls."""
+
+
+@dataclass(frozen=True)
+class _Marks:
+    """Moments of the output, each with its step and the moment of the source that it answers."""
+
+    steps: NDArray[np.intp]
+    at_s: Floats
+    cue_s: Floats
+    is_free: Flags
+    """Nothing was in its way, so it shows when the system was ready."""
+    most_cost: Floats
+    """Of being late."""
+    is_idle: Flags
+    by_arrival: bool
+
+    def only(self, kept: Flags) -> "_Marks":
+        return replace(self, **{name: value[kept] for name, value in vars(self).items() if name != "by_arrival"})
+
+
+def is_free(steps: Steps) -> Flags:
+    """Whether the output paused for longer than the speaker, and so had nothing left to say."""
+    own_s, speakers_s = steps.heard.pause_s, steps.said.pause_s
+    free: Flags = (own_s >= _IDLE_S) & (own_s > max(1, steps.length) * speakers_s + SHORTEST_PAUSE_S)
+    free[0] = True
+    return free
+
+
+def is_unpaced(steps: Steps) -> bool:
+    """Whether audio waits in the player, by the end of a phrase at least. If not, arrivals only repeat playback."""
+    queued_s = steps.heard.at_s - steps.heard.arrived_s
+    return bool(np.median(queued_s[np.append(steps.said.pause_s[1:] > 0, True)]) > _EARLY_S)
+
+
+def release_of(steps: Steps) -> Release:
+    series = [] if steps.is_text else [_marks(steps, by_arrival=False)]
+    if steps.is_text or is_unpaced(steps):
+        series.append(_marks(steps, by_arrival=True))
+    # Arrivals show more, unless they come in chunks so long that playback is the more regular.
+    streaming = min((_fit(steps, marks) for marks in series), key=lambda rule: rule.miss_s - _ERROR_S * rule.by_arrival)
+    gain, waiting = max(_waiting(steps, series), key=lambda found: found[0], default=(-np.inf, None))
+    if waiting and gain > _FOR:
+        return Release(waiting)
+    if waiting and gain > _AGAINST and (steps.heard.at_s > steps.said.next_pause_s(waiting.pause_s or 0)).all():
+        return Release(streaming, or_waiting=waiting)
+    return Release(streaming, or_slow=not steps.shows_arrivals and _is_all_stretched(steps))
+
+
+def _marks(steps: Steps, *, by_arrival: bool) -> _Marks:
+    """Where either side resumes after a pause. Arrivals are also marked at the last word before one."""
+    said, heard, free = steps.said, steps.heard, is_free(steps)
+    begins = (said.pause_s > 0) | free
+    lead_s = heard.at_s - heard.resumed_s
+    is_paired = (said.pause_s > 0) & (heard.pause_s > 0) & (abs(said.at_s - said.resumed_s - lead_s) < 1)
+    cue_s = np.where(is_paired, said.resumed_s, said.at_s - lead_s)
+    marked = begins | (by_arrival & np.append(begins[1:], True))
+    at_s = heard.resumption_arrived_s if by_arrival else heard.resumed_s
+    idle = (heard.pause_s >= _IDLE_S) | (by_arrival & (heard.at_s - heard.arrived_s > _EARLY_S))
+    is_hurried = ~idle & (heard.pause_s < said.pause_s - SHORTEST_PAUSE_S)
+    most = np.select([free, is_hurried, heard.pause_s > _LONG_IDLE_S], [np.inf, 0, 2 * _QUEUED_COST], _QUEUED_COST)
+    return _Marks(np.arange(len(free)), at_s, cue_s, free, most, idle, by_arrival).only(marked)
+
+
+def _waiting(steps: Steps, series: list[_Marks]) -> Iterator[tuple[float, Rule]]:
+    """For each length of pause that it may wait for: how much cheaper that rule is than not waiting, and the rule."""
+    tried = set()
+    for pause_s in _PAUSES_S:
+        if (turns := len(steps.said.turn_ends_s(pause_s))) in tried:
+            continue
+        tried.add(turns)
+        ends_s, gain, rules = steps.said.next_pause_s(pause_s), 0.0, []
+        for marks in series:
+            # Inside a turn, speech goes on from where it was under either rule.
+            telling = marks.only(marks.by_arrival | marks.is_free | (steps.said.pause_s[marks.steps] >= pause_s))
+            rule, other = _fit(steps, replace(telling, cue_s=ends_s[telling.steps])), _fit(steps, telling)
+            gain += other.cost - rule.cost
+            rules.append((rule, other))
+        rule, other = min(rules, key=lambda pair: pair[0].miss_s - _ERROR_S * pair[0].by_arrival)
+        too_soon = steps.heard.at_s < ends_s
+        if rule.delay_s > -_ERROR_S and too_soon.mean() < 0.25:
+            # A rule that is only the less bad of two shows nothing, unless there was too little to fit it to.
+            if not (rule.is_exact or rule.miss_s < other.miss_s / 2):
+                gain = min(gain, _FOR if is_free(steps).sum() < _FEWEST_MARKS else _AGAINST)
+            yield gain, replace(rule, pause_s=pause_s)
+
+
+def _fit(steps: Steps, marks: _Marks) -> Rule:
+    best = _with_delay(marks, 1)
+    for shown in (marks.is_idle, marks.is_free):
+        sample = marks.only(shown & (np.cumsum(shown) % (1 + shown.sum() // _MOST_TRIED) == 0))
+        if len(set(sample.cue_s)) < _FEWEST_MARKS:
+            continue
+        slowness = (drift(list(sample.cue_s), list(sample.at_s)) or 0) / 60
+        rule = _with_delay(marks, slowness)
+        grows = (slowness - 1) * np.ptp(sample.cue_s) > max(_LEAST_GROWTH_S, 4 * rule.miss_s)
+        if grows and rule.cost < best.cost - _FOR * (best.slowness == 1) and _is_not_the_voice(steps, rule):
+            best = rule
+    return best
+
+
+def _with_delay(marks: _Marks, slowness: float) -> Rule:
+    delays_s = marks.at_s - slowness * marks.cue_s
+    tried_s = np.sort(delays_s)[:: 1 + len(delays_s) // _MOST_TRIED]
+    misses_s = delays_s - tried_s[:, np.newaxis]
+    costs = np.log1p((misses_s / _ERROR_S) ** 2) / 2
+    costs = np.where(misses_s > 0, np.minimum(costs, marks.most_cost), 2 * costs).sum(axis=1)
+    best = int(costs.argmin())
+    miss_s = np.median(abs(misses_s[best, marks.is_free | (marks.by_arrival & marks.is_idle)]))
+    return Rule(float(tried_s[best]), slowness, None, float(costs[best]), float(miss_s), marks.by_arrival)
+
+
+def _is_not_the_voice(steps: Steps, rule: Rule) -> bool:
+    """A long voice makes the lag grow too. It is told from slow computing by what the pauses do."""
+    voice = steps.length - steps.holes
+    if voice < rule.slowness - max(_ALIKE, (rule.slowness - 1) / 3):
+        return True
+    if rule.by_arrival:
+        return rule.miss_s < _ERROR_S
+    idle = steps.heard.pause_s >= _IDLE_S
+    if_copied_s = np.median(abs(steps.heard.pause_s - steps.said.pause_s)[idle])
+    return bool(rule.miss_s < min(_ERROR_S, if_copied_s) / 2 and abs(voice - rule.slowness) > _ALIKE)
+
+
+def _is_all_stretched(steps: Steps) -> bool:
+    said_s, heard_s = steps.said.silent_s.sum(), steps.heard.silent_s.sum()
+    return bool(steps.length > 1 + _ALIKE and heard_s >= said_s * (1 + (steps.length - 1) / 2))

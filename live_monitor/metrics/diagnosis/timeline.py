@@ -1,0 +1,131 @@
+"""An item as steps from one linked word to the next, and those steps played again. Times are seconds from time zero."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from live_monitor.evidence import Word, WordLink
+from live_monitor.metrics.statistics import Floats
+
+Flags = NDArray[np.bool_]
+
+# A shorter silence is part of speaking.
+SHORTEST_PAUSE_S = 0.15
+# Of several pauses this long in one step, the last is where the linked word's phrase begins.
+_LONG_PAUSE_S = 0.6
+_BEFORE_ALL_S = 1e6
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """All that a diagnosis rests on."""
+
+    source: Sequence[Word]
+    output: Sequence[Word]
+    links: Sequence[WordLink]
+    stalls: Sequence[tuple[float, float]] | None = ()
+    """When playback ran dry inside speech, in order. None if arrivals are not known, as in a stereo file."""
+    round_trip_s: float | None = None
+    is_text: bool = False
+    network_is_uneven: bool = False
+    """It is known to lose packets, or to vary in its delay."""
+    holes_s: float = 0
+    """In place of stalls: how much dead silence the audio has in the middle of its sounds."""
+
+
+class Side:
+    """The source or the output. Each array has an entry for each step, which ends as its word starts."""
+
+    def __init__(
+        self, words: Sequence[Word], linked: Sequence[int], stalls: Sequence[tuple[float, float]] = ()
+    ) -> None:
+        starts_s, ends_s, arrivals_s = np.array([(each.start_s, each.end_s, each.arrived_s) for each in words]).T
+        self._linked, self._ends_s = np.array(linked), ends_s
+        edges_s = np.array([(-_BEFORE_ALL_S, -_BEFORE_ALL_S), *stalls]).ravel()
+        dry_s = np.cumsum(np.diff(edges_s, prepend=edges_s[0]) * (np.arange(len(edges_s)) % 2))
+        dry_by_start_s, dry_by_end_s = np.interp(starts_s, edges_s, dry_s), np.interp(ends_s, edges_s, dry_s)
+        gaps_s = (starts_s - dry_by_start_s)[1:] - (ends_s - dry_by_end_s)[:-1]
+        self._pauses_s = pauses_s = np.append(_BEFORE_ALL_S, np.where(gaps_s < SHORTEST_PAUSE_S, 0, gaps_s))
+        firsts = [0, *(self._linked[:-1] + 1)]
+        resumes = [
+            last - int(np.minimum(pauses_s[first : last + 1][::-1], _LONG_PAUSE_S).argmax())
+            for first, last in zip(firsts, linked, strict=True)
+        ]
+
+        def per_step(by_word: Floats) -> Floats:
+            return np.diff(by_word[self._linked], prepend=by_word[linked[0]])
+
+        self.at_s: Floats = starts_s[self._linked]
+        self.arrived_s: Floats = arrivals_s[self._linked]
+        self.pause_s: Floats = np.maximum.reduceat(pauses_s[: linked[-1] + 1], firsts)
+        """The longest pause, or 0. That of the first step is endless."""
+        self.resumed_s: Floats = starts_s[resumes]
+        """When the word after that pause starts."""
+        self.resumption_arrived_s: Floats = arrivals_s[resumes]
+        self.stalled_s = per_step(dry_by_start_s)
+        self.silent_s = per_step(np.cumsum(pauses_s))
+        self.spare_s = per_step(np.cumsum(np.maximum(0, pauses_s - SHORTEST_PAUSE_S)))
+        """What is saved by cutting each pause to the shortest."""
+        self.speech_s = per_step(starts_s) - self.silent_s - self.stalled_s
+
+    def turn_ends_s(self, pause_s: float) -> Floats:
+        """When each pause of this length begins. The last is the end of all speech."""
+        return self._ends_s[self._before(pause_s)]
+
+    def next_pause_s(self, pause_s: float) -> Floats:
+        """For each step, when the first such pause after its word begins."""
+        lasts = self._before(pause_s)
+        return self._ends_s[lasts[np.searchsorted(lasts, self._linked)]]
+
+    def _before(self, pause_s: float) -> NDArray[np.intp]:
+        return np.flatnonzero(np.append(self._pauses_s[1:] >= pause_s, True))
+
+
+class Steps:
+    """Only the links that keep the order of both sides make steps. There must be one."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        chain = _in_order(timeline.links)
+        self.said = Side(timeline.source, [each.source for each in chain])
+        self.heard = Side(timeline.output, [each.word for each in chain], timeline.stalls or ())
+        self.is_text, self.shows_arrivals = timeline.is_text, timeline.stalls is not None
+        if not self.shows_arrivals:
+            self.heard.arrived_s = self.heard.at_s
+        said_s = self.said.speech_s.sum()
+        self.length = float(self.heard.speech_s.sum() / said_s) if said_s > 0 and not self.is_text else 1
+        """How many times as long as the speaker the system takes to say the same, without pauses or stalls."""
+        self.holes = timeline.holes_s / said_s if said_s > 0 else 0
+        """How much of that length may be stalls after all."""
+        links_s = [timeline.output[each.word].start_s for each in timeline.links]
+        self._of_link = np.searchsorted(self.heard.at_s, links_s).clip(max=len(chain) - 1)
+
+    def mean(self, by_step: Floats) -> float:
+        """Over all links. One that is out of order counts as the step in which it was heard."""
+        return float(by_step[self._of_link].mean())
+
+    def replayed(self, ready_s: Floats, takes_s: Floats) -> Floats:
+        """When each step's word is heard, if the step takes so long and the word is never heard before it is ready.
+
+        t_i = max(ready_i, t_(i-1) + takes_i), and no word is later than it really was.
+        """
+        elapsed_s = np.cumsum(takes_s)
+        ready_s = np.minimum(ready_s, self.heard.at_s)
+        return np.minimum(self.heard.at_s, elapsed_s + np.maximum.accumulate(ready_s - elapsed_s))
+
+
+def _in_order(links: Sequence[WordLink]) -> list[WordLink]:
+    """The longest chain that moves forward on both sides."""
+    links = sorted(links, key=lambda each: (each.word, -each.source))
+    ends: list[int] = []
+    before: list[int | None] = []
+    for at, link in enumerate(links):
+        length = bisect_left(ends, link.source, key=lambda end: links[end].source)
+        before.append(ends[length - 1] if length else None)
+        ends[length : length + 1] = [at]
+    chain = [ends[-1]]
+    while (earlier := before[chain[-1]]) is not None:
+        chain.append(earlier)
+    return [links[at] for at in reversed(chain)]
