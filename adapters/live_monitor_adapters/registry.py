@@ -143,7 +143,7 @@ def choose(
     profile = _profile(system, adapter)
     name = adapter or profile.adapter or _BY_SCHEME.get((profile.url or "").partition(":")[0].lower(), "pcm")
     kind = load(name)
-    checked = _parse_options(name, kind, merged(kind.defaults, merged(profile.options, options or {})))
+    checked = parse_options(name, kind, merged(kind.defaults, merged(profile.options, options or {})))
     chosen = kind(name, _url(name, kind, profile.url), checked, languages or Languages())
     chosen.system_name = profile.name
     if profile.frame_ms is not None:
@@ -197,7 +197,7 @@ def _url(name: str, kind: type[Adapter], url: str | None) -> str:
     ).geturl()
 
 
-def _parse_options(name: str, kind: type[Adapter], options: Mapping[str, Any]) -> Options:
+def parse_options(name: str, kind: type[Adapter], options: Mapping[str, Any]) -> Options:
     try:
         return kind.options_type.model_validate(options)
     except ValidationError as error:

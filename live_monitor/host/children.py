@@ -16,11 +16,12 @@ def start(
     *,
     timing: bool = False,
     variables: Mapping[str, str] | None = None,
+    pipes: Sequence[int] = (),
 ) -> "subprocess.Popen[bytes]":
     """Start a process with its stdin and stdout piped to us. Ctrl-C and Ctrl-Z do not reach it, and it writes UTF-8.
 
     A `timing` process must not wait behind our analysis. Linux shares the processor out by session, so it gets
-    one of its own. On Windows it gets a higher priority, which needs no privilege.
+    one of its own. On Windows it gets a higher priority, which needs no privilege. It inherits `pipes`.
     """
     flags = 0
     if sys.platform == "win32":
@@ -31,6 +32,7 @@ def start(
         stdout=subprocess.PIPE,
         stderr=stderr,
         env=os.environ | {"PYTHONIOENCODING": "utf-8", **(variables or {})},
+        pass_fds=pipes,
         creationflags=flags,
         start_new_session=timing and not flags,
         process_group=None if timing or flags else 0,

@@ -126,7 +126,7 @@ class Admission:
 
 # One core is left to the probe, and one to the provisional pass.
 _SPARE_CORES = 2
-_CROWDED_INTERVAL_S = 0.5
+_CROWDED_INTERVAL_S, _LISTENING_INTERVAL_S = 0.5, 0.25
 
 
 def load_models(plan: Plan, *, watching: bool = False) -> None:
@@ -271,19 +271,21 @@ class Caller:
     ) -> Iterator[Iterable[recordings.Event]]:
         """The recording's new events, a few times a second. Between batches, the probe is told if the call is over."""
         endless = self.watching or self.plan.microphone is not None
+        interval_s = _LISTENING_INTERVAL_S if self.plan.tuning else UPDATE_INTERVAL_S
         while call.running:
             yield reader.events(growing=True)
             if self._stopping():
                 call.end("user" if endless else "interrupted")
             else:
                 call.report(analyser.ending.activity())
-            time.sleep(_CROWDED_INTERVAL_S if self.plan.is_crowded else UPDATE_INTERVAL_S)
+            time.sleep(_CROWDED_INTERVAL_S if self.plan.is_crowded else interval_s)
         yield reader.events()
 
 
 def _workers(plan: Plan, watching: bool) -> int:
     """How many windows are recognised at once during a call. A watched microphone has no afterwards to do it in."""
-    afterwards = plan.settings.live_asr == NO_LIVE_ASR and not (watching and plan.microphone is not None)
+    is_endless = plan.tuning is not None or (watching and plan.microphone is not None)
+    afterwards = plan.settings.live_asr == NO_LIVE_ASR and not is_endless
     return 0 if afterwards else resources.workers(_SPARE_CORES)
 
 

@@ -22,7 +22,7 @@ from live_monitor.metrics import budgets as limits
 from live_monitor.metrics.statistics import LEAST_DRIFT_SPAN_S
 from live_monitor.models import bert_files, whisper_files
 from live_monitor.result import Budget
-from live_monitor.running.probe.process import Job
+from live_monitor.running.probe.process import Job, Probe, Tuning
 from live_monitor.scoring import by_sentence, by_word
 from live_monitor.settings import (
     MOST_ITEMS,
@@ -78,6 +78,10 @@ class Plan:
     calls_per_min: float | None = None
     targets: Mapping[str, "Plan"] = field(default_factory=dict)
     """With several target languages, the plan of each alone, by `output_name`. It has its adapter and settings."""
+    tuning: Tuning | None = None
+    """The live streams, if they are only listened to. The floor then stands where a `microphone` would."""
+    probe: Probe | None = None
+    """The one that holds them."""
 
     @property
     def system_name(self) -> str:
@@ -130,7 +134,11 @@ class Plan:
             streams=item.streams,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             source=recordings.Source(
-                name=item.name, sample_rate=adapter.input_rate, samples=samples, is_text=self.is_of_text
+                name=item.name,
+                sample_rate=adapter.input_rate,
+                samples=samples,
+                is_text=self.is_of_text,
+                is_stream=self.tuning is not None,
             ),
             output=recordings.Output(sample_rate=adapter.output_rate, assumed=adapter.rate_is_assumed),
             system=recordings.System(
@@ -171,6 +179,7 @@ class Plan:
             microphone=self.microphone,
             stagger_s=self.stagger_s,
             crowded=self.is_crowded,
+            tuning=self.tuning,
         )
 
 
@@ -221,7 +230,7 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
         choose_segmenter(settings, item.annotations, item.duration_s)
     if run.is_load_test and run.calls_per_min:
         raise InputError("the calls of a load test begin together. Leave out --calls-per-min.")
-    _check_budgets(budgets, settings, adapter, items)
+    check_budgets(budgets, settings, adapter, items)
     _warn_of_length(adapter, items)
     return Plan(
         adapter,
@@ -329,7 +338,7 @@ def _microphone(source: str | os.PathLike[str] | None) -> str | None:
     return device if kind == MICROPHONE else None
 
 
-def _check_budgets(budgets: Sequence[Budget], settings: Settings, adapter: Adapter, items: Sequence[Input]) -> None:
+def check_budgets(budgets: Sequence[Budget], settings: Settings, adapter: Adapter, items: Sequence[Input]) -> None:
     """Refuse one that the options leave no way to measure."""
     for metrics, reason in _unmeasured(settings, adapter, items) if budgets else ():
         for budget in budgets:

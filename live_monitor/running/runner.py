@@ -77,10 +77,11 @@ def run_plans(plans: Sequence[Plan], observer: Observer | None, stop: threading.
             claims = (folder.claimed(top / each, "", resume=first.resume) for each in systems.values())
             runs = list(map(_begun, plans, map(stack.enter_context, claims), [f"{name}: " for name in systems]))
         if not first.resume:
-            log.info(
-                "Recording to %s%s", top, "" if first.microphone is None else ". Speak, and press Ctrl-C to finish"
-            )
-        if first.is_load_test:
+            how = ". Press Ctrl-C to finish" if first.tuning else ". Speak, and press Ctrl-C to finish"
+            log.info("Recording to %s%s", top, "" if first.microphone is None else how)
+        if first.probe:
+            _listen(runs[0], Caller(first, first.probe, stop), observer)
+        elif first.is_load_test:
             _step_through(runs[0], observer, stop)
         else:
             if (calls := len(first.items) * len(plans)) < first.parallel:
@@ -124,6 +125,39 @@ def _step_through(run: _Run, observer: Observer | None, stop: threading.Event) -
                 raise
             log.error("The run cannot go on: %s", error)
     log.info("Timing is over. Recognising the speech of %s", counted(len(run.played), "call"))
+
+
+def _listen(run: _Run, caller: Caller, observer: Observer | None) -> None:
+    """Every output at once, and each is shown."""
+    shown = _InTurn(observer) if observer else None
+
+    def listen(item: Input) -> None:
+        try:
+            run.played[item.id] = measured = caller.play(item, run.folder / item.folder_name, shown)
+        except BaseException:
+            caller.stop.set()
+            raise
+        if measured and shown:
+            shown.item_closed(judged(measured).item)
+
+    resources.share_one_heap()
+    with ThreadPoolExecutor(len(run.todo), "call") as pool:
+        listening = [pool.submit(listen, item) for item in run.todo]
+        resources.in_background(lambda: [each.result() for each in listening])  # so that Ctrl-C is seen
+
+
+@dataclass(frozen=True)
+class _InTurn:
+    observer: Observer
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def update(self, snapshot: Snapshot) -> None:
+        with self.lock:
+            self.observer.update(snapshot)
+
+    def item_closed(self, item: Item) -> None:
+        with self.lock:
+            self.observer.item_closed(item)
 
 
 def interleaved(todos: Sequence[Sequence[Input]]) -> list[tuple[int, Input]]:

@@ -1,6 +1,7 @@
 """The recording format of live-monitor, as specified in docs/recording-format.md."""
 
 from live_monitor_replay.events import (
+    Air,
     Audio,
     Cancel,
     Cause,
@@ -12,6 +13,7 @@ from live_monitor_replay.events import (
     Note,
     Revision,
     Sent,
+    Side,
     Start,
     Text,
     Tick,
@@ -34,6 +36,7 @@ from live_monitor_replay.writer import Writer, create
 __all__ = [
     "FORMAT",
     "RENDITION_FILES",
+    "Air",
     "Audio",
     "Cancel",
     "Cause",
@@ -51,6 +54,7 @@ __all__ = [
     "Revision",
     "Segment",
     "Sent",
+    "Side",
     "Source",
     "Start",
     "System",

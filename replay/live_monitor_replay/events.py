@@ -16,6 +16,7 @@ Length = Annotated[int, Field(gt=0, le=MAX_SAMPLES)]
 EndedBy = Literal["quiet", "system", "user", "deadline", "error", "interrupted"]
 Refusal = Literal["key", "rate_limit"]
 Cause = Literal["system", "monitor", "user"]
+Side = Literal["source", "output"]
 
 # How a recording with no `cause` words the failures of the monitor.
 _OWN_FAILURES = ("the probe failed", "the recording could not be written")
@@ -87,6 +88,20 @@ class Network:
 
 
 @dataclass(frozen=True)
+class Air:
+    """The state of one side's live stream from now on."""
+
+    at_ns: Nanoseconds
+    side: Side
+    down: str | None = None
+    """Why it is off the air. None while it is on."""
+    transport: str = ""
+    uncertainty_ns: Annotated[Nanoseconds, Field(ge=0)] = 0
+    """By how much its live edge may be misplaced against the other side's."""
+    type: Literal["air"] = "air"
+
+
+@dataclass(frozen=True)
 class Text:
     """More of the system's translated text arrived. Fragments join with nothing between them."""
 
@@ -149,7 +164,7 @@ class End:
         return "user" if self.ended_by in ("user", "interrupted") else "system"
 
 
-Event = Start | Sent | Audio | Cancel | Format | Network | Text | Revision | Tick | Note | End
+Event = Start | Sent | Audio | Cancel | Format | Network | Air | Text | Revision | Tick | Note | End
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _SENT = b'{"type":"sent","at_ns":%d,"due_ns":%d,"began_ns":%d,"offset_samples":%d,"samples":%d}\n'

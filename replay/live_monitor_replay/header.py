@@ -45,6 +45,8 @@ class Source(_Record):
     name: str | None = None
     is_text: bool = False
     """Each frame stands for one of the header's `source_words`, which was sent in its place. The audio is silence."""
+    is_stream: bool = False
+    """It and the output were live streams that were only listened to. Each was stamped at its live edge."""
 
 
 class Output(_Record):

@@ -101,8 +101,8 @@ class SampleClock:
         return (time_ns - self._origin_ns) * self._rate // 10**9
 
 
-def capture(device: Device, deliver: Callable[[int, bytes, bool], None]) -> Any:
-    """Start recording in mono. PortAudio's thread calls `deliver` with each block after the warm-up.
+def capture(device: Device, deliver: Callable[[int, bytes, bool], None], channels: int = 1) -> Any:
+    """Start recording. PortAudio's thread calls `deliver` with each block after the warm-up.
 
     It gets the time that the block's first sample was heard, the PCM16, and whether samples were lost before it.
     """
@@ -116,7 +116,9 @@ def capture(device: Device, deliver: Callable[[int, bytes, bool], None]) -> Any:
         if clock.samples > WARM_UP_S * device.rate:
             deliver(clock.time_ns(clock.samples - samples), bytes(data), status.input_overflow)
 
-    return open_stream(device, "input", blocksize=round(BLOCK_S * device.rate), latency=0.03, callback=on_block)
+    return open_stream(
+        device, "input", channels, blocksize=round(BLOCK_S * device.rate), latency=0.03, callback=on_block
+    )
 
 
 class DeviceOptions(Options):

@@ -11,16 +11,20 @@ import signal
 import sys
 import threading
 from collections.abc import Iterable
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from live_monitor.host.children import parent_pipe
 from live_monitor.host.timers import Clock, punctual_loop
 from live_monitor.running.probe.call import Call
 from live_monitor.running.probe.pacing import Feed, FileFeed, LoopWatch, MicrophoneFeed
-from live_monitor.running.probe.process import PROBE_FAILED, Finished, Job, Order
+from live_monitor.running.probe.process import PROBE_FAILED, Finished, Job, Order, Tuning
 from live_monitor_adapters.base import Languages
 from live_monitor_adapters.registry import choose
 from live_monitor_replay import Reader, Tick, Writer
+
+if TYPE_CHECKING:
+    from live_monitor.running.probe.listener import Listener
+    from live_monitor.running.streams.tuner import Tuner
 
 CROWDED_FLUSH_INTERVAL_S = 0.25
 
@@ -39,7 +43,8 @@ class Dispatcher:
         self._clock = Clock()
         self._watch = LoopWatch(self._clock)
         self._begun_ns = 0
-        self._calls: dict[int, Call] = {}
+        self._calls: dict[int, Call | Listener] = {}
+        self._tuner: Tuner | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._closing = asyncio.Event()
 
@@ -52,6 +57,8 @@ class Dispatcher:
                 call.end("interrupted", cause="user")
             await asyncio.wait(self._tasks)
         watching.cancel()
+        if self._tuner:
+            self._tuner.close()
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._closing.set)
@@ -68,17 +75,7 @@ class Dispatcher:
     def _prepare(self, number: int, job: Job) -> None:
         writer = Writer(job.recording, CROWDED_FLUSH_INTERVAL_S) if job.crowded else Writer(job.recording)
         try:
-            adapter = choose(job.url or job.adapter, job.adapter, job.options, Languages(job.lang, job.source_lang))
-            with Reader(job.recording) as reader:
-                header, rate = reader.header, reader.header.source.sample_rate
-                frame_samples = round(header.pacing.frame_ms * rate / 1000)
-                feed: Feed
-                if job.microphone is None:
-                    then_silence = adapter.sends_silence and not header.source.is_text
-                    feed = FileFeed(reader.source_pcm(), rate, frame_samples, then_silence, self._clock)
-                else:
-                    feed = MicrophoneFeed(job.microphone, rate, frame_samples, writer, self._clock)
-            call = Call(adapter, header, feed, writer, self._clock, self._watch)
+            call = self._listener(job.tuning, writer) if job.tuning else self._call(job, writer)
         except Exception as error:
             self._finish(number, writer, error)
             return
@@ -86,7 +83,27 @@ class Dispatcher:
             gc.freeze()  # collections need not walk the imported modules
         self._loop.call_soon_threadsafe(self._begin, number, call, writer, job)
 
-    def _begin(self, number: int, call: Call, writer: Writer, job: Job) -> None:
+    def _call(self, job: Job, writer: Writer) -> Call:
+        adapter = choose(job.url or job.adapter, job.adapter, job.options, Languages(job.lang, job.source_lang))
+        with Reader(job.recording) as reader:
+            header, rate = reader.header, reader.header.source.sample_rate
+            frame_samples = round(header.pacing.frame_ms * rate / 1000)
+            feed: Feed
+            if job.microphone is None:
+                then_silence = adapter.sends_silence and not header.source.is_text
+                feed = FileFeed(reader.source_pcm(), rate, frame_samples, then_silence, self._clock)
+            else:
+                feed = MicrophoneFeed(job.microphone, rate, frame_samples, writer, self._clock)
+        return Call(adapter, header, feed, writer, self._clock, self._watch)
+
+    def _listener(self, tuning: Tuning, writer: Writer) -> "Listener":
+        from live_monitor.running.probe.listener import Listener  # an ordinary call starts sooner without these
+        from live_monitor.running.streams.tuner import Tuner
+
+        self._tuner = self._tuner or Tuner(tuning.parts, tuning.options, self._clock)
+        return Listener(self._tuner, tuning, writer, self._clock)
+
+    def _begin(self, number: int, call: "Call | Listener", writer: Writer, job: Job) -> None:
         soonest_ns = self._clock.now_ns() + round(job.wait_s * 1e9)
         self._begun_ns = begin_ns = max(soonest_ns, self._begun_ns + round(job.stagger_s * 1e9))
 
@@ -109,6 +126,8 @@ class Dispatcher:
                 call.end("user" if order.what == "user" else "interrupted", cause="user")
 
     def _record_tick(self, last_due_ns: int, tick: Tick) -> None:
+        if self._tuner:
+            self._tuner.advance(tick.at_ns)
         for call in self._calls.values():
             call.record_tick(last_due_ns, tick)
 

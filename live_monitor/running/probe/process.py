@@ -6,18 +6,31 @@ import math
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from live_monitor.host import children, resources
+from live_monitor.running.streams.addresses import Part
 
 EXIT_TIMEOUT_S = 10
 PROBE_FAILED = "the probe failed"
 # One process keeps time for this many with ease. Another costs memory and a second to start.
 STREAMS_PER_PROCESS = 16
+
+
+class Tuning(BaseModel):
+    """The live streams of an event, which a process joins once for all its calls, and the output that one records."""
+
+    parts: list[Part]
+    options: dict[str, JsonValue] = Field(default={}, repr=False)
+    output: int = 1
+    length_s: float | None = None
+    """A recording ends after this long, and the output's next one begins where it ended."""
+    is_sample: bool = False
+    """It only shows the language, so the measurement does not follow on from it."""
 
 
 class Job(BaseModel):
@@ -36,6 +49,8 @@ class Job(BaseModel):
     """Nor sooner than this after it is ready to."""
     crowded: bool = False
     """It is one of many at once, so it writes to disk less often."""
+    tuning: Tuning | None = None
+    """If given, nothing is called, and live streams are listened to."""
 
 
 Activity = Literal["speaking", "owing", "quiet"]
@@ -92,12 +107,21 @@ class Probe:
     """Calls that overlap are shared out among so many processes, each with one loop.
 
     A process ends with the last of its calls. If it dies, only its own calls fail, and the next call starts another.
+    One that is `lasting` stays until this probe's block ends, so that it keeps its streams. It inherits `pipes`.
     """
 
-    def __init__(self, processes: int = 1) -> None:
-        self._most = processes
+    def __init__(self, processes: int = 1, *, lasting: bool = False, pipes: Sequence[int] = ()) -> None:
+        self._most, self._lasting, self._pipes = processes, lasting, pipes
         self._processes: list[_Process] = []
         self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self._processes:
+            if process.usable:
+                process.close()
 
     @contextlib.contextmanager
     def call(self, job: Job) -> Iterator[RunningCall]:
@@ -108,7 +132,7 @@ class Probe:
             turns = {"stagger_s": job.stagger_s * self._most}
             if len(self._processes) < self._most:
                 turns["wait_s"] = job.stagger_s * len(self._processes)
-                self._processes.append(_Process())
+                self._processes.append(_Process(self._pipes))
             process = min(self._processes, key=lambda each: each.users)
             process.users += 1
             call = process.begin(job.model_copy(update=turns))
@@ -119,7 +143,7 @@ class Probe:
             call.finished.wait(EXIT_TIMEOUT_S)
             with self._lock:
                 process.users -= 1
-                if last := not process.users:
+                if last := not (process.users or (self._lasting and process.usable)):
                     process.usable = False
             if last:
                 process.close()
@@ -128,10 +152,11 @@ class Probe:
 class _Process:
     """It is a module of its own, so the caller's script is never imported again."""
 
-    def __init__(self) -> None:
+    def __init__(self, pipes: Sequence[int]) -> None:
         self.usable, self.users = True, 0
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = children.start(children.module_command("live_monitor.running.probe"), self._stderr, timing=True)
+        command = children.module_command("live_monitor.running.probe")
+        self._process = children.start(command, self._stderr, timing=True, pipes=pipes)
         self._numbers = itertools.count()
         self._calls: dict[int, RunningCall] = {}
         self._death: str | None = None

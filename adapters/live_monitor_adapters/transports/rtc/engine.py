@@ -164,6 +164,7 @@ class RtcAdapter(Adapter):
     packet_ms = opus.PACKET_MS
     input_rate = output_rate = opus.RATE
     channel_label: str | None = None
+    direction: ClassVar[str] = "sendrecv"
 
     def configure(self) -> None:
         if self.options.relay and not self.options.turn:
@@ -211,7 +212,8 @@ class RtcLink(Link):
         self._closing.push_async_callback(client.close)
         self._connection = RTCPeerConnection(RTCConfiguration(iceServers=_ice_servers(adapter.options)))
         self._closing.push_async_callback(self._connection.close)
-        self._track, receiver = hooks.add_opus_track(self._connection)  # first, as Pipecat requires
+        # First, as Pipecat requires.
+        self._track, receiver = hooks.add_opus_track(self._connection, adapter.direction)
         hooks.on_rtp(receiver, self._on_packet)
         if adapter.channel_label:
             self._channel = self._connection.createDataChannel(adapter.channel_label)
@@ -302,11 +304,11 @@ class RtcLink(Link):
                 f"the system's SDP answer cannot be used ({error or type(error).__name__}). It must accept Opus audio."
             ) from None
         [transceiver] = self._connection.getTransceivers()
-        if transceiver.currentDirection != "sendrecv":
+        if transceiver.currentDirection != self._adapter.direction:
             lacks = "take" if transceiver.currentDirection == "recvonly" else "send"
             raise AdapterError(
                 f"the system's SDP answer is one-way: it will {lacks} no audio. A WHIP or WHEP endpoint cannot be "
-                "measured; give one that answers sendrecv."
+                "called; give one that answers sendrecv, or listen to a WHEP one with --heard."
             )
 
     async def _wait_for_path(self) -> None:

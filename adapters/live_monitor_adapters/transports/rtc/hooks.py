@@ -105,11 +105,12 @@ class PacketTrack(MediaStreamTrack):
         return packet
 
 
-def add_opus_track(connection: RTCPeerConnection) -> tuple[PacketTrack, RTCRtpReceiver]:
-    """A two-way audio transceiver that negotiates nothing but Opus."""
+def add_opus_track(connection: RTCPeerConnection, direction: str = "sendrecv") -> tuple[PacketTrack, RTCRtpReceiver]:
+    """An audio transceiver that negotiates nothing but Opus."""
     track = PacketTrack()
     connection.addTrack(track)
     [transceiver] = connection.getTransceivers()
+    transceiver.direction = direction
     codecs = RTCRtpSender.getCapabilities("audio").codecs
     transceiver.setCodecPreferences([codec for codec in codecs if codec.mimeType == "audio/opus"])
     return track, transceiver.receiver
