@@ -32,12 +32,12 @@ def read(given: References, talks: _Sources, on_lines: Sequence[int] = ()) -> li
     return found
 
 
-def for_language(given: References, lang: str, *, several: bool = False) -> References:
+def for_language(given: References, lang: str | None, *, several: bool = False) -> References:
     """With the code in place of `{lang}` in each path. If `several` languages are measured, a reference needs that."""
     own = {name: value for name in ("ref", "ref_file", "ref_audio") if (value := getattr(given, name)) is not None}
     for name, value in own.items():
         if isinstance(value, Path) and _LANG.search(str(value)):
-            own[name] = Path(_LANG.sub(lambda _: lang, str(value)))
+            own[name] = lang and Path(_LANG.sub(lambda _: lang, str(value)))
         elif several:
             example = "--ref-audio audio.{lang}" if name == "ref_audio" else "--ref-file refs.{lang}.txt"
             raise InputError(

@@ -1,9 +1,10 @@
 """Tell what a path holds and give its items. Other people's audio and subtitles are made into recordings."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,15 @@ import numpy as np
 from live_monitor.audio import ASR_RATE, Samples, asr_samples, from_pcm
 from live_monitor.errors import InputError
 from live_monitor.inputs import annotations, files, media, simuleval_log, simulstream_log, tables, testsets
+from live_monitor.inputs.annotations import for_language
 from live_monitor.inputs.entries import Annotations, Entry
 from live_monitor.inputs.heard import import_heard
 from live_monitor.inputs.item import Input, TextOutput, in_real_time, make_recording, of_recording
 from live_monitor.inputs.matching import match_translations
 from live_monitor.inputs.places import Place, outputs_of, place_of
 from live_monitor.inputs.simuleval_log import import_log
+from live_monitor.languages import language_of
+from live_monitor.metrics.outputs import matching
 from live_monitor.settings import (
     Arguments,
     HeardSettings,
@@ -24,6 +28,7 @@ from live_monitor.settings import (
     References,
     Settings,
     analysis_settings,
+    langs_of,
     layered,
 )
 from live_monitor.speech.stream import find_speech
@@ -35,6 +40,8 @@ from live_monitor_replay.header import HEADER_FILE
 def inputs_at(path: Path, arguments: Arguments) -> Iterator[list[tuple[Input, Settings]]]:
     """Each with its settings. Other people's audio is put into recordings that last until the block ends."""
     given, importing = layered(References, arguments), layered(ImportSettings, arguments)
+    if only := _chosen(path, langs_of(arguments)):
+        arguments = {**arguments, "lang": None}
     asked, hearing = analysis_settings(arguments), layered(HeardSettings, arguments)
     heard = outputs_of(hearing)
     manifest = None if heard or importing.test_set or _has_recordings(path) else testsets.heard_manifest(path)
@@ -48,7 +55,8 @@ def inputs_at(path: Path, arguments: Arguments) -> Iterator[list[tuple[Input, Se
             inputs = import_heard(manifest or path, heard, given, asked, lang, Path(name))
             arguments = {**arguments, "lang": None}  # an output's own comes first
         else:
-            inputs = _inputs(path, given, asked, importing.test_set, importing.elapsed, Path(name))
+            recorded = partial(_recordings, path, given, asked.lang if arguments.get("lang") else None, only)
+            inputs = _inputs(path, for_language(given, asked.lang), asked, importing, recorded, Path(name))
         yield [(item, analysis_settings(arguments, item.recorded_settings)) for item in inputs]
 
 
@@ -56,10 +64,38 @@ def _has_recordings(path: Path) -> bool:
     return any(path.glob(HEADER_FILE)) or any(path.glob(f"*/{HEADER_FILE}"))
 
 
+def _chosen(path: Path, codes: Sequence[str]) -> list[str]:
+    """In a run with several outputs, --lang chooses among them. Elsewhere it says what the one output is in."""
+    inputs = map(of_recording, find_recordings(path)) if codes and _has_recordings(path) else ()
+    languages = {item.output_name: language_of(_lang_of(item)) for item in inputs if item.output_name}
+    return matching(codes, languages, path) if len(languages) > 1 else []
+
+
+def _lang_of(item: Input) -> str:
+    return analysis_settings({}, item.recorded_settings).lang
+
+
+def _recordings(path: Path, given: References, lang: str | None, only: Sequence[str]) -> list[Input]:
+    """Each output gets the references of its own language."""
+    every = sorted(map(of_recording, find_recordings(path)), key=lambda item: item.index)
+    inputs = [item for item in every if not only or item.output_name in only]
+    langs = {name: lang or _lang_of(item) for name, item in {each.output_name: each for each in inputs}.items()}
+    several, found = len(set(map(language_of, langs.values()))) > 1, {}
+    for name, own in langs.items():
+        of_output = [item for item in inputs if item.output_name == name]
+        found |= {item.output: item for item in _annotated(of_output, for_language(given, own, several=several))}
+    return [found[item.output] for item in inputs]
+
+
 def _inputs(
-    path: Path, given: References, settings: Settings, test_set: Path | None, elapsed: bool, scratch: Path
+    path: Path,
+    given: References,
+    settings: Settings,
+    importing: ImportSettings,
+    recorded: Callable[[], list[Input]],
+    scratch: Path,
 ) -> list[Input]:
-    place = place_of(path)
+    place, test_set, elapsed = place_of(path), importing.test_set, importing.elapsed
     if place.channel or (place.track and not place.path.is_file()):
         raise InputError(f"{path} is only one side. Give the other as --heard.")
     path = place.path
@@ -79,7 +115,7 @@ def _inputs(
     if is_log:
         return _annotated(list(import_log(path, scratch, elapsed=elapsed, language=settings.language)), given)
     if not path.is_file():
-        return _annotated(sorted(map(of_recording, find_recordings(path)), key=lambda item: item.index), given)
+        return recorded()
     if not path.stat().st_size:
         raise InputError(f"{path} is empty. Check that it was written to the end.")
     if path.suffix in (".json", ".jsonl", ".pcm"):

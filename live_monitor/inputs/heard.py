@@ -9,6 +9,7 @@ from pathlib import Path
 
 from live_monitor.errors import InputError
 from live_monitor.inputs import manifests, matching, media, names, pairs, segments, subtitles, testsets
+from live_monitor.inputs.annotations import for_language
 from live_monitor.inputs.entries import Clip, Entry
 from live_monitor.inputs.item import Input
 from live_monitor.inputs.pairs import Content, Floor
@@ -50,7 +51,7 @@ def import_heard(
 
     @cache
     def entries_for(language: str | None) -> list[Entry]:
-        entries = testsets.read(source, references, language, settings.source_lang)
+        entries = testsets.read(source, for_language(references, language), language, settings.source_lang)
         if settings.source_lang:
             known = [replace(each.annotations, source_lang=settings.source_lang) for each in entries]
             return [replace(each, annotations=own) for each, own in zip(entries, known, strict=True)]
@@ -165,6 +166,6 @@ def _check_references(outputs: Sequence[_Output]) -> None:
         own = tuple(entry.annotations.reference for entry, _ in output.heard)
         if any(own) and (other := languages.setdefault(own, language_of(output.lang))) != language_of(output.lang):
             raise InputError(
-                f"one reference cannot be for both {other} and {output.lang}. Score each alone, "
+                f"one reference cannot be for both {other} and {output.lang}. Put {{lang}} in --ref-file, "
                 f"or give a test set with the columns reference_{other} and reference_{language_of(output.lang)}."
             )

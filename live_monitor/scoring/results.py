@@ -33,10 +33,11 @@ from live_monitor.settings import (
     OutputSettings,
     Settings,
     analysis_settings,
+    langs_of,
     layered,
 )
 from live_monitor_replay import End, Reader, RecordingError
-from live_monitor_replay.header import OUTPUT_FILE
+from live_monitor_replay.header import HEADER_FILE, OUTPUT_FILE
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,7 @@ def score_path(
         raise InputError(f"--speed cannot be {speed:g}. Give a number above 0, such as 1 for real time.")
     if output.listen_device is not None and speed != 1:
         raise InputError("--listen plays in real time. Use it with --speed 1.")
-    asked = analysis_settings(arguments)
+    asked = analysis_settings({**arguments, "lang": langs_of(arguments)[:1] or None})
     bert_files.check_name(asked.link_model)
     if arguments.get("asr"):
         whisper_files.check_name(asked.asr, asked.language)
@@ -182,7 +183,8 @@ def _played_again(run: Path, output_name: str | None) -> int:
 def _unplayed(run: Path, scored: Sequence[Scored]) -> int:
     if not (path := run / PLAN_FILE).is_file():
         return 0
+    recorded = max(len(scored), len(list(run.glob(f"*/{HEADER_FILE}"))))  # --lang may have chosen only some
     try:
-        return max(0, Planned.model_validate_json(path.read_bytes()).items - len(scored))
+        return max(0, Planned.model_validate_json(path.read_bytes()).items - recorded)
     except ValidationError as error:
         raise InputError(f"{path} is damaged. Delete it to score the recordings that are there.") from error
