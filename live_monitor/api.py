@@ -29,6 +29,7 @@ from live_monitor.metrics.outputs import chosen
 from live_monitor.result import Result
 from live_monitor.running.caller import load_models
 from live_monitor.running.folder import runs_in
+from live_monitor.running.listening import tuned_in
 from live_monitor.running.planning import Plan
 from live_monitor.running.runner import check_folders, run_plans
 from live_monitor.running.saved import read_result, saved_result
@@ -127,7 +128,7 @@ async def measure(
     but returns nothing.
 
     `system` may be a context manager that starts a WebSocket server and gives its URL. It is entered once all
-    else has been checked and loaded.
+    else has been checked and loaded. With `heard`, it is the floor's live stream, and all is only listened to.
     """
     [result] = (await measure_each([system], source, observer=observer, stop=stop, **arguments)).values()
     return result
@@ -150,7 +151,13 @@ async def measure_each(
             raise InputError("give a list of one system or more.")
         with _checking(arguments, settings.MEASURING), ExitStack() as stack:
             named = [each if isinstance(each, str | os.PathLike) else "ws://127.0.0.1" for each in systems]
-            plans = _planned(named, source, arguments)
+            duration_s = settings.layered(settings.RunSettings, arguments).duration_s
+            if arguments.get("heard"):
+                plans = [stack.enter_context(tuned_in([*systems, source], arguments, duration_s, stopping))]
+            elif duration_s or arguments.get("offset_s"):
+                raise InputError(f"--{'duration-s' if duration_s else 'offset-s'} is for --heard. Leave it out.")
+            else:
+                plans = _planned(named, source, arguments)
             check_folders(plans)
             shown = stack.enter_context(_with_wall(observer, arguments))
             for target in plans[0].targets.values() or plans[:1]:
@@ -193,16 +200,22 @@ def watch(
 
     Arguments are named as the options of `live-monitor watch`; `options` is its `--set`. Input that cannot
     be used raises a LiveMonitorError before anything is played. Calls that fail raise alerts, not exceptions.
+    With `heard`, `system` is the floor's live stream, and all is only listened to.
     """
     from live_monitor.watching.loop import watch_plan  # its HTTP client and server are slow to import
 
-    with _checking(arguments, settings.WATCHING):
+    stop = _Stop(stop)
+    with _checking(arguments, settings.WATCHING), ExitStack() as stack:
         if len(settings.langs_of(arguments)) > 1:
             raise InputError("a watch of a system is in one language. Start one for each, with its own --lang.")
-        [checked] = _planned([system], source, arguments)
+        if arguments.get("heard"):
+            length_s = settings.layered(settings.WatchSettings, arguments).max_call_s
+            checked = stack.enter_context(tuned_in([system, source], arguments, length_s, stop))
+        else:
+            [checked] = _planned([system], source, arguments)
         watching = settings.watch_settings(arguments, of_microphone=checked.microphone is not None)
         with _with_wall(observer, arguments) as shown:
-            return watch_plan(checked, watching, shown, stop or threading.Event())
+            return watch_plan(checked, watching, shown, stop)
 
 
 @_taking(settings.SCORING)

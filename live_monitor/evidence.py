@@ -147,6 +147,25 @@ class Network(_Record):
     jitter_ms: float
 
 
+class Gap(_Record):
+    """A time for which a live stream was off the air."""
+
+    side: Literal["source", "output"]
+    start_s: float
+    end_s: float
+    reason: str
+
+
+class Streams(_Record):
+    """How a floor and an output that were only listened to reached us. None stands for one that never did."""
+
+    source_transport: str | None
+    transport: str | None
+    uncertainty_s: float | None
+    """By how much the two transports may move any lag. It is 0 for parts of one stream, which share its clock."""
+    gaps: list[Gap]
+
+
 class Leak(_Record):
     """A copy of the source in the system's audio."""
 

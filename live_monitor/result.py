@@ -20,6 +20,7 @@ from live_monitor.evidence import (
     Network,
     Segment,
     SpokenNumber,
+    Streams,
     Stretch,
     Turn,
     Word,
@@ -45,12 +46,13 @@ class _Record(BaseModel):
 RateOrigin = Literal["stated", "given", "assumed"]
 """By the system or its protocol, by the user, or by nobody."""
 
-SourceKind = Literal["file", "microphone", "text", "stereo", "files", "log-delays", "log-elapsed", "untimed"]
+SourceKind = Literal["file", "microphone", "stream", "text", "stereo", "files", "log-delays", "log-elapsed", "untimed"]
 
 Fault = Literal[
     "error",
     "deadline",
     "interrupted",
+    "off_air",
     "sample_rate",
     "no_speech",
     "no_audio",
@@ -90,7 +92,8 @@ def _evident_verdict(item: dict[str, Any]) -> Verdict:
 
 def _has_output(item: dict[str, Any]) -> bool:
     untimed_text = not item.get("timed") and bool(item.get("transcript") or item.get("system_text"))
-    return item["metrics"].laal_s is not None or untimed_text
+    listened = item.get("streams") is not None and item["metrics"].word_lag_s is not None  # it has no LAAL
+    return item["metrics"].laal_s is not None or untimed_text or listened
 
 
 class Item(_Record):
@@ -137,6 +140,8 @@ class Item(_Record):
     """Output that was matched to no source sentence."""
     instrument: Instrument
     network: Network | None = None
+    streams: Streams | None = None
+    """For live streams that were only listened to."""
     details: dict[str, JsonValue] = {}
     """What an optional metric has to say beyond its number, under its name."""
     findings: list[Finding] = []

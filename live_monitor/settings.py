@@ -169,7 +169,8 @@ class HeardSettings(Group):
         _HEARD,
         (),
         "[LANG=]INPUT",
-        "What listeners got of the source: speech or subtitles. INPUT#track=N and #channel=N choose a part. Repeats.",
+        "What listeners got of the source: speech or subtitles, as a file or a live stream. "
+        "INPUT#track=N and #channel=N choose a part. Repeats.",
         secret=True,
     )
     offset_s: float | tuple[float, ...] | None = _option(
@@ -244,6 +245,9 @@ class RunSettings(Group):
     )
     calls_per_min: float | None = _option(_SETS, None, "N", "Begin at most N calls a minute.", gt=0)
     resume: bool = _option(_SETS, False, None, "Play only what is missing or failed in the folder of -o.", "--resume")
+    duration_s: float | None = _option(
+        _HEARD, None, "S", "Listen to live streams for this long (default: until Ctrl-C).", ge=1, le=86_400
+    )
 
     def __post_init__(self) -> None:
         if not self.streams or len(set(self.streams)) < len(self.streams):
@@ -278,7 +282,12 @@ class WatchSettings(Group):
         _WATCHING, None, "N", "Remove this watch's recordings but the last N (default: keep all).", ge=1
     )
     max_call_s: float = _option(
-        _WATCHING, 1800, "S", "Begin a new call for a microphone this often (default: {}).", ge=1, le=86_400
+        _WATCHING,
+        1800,
+        "S",
+        "Begin a new recording of a microphone or of streams this often (default: {}).",
+        ge=1,
+        le=86_400,
     )
     window_s: float = _option(
         _ALERTS, 300, "S", "Judge budgets over this much of the past (default: {}).", gt=0, le=86_400

@@ -23,7 +23,19 @@ INSTALL_PYTORCH = "Install the models extra: in a clone, pip install '.[models]'
 HIDDEN = "[hidden]"
 # The values whose texts are ours. Any other may be a system's, and may name it.
 _OUR_TEXTS = frozenset(
-    {"language", "languages", "source_language", "heard", "sign", "origin", "model", "better", "actions", "metrics"}
+    {
+        "language",
+        "languages",
+        "source_language",
+        "heard",
+        "sign",
+        "origin",
+        "model",
+        "better",
+        "actions",
+        "metrics",
+        "transports",
+    }
 )
 
 
@@ -157,6 +169,27 @@ def _unlike_captions(agreement: float, **weakness: Any) -> str:
     )
 
 
+def _off_air(is_floor: bool, length_s: float, places_s: Sequence[Sequence[float]], count: int, reason: str) -> str:
+    places = (
+        ", ".join(f"{start:.0f}-{end:.0f}" for start, end in places_s) + " s" + " and more" * (count > len(places_s))
+    )
+    then = "Nothing is known of that time" if is_floor else "What was said then counts as missed, and not as lag"
+    return (
+        f"The {'floor' if is_floor else 'output'} was off the air for {length_s:.0f} s, at {places}: {reason}. {then}."
+    )
+
+
+def _live_edge(transports: Sequence[str], uncertainty_s: float) -> str:
+    floor, output = transports
+    if not uncertainty_s:
+        return f"The floor and the output share the clock of one stream ({floor}), so the lag is that within it."
+    return (
+        f"The lag is between the live edges of the floor ({floor}) and the output ({output}), give or take "
+        f"{uncertainty_s:.2f} s. It includes how much longer the output takes to be encoded and to get here, and "
+        "not a player's buffer."
+    )
+
+
 _LISTEN = "Listen, or try a larger --asr."
 _OF_AN_ITEM: Sentences = {
     # How the call ended
@@ -220,6 +253,9 @@ _OF_AN_ITEM: Sentences = {
     "missed. Cut the source to where both were recorded.",
     "early_subtitles": "Most words are shown before they are spoken, by {lead_s:.1f} s. That is usual if subtitles "
     "were prepared. If they were live, their clock is not the source's: give --offset-s.",
+    # Live streams
+    "off_air": _off_air,
+    "live_edge": _live_edge,
     # The service and the network
     "service_error": "The system reported an error, and the call went on: {text}",
     "service_warning": "The system gave a warning: {text}",

@@ -136,6 +136,7 @@ class Analyser:
             session=header.system.options.get("session"),
             instrument=call.instrument(),
             network=call.network,
+            streams=call.air.streams(call.now_s) if header.source.is_stream else None,
             round_trip_s=None if call.end.round_trip_ns is None else call.end.round_trip_ns / 1e9,
             start=call.start,
             notes=call.notes,

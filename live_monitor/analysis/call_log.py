@@ -7,9 +7,10 @@ from math import inf
 import numpy as np
 
 from live_monitor import evidence
+from live_monitor.analysis.air_log import AirLog
 from live_monitor.evidence import Instrument, Spread
 from live_monitor.inputs.item import AS_HEARD, IMPORTED
-from live_monitor_replay import End, Event, Header, Network, Note, Sent, Start, Tick
+from live_monitor_replay import Air, End, Event, Header, Network, Note, Sent, Start, Tick
 
 # Past either, in send lateness or in loop lag, an item is not trusted.
 P99_LIMIT_MS = 20
@@ -33,6 +34,7 @@ class CallLog:
         self.farewell_s: float | None = None
         self.last_error: tuple[float, str] | None = None
         self.renewals_s: list[float] = []
+        self.air = AirLog()
         self._timing = TimingLog()
         self._dropout_s = -inf
 
@@ -51,6 +53,8 @@ class CallLog:
                 self._timing.add_sent(event)
             case Tick():
                 self._timing.add_tick(event)
+            case Air():
+                self.air.add(event, at_ns / 1e9)
             case Network():
                 jitter_ms = round(event.jitter_ns / 1e6, 3)
                 self.network = evidence.Network(packets=event.packets, lost=event.lost, jitter_ms=jitter_ms)

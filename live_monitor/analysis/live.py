@@ -90,6 +90,8 @@ class LiveView:
             if written and written[-1].stop == len(captions.said):
                 last_heard_s = said[-1].end_s if said else None
         recognised_s = output.recognised_s(now_s - held_s)
+        gap = call.air.latest
+        owed_from_s = inf if gap else max(last_heard_s or 0, call.air.on_air_s)
         return Snapshot(
             id=call.header.id,
             system=system.name or system.url or system.adapter or "",
@@ -104,7 +106,7 @@ class LiveView:
             system_text=text_of(text_said) if written else captions.text,
             laal_s=None if source.endless or foreign_words >= FOREIGN_WORDS else self._running_laal(timed_words),
             backlog_s=heard.backlog_s(now_s),
-            silent_s=unanswered_s(source_speech, last_heard_s or 0, now_s - held_s),
+            silent_s=unanswered_s(source_speech, owed_from_s, now_s - held_s),
             instrument=call.instrument(live=not call.is_over, recent=source.endless),
             talk=self._follow_talk(said, recognised_s),
             last_heard_s=last_heard_s,
@@ -117,6 +119,9 @@ class LiveView:
             held_s=held_s,
             source_words=self._source_words(now_s),
             output_name=call.header.output_name,
+            off_air=gap.side if gap else None,
+            off_air_reason=gap.reason if gap else None,
+            on_air_s=call.air.on_air_s,
         )
 
     def _source_words(self, now_s: float) -> list[TimedWord]:

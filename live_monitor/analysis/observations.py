@@ -8,7 +8,7 @@ from typing import Self
 
 from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import Choice
-from live_monitor.evidence import Instrument, Leak, Network, Word
+from live_monitor.evidence import Instrument, Leak, Network, Streams, Word
 from live_monitor.inputs.entries import Annotations
 from live_monitor.inputs.item import IMPORTED, WordsRead
 from live_monitor.result import CUT_SHORT, RateOrigin, SourceKind
@@ -155,6 +155,7 @@ class Observations:
 
     instrument: Instrument
     network: Network | None = None
+    streams: Streams | None = None
     round_trip_s: float | None = None
     start: Start | None = None
     notes: dict[str, list[str]] = field(default_factory=dict)
@@ -212,6 +213,8 @@ class Observations:
     @property
     def tail_was_cut(self) -> bool:
         """Whether more speech could have come: the call ended before `quiet_s` of quiet."""
+        if self.streams:
+            return True
         if self.ended_by == "quiet" and self.end_reason and self.packets.arrivals_s:  # the flush was given up on
             return self.packets.stops_mid_speech or (
                 bool(self.heard.arrivals_s) and self.heard.arrivals_s[-1] > self.ended_s - 1

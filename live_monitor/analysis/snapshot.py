@@ -128,6 +128,9 @@ class Snapshot:
     """Which of the source's outputs this is, such as `de`. None if there is only the usual one."""
     off_air: Literal["source", "output"] | None = None
     """The side whose live stream is down. There is then no lag."""
+    off_air_reason: str | None = None
+    on_air_s: float = 0
+    """When a live stream last came back. Nothing that was said before is owed."""
     source_words: Sequence[TimedWord] = ()
     """The latest that have begun, each with the space after it. There are none unless the source is transcribed."""
 
@@ -154,7 +157,7 @@ class Snapshot:
         else:
             return None
         now_s = self.now_s - self.held_s
-        spoken = ((max(start, reached_s), min(end, now_s)) for start, end in self.source_speech)
+        spoken = ((max(start, reached_s, self.on_air_s), min(end, now_s)) for start, end in self.source_speech)
         owed = [(start, end) for start, end in spoken if start < end]
         if owed and 0 < reached_s == owed[0][0] and owed[0][1] - reached_s < _LAST_WORDS_S:
             del owed[0]

@@ -207,6 +207,8 @@ class Source:
     @property
     def kind(self) -> SourceKind:
         header = self._reader.header
+        if header.source.is_stream:
+            return "stream"
         played: SourceKind = "microphone" if self.endless else "text" if header.source.is_text else "file"
         return next((kind for kind, adapter in IMPORTED.items() if adapter == header.system.adapter), played)
 
@@ -280,8 +282,9 @@ class Source:
             self._drift_s = (event.due_ns - zero_ns) / 1e9 - self.sent_s
             self.duration_s = self.sent_s = self.sent_s + self._drift_s
             self._hear(self._buffer.add(self._reader.sent_pcm(event)))
-        self._frame_ends_s.append(self.sent_s)
-        self._frames_sent_s.append((event.at_ns - zero_ns) / 1e9)
+        if not self._reader.header.source.is_stream:  # that was sent to nobody
+            self._frame_ends_s.append(self.sent_s)
+            self._frames_sent_s.append((event.at_ns - zero_ns) / 1e9)
 
     def track(self, end: End) -> tuple[Track, bool]:
         """With the words of the given text if it fits, or else by ASR; and whether there is one that does not fit."""

@@ -13,7 +13,7 @@ from live_monitor import settings
 from live_monitor.cli import options as o
 from live_monitor.errors import InputError
 
-_SYSTEM = "A URL, a TOML profile, or an adapter's name such as openai."
+_SYSTEM = "A URL, a TOML profile, or an adapter's name such as openai. With --heard, the floor's live stream."
 Source = Annotated[
     str | None,
     typer.Argument(
@@ -25,7 +25,7 @@ SettingsFile = Annotated[
     Path | None,
     typer.Option("--settings", metavar="FILE.toml", help="Take SYSTEM, SOURCE and options from this file."),
 ]
-_OF_ANOTHER_SYSTEM = ("lang", "adapter", "options", "expect", "output_rate", "heard", "offset_s")
+_OF_ANOTHER_SYSTEM = ("lang", "adapter", "options", "expect", "output_rate", "heard", "offset_s", "duration_s")
 
 
 @o.taking(settings.MEASURING)
@@ -43,6 +43,8 @@ def run(
     """Play speech into a translator, and measure what comes back.
 
     For example: live-monitor run ws://127.0.0.1:8765 talk.wav --lang de
+
+    Or only listen: live-monitor run rtmp://HOST/floor --heard de=rtmp://HOST/de
     """
     printing = o.Printing(as_json, junit, verbose, quiet)
     _measure(*_with_file([system, source, *(more or ())], given, printing, settings_file, settings.MEASURING))
@@ -121,7 +123,11 @@ def _with_file(
     kept = settings_file.read(path, groups) if path else {}
     systems, source = [each for each in typed if each is not None], kept.pop("source", None)
     in_file = kept.pop("system", [])
-    if len(systems) > (not in_file) and not _is_system(systems[-1]):
+    if given.get("heard") or kept.get("heard"):
+        if not (systems := systems or [*in_file, *filter(None, [source])]):
+            raise InputError("there is no floor. Give its stream before --heard, as in rtmp://HOST/floor.")
+        source = None
+    elif len(systems) > (not in_file) and not _is_system(systems[-1]):
         source = systems.pop()
     if not (systems := systems or in_file):
         raise InputError("there is no SYSTEM. Give a URL such as ws://HOST:PORT, a profile or an adapter. See --help.")

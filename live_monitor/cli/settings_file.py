@@ -60,7 +60,7 @@ def read(path: Path, groups: Groups) -> dict[str, Any]:
     found["system"] = [
         beside(each) if "://" not in each and each.lower().endswith(".toml") else each for each in systems
     ]
-    if "source" in found and found["source"].partition(":")[0] != "mic":
+    if "source" in found and not re.match(r"(mic|-)([:#]|$)|[\w+]+://", found["source"]):
         found["source"] = beside(found["source"])
     if "heard" in found:
         found["heard"] = _heard_beside(path, found["heard"])
@@ -80,7 +80,7 @@ def _heard_beside(path: Path, heard: Any) -> Any:
     if not isinstance(heard, str):
         return heard
     lang, written = (None, heard) if _beside(path, place_of(heard).address).exists() else split_language(heard)
-    is_file = not re.match(r"\w{2,}:|(mic|-|)(#|$)", written)
+    is_file = not re.match(r"[\w+]{2,}:|(mic|-|)(#|$)", written)
     return f"{f'{lang}=' if lang else ''}{_beside(path, written) if is_file else written}"
 
 

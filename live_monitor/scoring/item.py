@@ -15,7 +15,7 @@ from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Scored, Verdict
-from live_monitor.scoring import by_number, by_sentence, by_turn, by_word, checks, delivery, pairing
+from live_monitor.scoring import by_number, by_sentence, by_turn, by_word, checks, delivery, pairing, streams
 from live_monitor.scoring.counting import as_spoken, reference_length
 from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import Expect
@@ -34,13 +34,19 @@ from live_monitor.wording import (
 Pairs = dict[str, list[tuple[str, str]]]
 
 _COUNTS_WORDS = "the source is text, and the log counts its words, not time"
-_CLOCKS = {"log-delays": "simulated-delays", "log-elapsed": "simulated-elapsed", "untimed": "none"}
+_CLOCKS = {
+    "stream": "live-edge",
+    "log-delays": "simulated-delays",
+    "log-elapsed": "simulated-elapsed",
+    "untimed": "none",
+}
 _version = cache(version)
 
 
 def measure_item(observed: Observations) -> Measured:
     as_written = observed.heard.said
     observed, linked = by_word.accounted_for(as_spoken(observed))
+    linked = streams.without_gaps(observed, linked)
     speech, text = by_sentence.match(observed, observed.heard.said), by_sentence.match(observed, observed.captions.said)
     output = text if observed.text_only else speech
     pairs = _pairs(observed, speech, text)
@@ -88,7 +94,8 @@ def measure_item(observed: Observations) -> Measured:
         invented=output.invented if output.segments else [],
         instrument=observed.instrument,
         network=observed.network,
-        findings=pairing.with_findings(findings, observed, linked),
+        streams=observed.streams,
+        findings=streams.with_findings(pairing.with_findings(findings, observed, linked), observed, linked),
         verdict=Verdict(),
         announcements=observed.announcements,
         renewals_s=observed.renewals_s,
@@ -142,7 +149,7 @@ def _caption_agreement(observed: Observations) -> float | str:
 
 
 def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
-    settings, pacing, paced = observed.settings, observed.pacing, not observed.imported
+    settings, pacing, paced = observed.settings, observed.pacing, not (observed.imported or observed.streams)
     heard = observed.folder is not None
     align = f"whisper-{asr.REVISION}"
     commits = hub.signed("asr", settings.asr, whisper_files.revision(settings.asr)) if heard else {}
@@ -206,7 +213,7 @@ def item_metrics(observed: Observations, pairs: Pairs, of_parts: Figures) -> tup
     if observed.source_kind == "untimed":
         timed = [name for name in Metrics.model_fields if kind_of(name).unit not in ("points", "share")]
         figures |= dict.fromkeys(timed, _COUNTS_WORDS if observed.words_read else NEVER_HEARD)
-    figures |= _in_words(observed)
+    figures |= _in_words(observed) | streams.figures(observed)
     return split({name: figures.get(name, NO_SPEECH) for name in Metrics.model_fields})
 
 

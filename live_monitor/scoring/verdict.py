@@ -13,7 +13,7 @@ from live_monitor.metrics.aggregation import Figures, corpus_quality, failed_for
 from live_monitor.result import CUT_SHORT, Fault, Scored
 
 # An item that failed in one of these ways keeps the figures that it has.
-_KEEPING_FIGURES = (*CUT_SHORT, "no_speech", "no_text", "incomplete")
+_KEEPING_FIGURES = (*CUT_SHORT, "no_speech", "no_text", "incomplete", "off_air")
 
 
 class Measured(BaseModel):

@@ -68,7 +68,7 @@ class Listener:
         source, heard, start = tuner.track(FLOOR), tuner.track(self._output), tuner.next[self._output]
         for number in range(start, min(source.end, heard.end, start + _MOST_FRAMES_AT_ONCE)):
             if source.frame(number).off_air and tuner.connection(FLOOR).is_over:
-                self.end(*(("system", "") if self._frames else ("error", "the floor's pipe has closed")))
+                self.end("user" if self._frames else "error", "the floor's pipe has closed")
                 return
             self._record(tuner.epoch_ns + number * FRAME_NS, source.frame(number), heard.frame(number))
             tuner.next[self._output] = number + 1
