@@ -23,6 +23,9 @@ Arguments = Mapping[str, Any]
 """Options by their names in Python. None means that one was not given."""
 
 NO_LIVE_ASR = NO_METRICS = "none"
+PARAKEET = "parakeet"
+WHISPER = "small"
+"""It hears the languages that Parakeet does not, and stands in the papers' protocols."""
 MOST_ITEMS = 1_000_000
 # The probe's loop waits with select(), which takes 1024 files at most, and a stream needs up to six.
 MOST_STREAMS = 128
@@ -136,6 +139,16 @@ class Settings(Group):
     @property
     def source_language(self) -> str | None:
         return language_of(self.source_lang) if self.source_lang else None
+
+    @property
+    def heard_languages(self) -> tuple[str, ...]:
+        """Those that the output is to be in."""
+        return (self.language,)
+
+    @property
+    def source_languages(self) -> tuple[str, ...]:
+        """Those that the source may be in. With none, it may be in any."""
+        return (self.source_language,) if self.source_language else ()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Tell which language some speech or some text is in."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice, pairwise
 from typing import Any
@@ -20,6 +20,8 @@ _ENOUGH_SPEECH = asr_samples(4)
 # A booth passes the floor on while its interpreter rests, so another language counts from this share of the speech.
 _LEAST_SHARE = 0.2
 _TEXT_SAMPLES, _SAMPLE_CHARACTERS = 10, 500
+# A text is in another language if that is likelier than the expected one by so much in all, and for each letter.
+_LEAST_LEAD, _LEAST_LEAD_PER_LETTER, _FEWEST_WORDS = 25, 0.45, 4
 
 
 def spoken_language(clips: Iterable[bytes], rather_than: str | None = None) -> str | None:
@@ -58,6 +60,21 @@ def written_language(text: str) -> str | None:
     sample = " ".join(text[at : at + _SAMPLE_CHARACTERS] for at in range(0, len(text), step)).lower()
     scores = text_scores(sample) if any(map(str.isalpha, sample)) else {}
     return max(scores, key=scores.__getitem__, default=None)
+
+
+def other_language(written: Sequence[str], language: str) -> str | None:
+    """The language of these words, each with the space after it, if it is surely not this one. Names belong to any."""
+    if len(ordinary := list(filter(is_ordinary, written))) < _FEWEST_WORDS:
+        return None
+    scores = text_scores(text := "".join(ordinary).lower())
+    best = max(scores, key=scores.__getitem__)
+    if language not in scores or sound_alike(best, language):
+        return None
+    return best if scores[best] - scores[language] > max(_LEAST_LEAD, _LEAST_LEAD_PER_LETTER * len(text)) else None
+
+
+def is_ordinary(written: str) -> bool:
+    return not written.istitle() and any(map(str.isalpha, written))
 
 
 @lru_cache(maxsize=128)

@@ -7,7 +7,7 @@ from math import inf
 from live_monitor.analysis.links.terms import copied, spelling_of
 from live_monitor.analysis.sentences.matching import TimedWord, cut
 from live_monitor.languages import sound_alike, units_per_word
-from live_monitor.speech.identify import text_scores
+from live_monitor.speech import identify
 
 Strays = dict[int, str | None]
 """By their places in the output, the language of each. That of speech is the recogniser's to say, and None here."""
@@ -15,9 +15,7 @@ Strays = dict[int, str | None]
 # Words in a row that are spelt as in the source were not translated, if so many of them are no names. Inside a
 # sentence it takes more, since they may be a quotation.
 _IN_A_SENTENCE, _IN_A_RUN = 3, 6
-# A text is in another language if that is likelier than the target by so much in all, and for each letter.
-_LEAST_LEAD, _LEAST_LEAD_PER_LETTER = 25, 0.45
-_FEWEST_WORDS, _PART_WORDS = 4, 12
+_PART_WORDS = 12
 
 
 def strays_in(
@@ -33,13 +31,13 @@ def strays_in(
         return found
     heard, spoken = ([spelling_of(word.text) for word in side] for side in (output, source))
     flags, edges = copied(heard, spoken, _IN_A_SENTENCE * scale), {0, *(sentence.stop for sentence in sentences)}
-    ordinary = {spelling for spelling, word in zip(spoken, source, strict=True) if _is_ordinary(word.text)}
+    ordinary = {spelling for spelling, word in zip(spoken, source, strict=True) if identify.is_ordinary(word.text)}
     for is_copy, places in groupby(range(len(output)), flags.__getitem__):
         run = list(places)
         least = _IN_A_SENTENCE if {run[0], run[-1] + 1} <= edges else _IN_A_RUN
         if is_copy and sum(heard[at] in ordinary for at in run) >= least * scale:
             # The speaker may have used the target language.
-            scores = text_scores("".join(output[at].text for at in run).lower())
+            scores = identify.text_scores("".join(output[at].text for at in run).lower())
             if scores.get(language, -inf) <= scores.get(source_language, inf):
                 found |= dict.fromkeys(run, source_language)
     return found
@@ -53,16 +51,4 @@ def _parts(sentence: range, size: int) -> list[range]:
 
 
 def other_language(sentence: Sequence[TimedWord], language: str) -> str | None:
-    """The language of a text, if it is surely not this one. Names belong to any."""
-    ordinary = [word.text for word in sentence if _is_ordinary(word.text)]
-    if len(ordinary) < _FEWEST_WORDS:
-        return None
-    scores = text_scores(text := "".join(ordinary).lower())
-    best = max(scores, key=scores.__getitem__)
-    if language not in scores or sound_alike(best, language):
-        return None
-    return best if scores[best] - scores[language] > max(_LEAST_LEAD, _LEAST_LEAD_PER_LETTER * len(text)) else None
-
-
-def _is_ordinary(written: str) -> bool:
-    return not written.istitle() and any(map(str.isalpha, written))
+    return identify.other_language([word.text for word in sentence], language)
