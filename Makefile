@@ -67,7 +67,7 @@ peers: torch $(PEERS)
 	touch $@
 
 # One at a time, on an idle machine.
-BENCHES := words live clock adapters networks ratings speed display memory report_memory install compare load kills alerts watch
+BENCHES := words live clock adapters networks ratings speed display drawing memory report_memory install compare load kills alerts watch
 ifdef LIVE_MONITOR_TEST_DATA
 BENCHES += links account delivery numbers word_lag verdicts rates humans languages talks no_references pragsim
 endif

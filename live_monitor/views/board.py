@@ -81,6 +81,9 @@ class Tile:
     name: str
     state: State
     call: Snapshot | None
+    """None between the calls of a watch."""
+    latest: Snapshot | None
+    """Of this call, or else of the one before."""
     lag_name: str
     lag_s: float | None
     budget_s: float | None
@@ -109,6 +112,7 @@ class _Output:
     def __init__(self, name: str | None, told_s: float) -> None:
         self.name, self.told_s = name, told_s
         self.call: Snapshot | None = None
+        self.latest: Snapshot | None = None
         self.status: Status | None = None
         self.item: Item | None = None
         """The result of `call`, once it has one."""
@@ -126,7 +130,7 @@ class _Output:
             self.zero_s, self.item = math.inf, None
             if status is None:  # the next item of a run may be another system's
                 self.points.clear()
-        self.call, self.status, self.told_s = call, status, clock_s
+        self.call, self.latest, self.status, self.told_s = call, call or self.latest, status, clock_s
         self.now_s = status.elapsed_s if status else call.now_s if call else 0
         if call and _is_live(call):
             self.zero_s = min(self.zero_s, clock_s - call.now_s)
@@ -189,8 +193,9 @@ class Board:
             state = stale or _fault(call) or self._standing(call, lag_s, budget_s, delivered)
         if stale or (state.level == "bad" and not (call and _is_live(call) and not call.off_air)):
             lag_s = delivered = None
-        name = output.name or (call.language if call else status and status.language) or ""
-        return Tile(name, state, call, lag_name, lag_s, budget_s, delivered, firing, [*output.points], output.now_s)
+        latest, points = output.latest, [*output.points]
+        name = output.name or (latest.language if latest else status and status.language) or ""
+        return Tile(name, state, call, latest, lag_name, lag_s, budget_s, delivered, firing, points, output.now_s)
 
     def _limit(self, side: str, names: Sequence[str]) -> float | None:
         fitting = [each for each in self._budgets if each.comparison.startswith(side) and each.limit > 0]

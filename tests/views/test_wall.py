@@ -4,8 +4,11 @@ import asyncio
 import contextlib
 import http.client
 import json
+import re
 import socket
+import threading
 import time
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,7 +18,9 @@ from live_monitor.errors import InputError
 from live_monitor.views.wall import Wall
 from testkit.browsers import browsers
 from testkit.command import live_monitor as command
+from testkit.servers import Scripted, serving
 from testkit.showing import Clock, board_of, call_at
+from testkit.speech import Script
 from testkit.watching import alert, status
 
 MARKUP = '<img src=x onerror="document.title=1"></p><script>alert(1)</script><b>&amp;\u202e'
@@ -87,6 +92,29 @@ def test_a_taken_port_is_refused_before_anything_starts(function, tmp_path):
             function(f"ws://127.0.0.1:{port}", wall=port, output=tmp_path / "run", asr="tiny")
         refused = command("watch", f"ws://127.0.0.1:{port}", "--wall", "host", "-o", tmp_path / "run")
     assert refused.returncode == 2 and "--wall cannot be 'host'" in refused.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_a_watch_of_one_system_has_a_tile_and_its_own_observer_is_still_told(source, tmp_path, caplog):
+    caplog.set_level("INFO", "live_monitor")
+    told, events, stop = [], [], threading.Event()
+
+    def update(_):
+        [url] = re.findall(r"The wall is at (\S+)", caplog.text)
+        told.append((url, json.loads(ask(url)[1])))
+        if any(tile["words"] for tile in told[-1][1]["tiles"]):
+            stop.set()
+
+    observer, path = SimpleNamespace(update=update, event=events.append), source.save(tmp_path / "talk.wav")
+    options = {"asr": "tiny", "live_asr": "none", "word_lag": False, "options": {"text": True}, "duration_s": 60}
+    with serving(Scripted(Script(((0.5, MARKUP),)))) as system:
+        live_monitor.watch(system, path, wall=0, observer=observer, stop=stop, output=tmp_path / "run", **options)
+    url, state = told[-1]
+    [tile] = state["tiles"]
+    assert tile["name"] == "en" and "<script>" in tile["words"][0][0] and "127.0.0.1" not in json.dumps(state)
+    assert (events[0].type, events[-1].type) == ("started", "ended")
+    with pytest.raises(ConnectionRefusedError):
+        ask(url)
 
 
 @pytest.fixture(scope="module")

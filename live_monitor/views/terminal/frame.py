@@ -106,8 +106,11 @@ def _single(tile: Tile, console: Console, room: int) -> list[Text]:
     lines = _shares(room, [part for part, is_present in present.items() if not is_present])
     if is_charted:
         chart = charts.bars(charts.lags_on_timeline(call, width), lines["chart"] or 1, tile.budget_s, _ink(tile))
+        chart[0] = chart[0][0] or "lag", chart[0][1]
     else:
         chart = _trend(tile, width, lines["chart"])
+
+    *tracks, axis = charts.timeline(call, width)
 
     def gap(rank: int) -> list[Row]:
         return [_BLANK] * (lines["gap"] >= rank)
@@ -123,7 +126,7 @@ def _single(tile: Tile, console: Console, room: int) -> list[Text]:
         *_text(call, width, lines["text"]),
         *gap(2),
         *chart[: lines["chart"]],
-        *charts.timeline(call, width)[: lines["timeline"]],
+        *[axis, *tracks][: lines["timeline"]],
         *gap(6),
         *_trend(tile, width, lines["trend"]),
         *gap(4)[: lines["trend"] or lines["gap"] < 6],

@@ -63,7 +63,7 @@ class Wall:
         """All that the page is told. It holds no address, path or message of a system's, only its words."""
         with self._lock:
             tiles = self._board.tiles()
-        call = latest_words.furthest(each.call for each in tiles)
+        call = latest_words.furthest(each.latest for each in tiles)
         return {
             "page": _page()[1],
             "system": call.system if call and _PLAIN_NAME.fullmatch(call.system) else "",
@@ -149,7 +149,7 @@ def _tile(tile: Tile) -> dict[str, Any]:
         alerts.append(f"{alert_words(each)}{f' ({each.budget})' if each.budget else ''} for {_rounded(lasted_s)}")
     return {
         "name": tile.name,
-        "language": tile.call.language if tile.call else tile.name.partition("-")[0],
+        "language": tile.latest.language if tile.latest else tile.name.partition("-")[0],
         "level": tile.state.level,
         "state": tile.state.words,
         "detail": tile.state.detail,
@@ -160,7 +160,7 @@ def _tile(tile: Tile) -> dict[str, Any]:
         "alerts": alerts,
         "span": duration(span_s),
         "trend_s": [each and round(each, 2) for each in lags_s],
-        "words": _runs(latest_words.heard(tile.call, WORDS)) if tile.call else [],
+        "words": _runs(latest_words.heard(tile.latest, WORDS)) if tile.latest else [],
     }
 
 
