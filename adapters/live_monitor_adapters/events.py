@@ -48,6 +48,11 @@ class Note:
     detail: str = ""
 
 
+def stage(name: str, text: str = "") -> Note:
+    """The system has reached a stage of its own, such as a partial transcript, and has this text for it."""
+    return Note(f"stage {name}", text)
+
+
 @dataclass(frozen=True)
 class Problem:
     """An error in the system's own words. It ends the call if nothing can come after it."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +10,18 @@ from pydantic import Field, JsonValue
 
 from live_monitor_adapters.audio.samples import SampleReader, encoded
 from live_monitor_adapters.base import AdapterError
-from live_monitor_adapters.events import Cancel, Captions, Decoded, Finished, Message, Problem, Ready, Text
+from live_monitor_adapters.events import (
+    Audio,
+    Cancel,
+    Captions,
+    Decoded,
+    Finished,
+    Message,
+    Problem,
+    Ready,
+    Text,
+    stage,
+)
 from live_monitor_adapters.pcm import SampleOptions
 from live_monitor_adapters.registry import read_profile
 from live_monitor_adapters.transports.websocket import WebSocketAdapter
@@ -17,6 +29,7 @@ from live_monitor_adapters.wire import (
     JsonWire,
     Object,
     Session,
+    Stages,
     Wire,
     find,
     from_base64,
@@ -28,6 +41,8 @@ from live_monitor_adapters.wire import (
 
 AUDIO, TEXT, LAST = "${audio}", "${text}", "${last}"
 ANYTHING = "*"
+MOST_STAGES = 10
+_TEXT_FIELDS = ("text", "transcript", "translation", "delta")
 
 
 class JsonOptions(SampleOptions):
@@ -46,6 +61,9 @@ class JsonOptions(SampleOptions):
     text_mode: Literal["append", "replace"] = Field(default="append", description="replace, if each text is whole")
     segment_path: str | None = Field(default=None, description="With replace: where the id of the text's segment sits")
     final_when: Object | None = Field(default=None, description="With replace: matches a segment's last text")
+    stages: Stages = Field(
+        default={}, max_length=MOST_STAGES, description="By name: matches the events of one of the system's stages"
+    )
     error_path: str = Field(default="error", description="Where an error sits")
     error_when: Object = Field(default={}, description="Matches the messages that are errors")
     end: Object | None = Field(default=None, repr=False, description="Sent once the call is quiet")
@@ -57,6 +75,15 @@ def matches(value: Any, pattern: JsonValue) -> bool:
     if isinstance(pattern, dict):
         return isinstance(value, dict) and all(key in value and matches(value[key], pattern[key]) for key in pattern)
     return bool(pattern in (ANYTHING, value))
+
+
+def _text_in(value: Any) -> str:
+    """The first text in a field of one of the usual names, the outermost first."""
+    if not isinstance(value, (dict, list)):
+        return ""
+    own = (value.get(name) for name in _TEXT_FIELDS if isinstance(value, dict))
+    inner = map(_text_in, value.values() if isinstance(value, dict) else value)
+    return next((each for each in chain(own, inner) if each and isinstance(each, str)), "")
 
 
 class DescribedWire(JsonWire):
@@ -101,6 +128,10 @@ class DescribedWire(JsonWire):
             decoded.append(Cancel())
         if options.text_path and matches(event, options.text_when):
             decoded += self._text(event, options.text_path)
+        for name in (name for name, pattern in options.stages.items() if matches(event, pattern)):
+            has_audio = any(isinstance(each, Audio) for each in decoded)
+            text = "" if has_audio else (options.text_path and text_at(event, options.text_path)) or _text_in(event)
+            decoded.append(stage(name, text))
         if matches(event, options.error_when):
             errors = [error for error in find(event, options.error_path) if error]
             decoded += [Problem(words_of(error)) for error in errors or ([event] if options.error_when else [])]

@@ -60,6 +60,8 @@ class Profile(BaseModel):
     adapter: str | None = None
     frame_ms: float | None = None
     options: dict[str, Any] = {}
+    stages: dict[str, Any] = {}
+    """It stands for the option of that name."""
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -97,7 +99,8 @@ def read_profile(path: Path) -> Profile:
         raise AdapterError(f"{path}, key {problem['loc'][0]}: {problem['msg']}.") from None
     if not (profile.url or profile.adapter):
         raise AdapterError(f"{path} names no system. Give it a url, an adapter or both.")
-    return profile.model_copy(update={"name": profile.name or path.stem})
+    options = profile.options | ({"stages": profile.stages} if profile.stages else {})
+    return profile.model_copy(update={"name": profile.name or path.stem, "options": options})
 
 
 def available() -> dict[str, EntryPoint]:

@@ -109,6 +109,8 @@ Session = Annotated[
     BeforeValidator(_nested),
     Field(description="The service's own settings, as session.a.b=VALUE"),
 ]
+Stages = Annotated[dict[Annotated[str, Field(pattern=r"^\w[\w -]{0,39}$")], Object], BeforeValidator(_parsed)]
+"""Patterns, by a short name."""
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

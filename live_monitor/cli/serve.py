@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from live_monitor.cli.options import Command, check_finite
+from live_monitor.errors import InputError
 from live_monitor.host.children import exit_with_parent
 
 app = typer.Typer(help="Run a system to measure.")
@@ -15,11 +16,16 @@ app = typer.Typer(help="Run a system to measure.")
 Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Address to listen on.")]
 Port = Annotated[int, typer.Option("--port", min=0, max=65535, metavar="PORT", help="0 takes any free port.")]
 UntilStdinCloses = Annotated[bool, typer.Option(hidden=True)]
+_ACT = (
+    "Also be late for this reason: waits_for_pause (of 0.5 s), speaks_longer (1.4 times), falls_behind (computing "
+    "1.3 times slower than real time) or network (a round trip of 0.6 s). N replaces that number. Repeat it for a mix."
+)
 
 
 @app.command(cls=Command)
 def echo(
     delay_s: Annotated[float, typer.Option(min=0, metavar="S", help="How long each message is held.")] = 1,
+    act: Annotated[list[str] | None, typer.Option(metavar="CAUSE[=N]", help=_ACT)] = None,
     transport: Annotated[Literal["websocket", "webrtc"], typer.Option(help="How clients connect.")] = "websocket",
     host: Host = "127.0.0.1",
     port: Port = 8765,
@@ -29,7 +35,14 @@ def echo(
     if until_stdin_closes:
         exit_with_parent()
     check_finite("--delay-s", delay_s)
-    if transport == "webrtc":
+    if act:
+        from live_monitor.cli.systems import actor, server
+
+        if transport == "webrtc":
+            raise InputError("--act needs --transport websocket: over WebRTC the echo does not decode its audio.")
+        acted = actor.act_of(delay_s, act)
+        _serve(server.serve_forever(partial(server.acting_echo, act=acted), host, port, _announce, acted.round_trip_s))
+    elif transport == "webrtc":
         from live_monitor.cli.systems import rtc_echo
 
         _serve(rtc_echo.serve_forever(delay_s, host, port, _announce))

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from live_monitor_adapters.audio.samples import SampleReader
 from live_monitor_adapters.base import AdapterError, Languages, SampleRate
-from live_monitor_adapters.events import Captions, Decoded, Finished, Message, Note, Problem
+from live_monitor_adapters.events import Captions, Decoded, Finished, Message, Note, Problem, stage
 from live_monitor_adapters.refusals import refusal
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
@@ -119,7 +119,7 @@ class AzureWire(Wire):
         match path:
             case "translation.hypothesis" | "translation.phrase" | "translation.response":
                 phrases = [event] if path == "translation.phrase" else find(event, "SpeechPhrase")
-                return list(self._phrase(event, phrases[0])) if phrases else [self._captions.update(_translated(event))]
+                return list(self._phrase(event, phrases[0]) if phrases else self._hypothesis(event))
             case "audio.end" | "translation.synthesis.end":
                 failed = "Error" in (text_at(event, "SynthesisStatus"), text_at(event, "Status"))
                 return [Problem(f"it could not speak a phrase. {text_at(event, 'FailureReason')}")] if failed else []
@@ -128,6 +128,11 @@ class AzureWire(Wire):
     def farewell(self) -> Iterable[Message]:
         self._ending = True
         return self.encode(b"")
+
+    def _hypothesis(self, event: Any) -> Iterator[Decoded]:
+        yield self._captions.update(_translated(event))
+        if heard := text_at(event, "Text") or text_at(event, "SpeechHypothesis.Text"):
+            yield stage("partial transcript", heard)
 
     def _phrase(self, event: Any, phrase: Any) -> Iterator[Decoded]:
         status = text_at(phrase, "RecognitionStatus")

@@ -123,6 +123,7 @@ class Gemini(WebSocketAdapter):
         setup = {
             "model": self._model,
             "generationConfig": {"responseModalities": ["AUDIO"], "translationConfig": translation},
+            "inputAudioTranscription": {},
             "outputAudioTranscription": {},
             "sessionResumption": {},
             "contextWindowCompression": {"slidingWindow": {}},  # without it, a session lasts 15 minutes

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from live_monitor_adapters.base import Languages
-from live_monitor_adapters.events import Audio, Captions, Decoded, Finished, Message, Note, Problem, Ready
+from live_monitor_adapters.events import Audio, Captions, Decoded, Finished, Message, Note, Problem, Ready, stage
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
 from live_monitor_adapters.urls import with_query
@@ -80,6 +80,8 @@ class PalabraWire(JsonWire):
             case "translated_transcription" | "partial_translated_transcription" as kind:
                 text, final = text_at(data, "transcription.text"), kind == "translated_transcription"
                 return [self._captions.update(text, final=final)]
+            case "partial_transcription":
+                return [stage("partial transcript", text_at(data, "transcription.text"))]
             case "validated_transcription":
                 return [Note("source_text", text_at(data, "transcription.text"))]
             case "warning":

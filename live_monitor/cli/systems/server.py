@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 
+from live_monitor.cli.systems.actor import Act, Actor
 from live_monitor.errors import InputError, LiveMonitorError
 from live_monitor.host.children import child, first_line, module_command
 from live_monitor_adapters.events import Message
@@ -16,13 +17,31 @@ from live_monitor_adapters.transports.direct_connection import DirectConnection
 
 
 class Connection(DirectConnection, ServerConnection):
-    pass
+    round_trip_s = 0.0
+    """All that it reads is held this long, pings too, as a network would hold it."""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._on_their_way: deque[bytes] = deque()
+        super().connection_made(transport)
+
+    def data_received(self, data: bytes) -> None:
+        if self.round_trip_s:
+            self._on_their_way.append(data)
+            self.loop.call_later(self.round_trip_s, self._take_oldest)
+        else:
+            super().data_received(data)
+
+    def _take_oldest(self) -> None:
+        if not self.transport.is_closing():
+            super().data_received(self._on_their_way.popleft())
 
 
 Handler = Callable[[Connection], Awaitable[None]]
 
 
-async def serve_forever(handler: Handler, host: str, port: int, announce: Callable[[str], None]) -> None:
+async def serve_forever(
+    handler: Handler, host: str, port: int, announce: Callable[[str], None], round_trip_s: float = 0
+) -> None:
     """`announce` is given the URL once clients can connect. Port 0 takes any free port."""
 
     async def handle(connection: ServerConnection) -> None:
@@ -30,6 +49,10 @@ async def serve_forever(handler: Handler, host: str, port: int, announce: Callab
         with contextlib.suppress(ConnectionClosed):
             await handler(connection)
 
+    class Distant(Connection):
+        pass
+
+    Distant.round_trip_s = round_trip_s
     try:
         server = await serve(
             handle,
@@ -39,7 +62,7 @@ async def serve_forever(handler: Handler, host: str, port: int, announce: Callab
             ping_interval=None,
             max_size=2**24,
             close_timeout=1,
-            create_connection=Connection,
+            create_connection=Distant,
         )
     except OSError as error:
         raise cannot_listen(host, port, error) from error
@@ -89,5 +112,18 @@ async def echo(connection: Connection, delay_s: float) -> None:
 
     def answer() -> None:
         connection.write(waiting.popleft())
+
+    await connection.listen(hold)
+
+
+async def acting_echo(connection: Connection, act: Act) -> None:
+    """It takes 16 kHz PCM16, and passes over text."""
+    loop, actor, waiting = asyncio.get_running_loop(), Actor(act), deque[bytes]()
+
+    def hold(arrived_ns: int, message: Message) -> bool:
+        for piece in actor.feed(arrived_ns / 1e9, message) if isinstance(message, bytes) else ():
+            waiting.append(piece.pcm)
+            loop.call_at(piece.due_s, lambda: connection.write(waiting.popleft()))
+        return False
 
     await connection.listen(hold)
