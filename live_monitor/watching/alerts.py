@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import count, groupby
 from math import inf
 from pathlib import Path
 from statistics import median
@@ -37,6 +37,7 @@ MOST_POINTS = 400
 PHRASE_S = 4
 _MOST_WORDS_PER_S = 8
 UNLINKED_WORDS = 80
+_AFTER_A_GAP_S = 60
 _OF_THE_OUTPUT = ("untranslated", "wrong_language", "sample_rate")
 # A doubt of these may be ours, or rest on a phrase or two.
 _IF_FAILED = ("no_translation", "incomplete")
@@ -52,13 +53,15 @@ class _Raised:
 class Alerts:
     """What is firing. A condition is raised or cleared any number of times, and only a change is told."""
 
-    def __init__(self, system: str, tell: Callable[[Alert], None], last_id: int = 0) -> None:
+    def __init__(self, system: str, tell: Callable[[Alert], None]) -> None:
         self.fired = 0
         self.recording: Path | None = None
         """That of the call which is being judged, once it has connected."""
         self.into_s = 0.0
         """How far that call has got, while it goes on."""
-        self._last_id = last_id
+        self.ids = count(1)
+        """The outputs of a watch share them."""
+        self.output_name: str | None = None
         self._system = system
         self._tell = tell
         self._raised: dict[tuple[AlertKind, str | None], _Raised] = {}
@@ -77,7 +80,8 @@ class Alerts:
         alert = Alert(
             alert=kind,
             state="firing",
-            id=self._last_id + self.fired,
+            id=next(self.ids),
+            output_name=self.output_name,
             budget=budget,
             system=self._system,
             message=alert_message(finding, recording, self.into_s),
@@ -126,9 +130,8 @@ class AlertRules:
         system: str,
         tell: Callable[[Alert], None],
         clips: int = 1,
-        last_id: int = 0,
     ) -> None:
-        self.alerts = Alerts(system, tell, last_id)
+        self.alerts = Alerts(system, tell)
         self.window = RollingWindow(settings.window_s, budgets)
         self.broken: dict[str, Finding] = {}
         self.clip = ""
@@ -147,6 +150,7 @@ class AlertRules:
         self._length_s = 0.0
         self._seen_s: list[float] = []
         self._trusted = True
+        self._has_dropped = False
         self._bad_output = False
         """The last call was found wanting, so only a whole good one will do."""
 
@@ -248,18 +252,26 @@ class AlertRules:
     def _judge_connection(self, now_s: float, call: Snapshot) -> None:
         if call.ended_by == "error":
             self._failed(call.cause, call.end_reason)
+        elif call.off_air:
+            self._has_dropped = True
+            self.alerts.fire("connection", warning("stream_down", side=call.off_air, reason=call.off_air_reason))
+        elif self._has_dropped:
+            self.alerts.clear("connection", warning("stream_back"), now_s=now_s, for_s=STEADY_S)
         elif call.ended_by is None and call.now_s >= STEADY_S and call.last_heard_s is not None:
             self.alerts.clear("connection", warning("call_held", held_s=STEADY_S), now_s=now_s)
 
     def _judge_silence(self, now_s: float, call: Snapshot) -> None:
         if call.silent_s >= self._settings.silence_s:
             self.alerts.fire("silence", warning("unanswered", silent_s=call.silent_s))
-        elif call.last_heard_s is not None:
+        elif call.last_heard_s is not None and call.last_heard_s >= call.on_air_s and not call.off_air:
             self.alerts.clear("silence", warning("heard_again"), now_s=now_s)
 
     def _judge_output(self, now_s: float, call: Snapshot) -> None:
         """In a long call. Unlinked words tell only once this call has shown that its languages can be linked."""
         course = call.course if call.course and len(call.course.settled) >= FEWEST_WORDS else None
+        latest = [*course.settled[-1:], *course.provisional] if course else []
+        if call.off_air or (latest and latest[-1].at_s < call.on_air_s > call.now_s - _AFTER_A_GAP_S):
+            return  # with no floor, no word could be linked
         if call.foreign_words >= FOREIGN_WORDS:
             self.alerts.fire("output", warning("foreign_words", count=call.foreign_words, language=call.language))
         elif course and course.unlinked_words >= UNLINKED_WORDS:
@@ -316,10 +328,10 @@ class AlertRules:
 
     def _added(self, call: Snapshot, course: Course) -> Points:
         """For each word of the output, when it was first seen and whether it is no translation."""
-        count = len(call.final_words) + len(call.provisional_words) or len(
+        words = len(call.final_words) + len(call.provisional_words) or len(
             written_units(call.system_text, call.language)
         )
-        self._seen_s[count:] = [call.now_s] * (count - len(self._seen_s))
+        self._seen_s[words:] = [call.now_s] * (words - len(self._seen_s))
         added = {at for each in course.added for at in range(*each.words)}
         return [(seen_s, at in added) for at, seen_s in enumerate(self._seen_s)]
 

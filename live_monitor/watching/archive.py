@@ -41,7 +41,9 @@ def check(folder: Path | None) -> None:
 
 
 class Archive:
-    def __init__(self, folder: Path, keep: int | None) -> None:
+    """With `only`, it looks after just the recordings of the output that has this folder name."""
+
+    def __init__(self, folder: Path, keep: int | None, only: str | None = None) -> None:
         self.folder = folder
         self._keep = keep
         self._own: dict[str, str] = {}
@@ -49,6 +51,7 @@ class Archive:
             with contextlib.suppress(OSError):
                 self._own[path.name] = path.read_text(encoding="ascii", errors="replace")
         self._number = max([0, *map(_number_of, [*self._own, *(path.name for path in folder.iterdir())])])
+        self._own = {name: kind for name, kind in self._own.items() if only in (None, name.partition("-")[2])}
         for name in [name for name in self._own if not (folder / name).exists()]:
             self._disown(name)
         self._unwritten = {name: deque[str](maxlen=_MOST_UNWRITTEN_LINES) for name in (EVENTS_FILE, ALERTS_FILE)}
@@ -169,9 +172,9 @@ class SpareRoom:
     This holds one call at a time: in the temporary folder if that is on another disk, or else in memory.
     """
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, output: str | None = None) -> None:
         self._home = home
-        self._prefix = f"live-monitor-watch-{key_of(home.resolve())[:12]}-"
+        self._prefix = f"live-monitor-watch-{key_of((home / (output or '')).resolve())[:12]}-"
         self.clear()
 
     def take(self, needed_bytes: float) -> Path | None:

@@ -6,7 +6,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from math import inf
 from pathlib import Path
@@ -43,6 +43,7 @@ RESERVE_S, MICROPHONE_ROOM_S = 15, 60
 # The spare room may be memory, so a microphone's call there is kept short.
 SPARE_CALL_S = 300
 _EVENT_BYTES_PER_S = 16_000
+_FEWEST_LISTENED_WORDS = 40
 
 
 def watch_plan(
@@ -51,17 +52,52 @@ def watch_plan(
     """Watch until `stop` is set or the duration has passed. Nothing that a system or a disk does ends it."""
     archive.check(output := plan.output)
     resources.share_one_heap()
-    exporter = Exporter(
-        plan.budgets, {"system": _name_of(plan), "language": plan.settings.lang}, quality.names(plan.settings)
-    )
+    plans = list(plan.targets.values()) or [plan]
+    first, *others = exporters = [
+        Exporter(plan.budgets, _labels_of(each), quality.names(plan.settings)) for each in plans
+    ]
+    first.include(others)
     with ExitStack() as stack:
-        metrics_url = stack.enter_context(exporter.serving(*settings.address)) if settings.address else None
-        _load_models(plan, stop)
+        metrics_url = stack.enter_context(first.serving(*settings.address)) if settings.address else None
+        for each in plans:
+            _load_models(each, stop)
         folder = stack.enter_context(runs.claimed(output, plan.name, resume=output is not None))
         post = None
         if settings.webhook:
-            post = stack.enter_context(Webhook(settings.webhook, lambda: exporter.error("webhook"))).post
-        return _Watch(plan, settings, folder, exporter, post, observer, stop).run(metrics_url)
+            post = stack.enter_context(Webhook(settings.webhook, lambda: first.error("webhook"))).post
+        teller = _Teller(archive.Archive(folder, None), post, observer)
+        watches = [_Watch(each, settings, teller, own, stop) for each, own in zip(plans, exporters, strict=True)]
+        system, served = _name_of(plan), f", with metrics at {metrics_url}" if metrics_url else ""
+        for each in exporters:
+            each.health.waiting()
+        teller.tell(
+            watch_events.Started(
+                message=f"watching {system}, recording to {folder}{served}",
+                system=system,
+                folder=folder,
+                metrics_url=metrics_url,
+                outputs=list(plan.targets),
+            )
+        )
+        ended = watch_events.of_outputs(_side_by_side(watches, stop)) if plan.targets else watches[0].run()
+        teller.tell(ended)
+        return ended
+
+
+def _side_by_side(watches: list["_Watch"], stop: threading.Event) -> list[watch_events.Ended]:
+    """Each output has a loop of its own, so that none waits for another. Only a fault of ours in one ends them all."""
+    with ThreadPoolExecutor(len(watches), "watch") as pool:
+        running = [pool.submit(each.run) for each in watches]
+        try:
+            resources.in_background(lambda: wait(running, return_when=FIRST_EXCEPTION))  # so that Ctrl-C is seen
+        finally:
+            stop.set()
+    return [each.result() for each in running]
+
+
+def _labels_of(plan: Plan) -> dict[str, str]:
+    name = plan.items[0].output_name
+    return {"system": _name_of(plan), "language": plan.settings.lang} | ({"output": name} if name else {})
 
 
 def _name_of(plan: Plan) -> str:
@@ -84,28 +120,52 @@ def backoff_s(failures: int, every_s: float) -> float:
     return float(min(FIRST_BACKOFF_S * 2 ** min(failures - 1, 30), max(LONGEST_BACKOFF_S, every_s)))
 
 
-class _Watch:
+class _Teller:
+    """The logs, the webhook and the observer. The outputs of a watch take turns at them."""
+
     def __init__(
         self,
-        plan: Plan,
-        settings: WatchSettings,
-        folder: Path,
-        exporter: Exporter,
+        logs: archive.Archive,
         post: Callable[[watch_events.Alert], None] | None,
         observer: watch_events.WatchObserver | None,
-        stop: threading.Event,
+    ) -> None:
+        self.folder = logs.folder
+        self.alert_ids = itertools.count(logs.last_alert_id() + 1)
+        self._logs, self._post, self._observer = logs, post, observer
+        self._lock = threading.Lock()
+
+    def tell(self, event: watch_events.Event) -> None:
+        with self._lock:
+            if self._post and isinstance(event, watch_events.Alert):
+                self._post(event)
+            self._logs.write(event)
+            if self._observer:
+                self._observer.event(event)
+
+    def show(self, status: watch_events.Status) -> None:
+        with self._lock:
+            if self._observer:
+                self._observer.update(status)
+
+
+class _Watch:
+    """Of a system, or of one output that is listened to."""
+
+    def __init__(
+        self, plan: Plan, settings: WatchSettings, teller: _Teller, exporter: Exporter, stop: threading.Event
     ) -> None:
         self._plan, self._settings = plan, settings
-        self._exporter, self._post, self._observer, self._stop = exporter, post, observer, stop
+        self._exporter, self._teller, self._stop = exporter, teller, stop
+        folder, self._output_name = teller.folder, plan.items[0].output_name
+        own_name = plan.items[0].folder_name if self._output_name else None
         self._system, self._health = _name_of(plan), exporter.health
-        self._archive = archive.Archive(folder, settings.keep)
-        self._spare = archive.SpareRoom(folder)
+        self._archive = archive.Archive(folder, settings.keep, own_name)
+        self._spare = archive.SpareRoom(folder, own_name)
         self._bytes_per_s = 2 * (plan.adapter.input_rate + plan.adapter.output_rate) + _EVENT_BYTES_PER_S
         self._place, self._disk_is_full = folder, False
-        self._rules = AlertRules(
-            settings, plan.budgets, self._system, self._tell, len(plan.items), self._archive.last_alert_id()
-        )
-        self._caller = Caller(plan, Probe(), stop, watching=True, is_over=self._call_is_over)
+        self._rules = AlertRules(settings, plan.budgets, self._system, self._tell, len(plan.items))
+        self._rules.alerts.ids, self._rules.alerts.output_name = teller.alert_ids, self._output_name
+        self._caller = Caller(plan, plan.probe or Probe(), stop, watching=True, is_over=self._call_is_over)
         self._began_s = time.monotonic()
         self._released_s = self._asked_wait_s = self._room_check_s = 0.0
         self._call: Snapshot | None = None
@@ -114,11 +174,7 @@ class _Watch:
         self._calls = self._failed_calls = self._failures_in_a_row = 0
         self._last_failure: str | None = None
 
-    def run(self, metrics_url: str | None) -> watch_events.Ended:
-        folder, served = self._archive.folder, f", with metrics at {metrics_url}" if metrics_url else ""
-        self._health.waiting()
-        message = f"watching {self._system}, recording to {folder}{served}"
-        self._tell(watch_events.Started(message=message, system=self._system, folder=folder, metrics_url=metrics_url))
+    def run(self) -> watch_events.Ended:
         due_s = 0.0
         for item in itertools.cycle(self._plan.items):
             if not self._wait_until(due_s):
@@ -135,8 +191,7 @@ class _Watch:
             elif not self._stopping():
                 due_s = self._now_s() + self._back_off(lasted_s=self._now_s() - began_s)
         self._rules.finish()
-        self._tell(ended := self._result())
-        return ended
+        return self._result()
 
     def update(self, snapshot: Snapshot) -> None:
         if not self._connected and snapshot.instrument.measured:
@@ -239,6 +294,9 @@ class _Watch:
             scored = scored.model_copy(update={"item": item, "cause": "user"})
         # The end of the watch says nothing about the system, and a microphone may have had nothing to translate.
         fair_to_a_microphone = endless and (item.has_output or item.words or self._went_unanswered())
+        if item.streams:  # they are left in mid-talk, so a few words at the end had no time to be translated
+            had_enough = len(item.source_words) >= _FEWEST_LISTENED_WORDS or self._went_unanswered()
+            fair_to_a_microphone = item.has_output or had_enough or item.verdict.cause == "off_air"
         unfair = signalled or (item.ended_by == "user" and not fair_to_a_microphone)
         figures = {name: None if unfair else item.metrics[name] for name in item.metrics.names}
         self._calls += 1
@@ -299,7 +357,8 @@ class _Watch:
         return self._stop.is_set() or self._now_s() >= (self._settings.duration_s or inf)
 
     def _call_is_over(self) -> bool:
-        call, limit_s = self._call, min(self._settings.max_call_s, SPARE_CALL_S if self._in_spare_room else inf)
+        longest_s = inf if self._plan.tuning else self._settings.max_call_s  # the probe renews all outputs at once
+        call, limit_s = self._call, min(longest_s, SPARE_CALL_S if self._in_spare_room else inf)
         if self._plan.microphone is not None and call is not None and call.now_s >= self._room_check_s:
             self._room_check_s = call.now_s + RESERVE_S / 3
             if not archive.has_room(self._place, RESERVE_S * self._bytes_per_s):
@@ -314,14 +373,9 @@ class _Watch:
         return time.monotonic() - self._began_s
 
     def _tell(self, event: watch_events.Event) -> None:
-        if isinstance(event, watch_events.Alert):
-            if self._post:
-                self._post(event)
-            if event.recording and event.state == "firing":
-                self._archive.alerted(event.recording)
-        self._archive.write(event)
-        if self._observer:
-            self._observer.event(event)
+        if isinstance(event, watch_events.Alert) and event.recording and event.state == "firing":
+            self._archive.alerted(event.recording)
+        self._teller.tell(event.model_copy(update={"output_name": self._output_name}))
 
     def _show(self, next_call_s: float | None = None) -> None:
         status = watch_events.Status(
@@ -334,10 +388,11 @@ class _Watch:
             firing=self._rules.alerts.firing,
             call=self._call,
             next_call_s=next_call_s,
+            output_name=self._output_name,
+            language=self._plan.settings.language,
         )
         self._exporter.update(status, self._rules.budgets())
-        if self._observer:
-            self._observer.update(status)
+        self._teller.show(status)
 
     def _result(self) -> watch_events.Ended:
         rules = self._rules
@@ -346,6 +401,7 @@ class _Watch:
         borne = limits and rules.broken.keys().isdisjoint(limits) and self._heard and not self._monitor_failed
         return watch_events.Ended(
             message=f"ended; calls: {self._calls}, failed: {self._failed_calls}, alerts: {rules.alerts.fired}",
+            output_name=self._output_name,
             exit_status=3 if failure and not borne else 1 if rules.broken else 0,
             calls=self._calls,
             failed_calls=self._failed_calls,

@@ -85,10 +85,14 @@ class _Labelled(CollectorRegistry):
     def __init__(self, labels: Mapping[str, str]) -> None:
         super().__init__()
         self._labels = labels
+        self.others: list[CollectorRegistry] = []
+        """They have the same metrics, under other labels."""
 
     def collect(self) -> Iterable[Metric]:
+        theirs = [{family.name: family.samples for family in each.collect()} for each in self.others]
         for family in super().collect():
             family.samples = [each._replace(labels={**self._labels, **each.labels}) for each in family.samples]
+            family.samples += [sample for each in theirs for sample in each.get(family.name, ())]
             yield family
 
 
@@ -162,6 +166,12 @@ class Exporter:
             self._met.labels(str(budget)).set(nan)
         self._counted_until_s = -1.0
         self._settled = 0
+        self._healths = [self.health]
+
+    def include(self, others: Sequence["Exporter"]) -> None:
+        """Serve these too: those of the watch's other outputs."""
+        self.registry.others += [each.registry for each in others]
+        self._healths += [each.health for each in others]
 
     @contextmanager
     def serving(self, host: str, port: int) -> Iterator[str]:
@@ -173,13 +183,13 @@ class Exporter:
         if request["PATH_INFO"] != HEALTH_PATH:
             metrics: Iterable[bytes] = make_wsgi_app(self.registry)(request, start)
             return metrics
-        problem = self.health.problem
+        problem = next(filter(None, (each.problem for each in self._healths)), None)
         start("503 Service Unavailable" if problem else "200 OK", [("Content-Type", "text/plain")])
         return [f"{problem or 'ok'}\n".encode()]
 
     def update(self, status: Status, budgets: Sequence[Budget]) -> None:
         call = status.call if status.call and status.call.phase not in ("connecting", "finishing") else None
-        self._in_call.set(call is not None)
+        self._in_call.set(call is not None and not call.off_air)
         self._lag.set(_or_nan(call and call.lag_s))
         self._word_lag.set(_or_nan(call and call.word_lag_s))
         self._backlog.set(call.backlog_s if call else nan)

@@ -117,6 +117,28 @@ class Ended(Event):
     """By name, the result of each output that was listened to."""
 
 
+def of_outputs(each: Sequence[Ended]) -> Ended:
+    """The result of a whole watch. Several outputs get no `summary`, since pooled figures would hide the worst."""
+    calls, failed_calls, alerts = (
+        sum(getattr(one, name) for one in each) for name in ("calls", "failed_calls", "alerts")
+    )
+    return Ended(
+        message=f"ended; calls: {calls}, failed: {failed_calls}, alerts: {alerts}",
+        exit_status=max(one.exit_status for one in each),
+        calls=calls,
+        failed_calls=failed_calls,
+        last_failure=next((f"{one.output_name}: {one.last_failure}" for one in each if one.last_failure), None),
+        alerts=alerts,
+        firing=[alert for one in each for alert in one.firing],
+        summary=each[0].summary if len(each) == 1 else {},
+        budgets=[own.model_copy(update={"output_name": one.output_name}) for one in each for own in one.budgets],
+        broken={budget: f"{one.output_name}: {how}" for one in reversed(each) for budget, how in one.broken.items()},
+        signature=next((one.signature for one in each if one.signature), ""),
+        folder=each[0].folder,
+        outputs={str(one.output_name): one for one in each},
+    )
+
+
 @dataclass(frozen=True)
 class Status:
     system: str
@@ -219,6 +241,8 @@ OF_AN_ALERT: Sentences = {
     # The connection
     "call_failed": lambda reason: f"a call failed: {reason or 'the connection was lost'}",
     "call_held": "the system is heard, and has held the call for {held_s} s",
+    "stream_down": lambda side, reason: f"the {'floor' if side == 'source' else side} is off the air: {reason}",
+    "stream_back": "the stream is back on the air",
     "whole_call": "the system took a whole call",
     # The instrument
     "monitor_failed": lambda reason: f"the monitor could not go on with a call: {reason or 'the probe failed'}",

@@ -60,7 +60,8 @@ class Webhook:
     async def _send(self, alert: Alert) -> tuple[str | None, bool]:
         """What went wrong, and whether to try again. An alert that may have been taken is not sent twice."""
         # Chat services show `text`, and would obey a system's <!channel>.
-        text = html.escape(f"{alert.state.upper()} {alert.alert} at {alert.system}: {alert.message}", quote=False)
+        where = f"{alert.system} ({alert.output_name})" if alert.output_name else alert.system
+        text = html.escape(f"{alert.state.upper()} {alert.alert} at {where}: {alert.message}", quote=False)
         body = alert.model_dump(mode="json") | {"text": text}
         try:
             async with (
