@@ -13,7 +13,7 @@ from live_monitor.metrics.diagnosis.release import Rule, is_free, release_of
 from live_monitor.metrics.diagnosis.timeline import SHORTEST_PAUSE_S, Steps, Timeline
 from live_monitor.metrics.statistics import Floats
 
-FEWEST_LINKS = 4
+_FEWEST_STEPS = 3
 # A part names the cause if it is the largest beside the steady one, and is this share of the lag or a second long.
 _NOTABLE_SHARE, _LEAST_S, _ALWAYS_S = 0.2, 0.2, 1
 # Up to this, a difference in length is the error of word times.
@@ -39,7 +39,7 @@ def diagnose(timeline: Timeline) -> Diagnosis | None:
     lag_s, trip_s = fmean(link.lag_s for link in timeline.links), timeline.round_trip_s
     steps = Steps(timeline)
     said, heard = steps.said, steps.heard
-    if len(said.at_s) < FEWEST_LINKS:
+    if len(said.at_s) < _FEWEST_STEPS:
         parts = _adding_up(lag_s, network_s=trip_s or 0, unexplained_s=max(0, lag_s - (trip_s or 0)))
         return _named(lag_s, len(timeline.links), parts, Estimates(), 0)
 

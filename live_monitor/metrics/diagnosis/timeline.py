@@ -99,8 +99,8 @@ class Steps:
         """How many times as long as the speaker the system takes to say the same, without pauses or stalls."""
         self.holes = timeline.holes_s / said_s if said_s > 0 else 0
         """How much of that length may be stalls after all."""
-        links_s = [timeline.output[each.word].start_s for each in timeline.links]
-        self._of_link = np.searchsorted(self.heard.at_s, links_s).clip(max=len(chain) - 1)
+        in_chain, in_all = ([each.word for each in links] for links in (chain, timeline.links))
+        self._of_link = np.searchsorted(in_chain, in_all).clip(max=len(chain) - 1)
 
     def mean(self, by_step: Floats) -> float:
         """Over all links. One that is out of order counts as the step in which it was heard."""

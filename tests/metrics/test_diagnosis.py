@@ -1,0 +1,133 @@
+"""Why it is late, on timelines with no recogniser. The truth is how each echo was built."""
+
+import random
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from live_monitor.cli.systems.actor import Act
+from live_monitor.evidence import Word, WordLink
+from live_monitor.metrics.diagnosis import Timeline, diagnose, pooled
+from testkit.acting import Performance, talk_of
+from testkit.speech import sentences
+
+ACTS = {
+    "steady": Act(4),
+    "network": Act(0.5, round_trip_s=0.8),
+    "waits_for_pause, then streams": Act(0.7, pause_s=0.48, paced=True),
+    "waits_for_pause, then sends all at once": Act(0.7, pause_s=0.48),
+    "waits_for_pause, speaks longer, over a network": Act(0.7, 0.4, pause_s=0.48, length=1.2),
+    "speaks_longer": Act(1, length=1.4),
+    "speaks_longer, and paces it": Act(1, length=1.4, paced=True),
+    "falls_behind": Act(1, slowness=1.3),
+}
+
+
+@cache
+def talk():
+    return talk_of(sentences("ljspeech")[:8])
+
+
+@cache
+def performance(name):
+    return Performance(talk(), ACTS[name])
+
+
+def starts_s(timeline):
+    return [timeline.source[link.source].start_s for link in timeline.links]
+
+
+def late_by(lag_s, source=None, **others):
+    """Each word is heard `lag_s(its start)` late."""
+    source = source or performance("steady").timeline().source
+    lags_s = [lag_s(word.start_s) for word in source]
+    times_s = [(word.start_s + each, word.end_s + each) for word, each in zip(source, lags_s, strict=True)]
+    order = sorted(range(len(source)), key=times_s.__getitem__)
+    output = [Word(text="a", start_s=times_s[at][0], end_s=times_s[at][1], arrived_s=times_s[at][0]) for at in order]
+    links = [WordLink(source=at, word=place, lag_s=lags_s[at]) for place, at in enumerate(order)]
+    return Timeline(source, output, links, **others)
+
+
+@pytest.mark.parametrize("name", ACTS)
+def test_the_cause_the_parts_and_the_estimates_are_what_was_built_in(name):
+    timeline = performance(name).timeline(linked=0.7, error_s=0.02)
+    found = diagnose(timeline)
+    assert found.cause == name.partition(",")[0]
+    assert dict(found.parts) == pytest.approx(performance(name).true_parts(starts_s(timeline)), abs=0.2)
+    assert dict(found.estimates) == pytest.approx(performance(name).true_estimates(starts_s(timeline)), abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["steady", "waits_for_pause, then sends all at once", "speaks_longer"])
+def test_a_stereo_file_shows_the_cause_too_but_not_the_network(name):
+    found = diagnose(performance(name).timeline(stereo=True))
+    assert (found.cause, found.estimates.no_network_s) == (name.partition(",")[0], None)
+
+
+def test_in_a_stereo_file_only_holes_in_the_sound_tell_slow_computing_from_a_slow_voice():
+    timeline = performance("falls_behind").timeline(stereo=True)
+    holes_s = sum(end - start for start, end in performance("falls_behind").timeline().stalls)
+    assert (diagnose(timeline).cause, diagnose(replace(timeline, holes_s=holes_s)).cause) == ("unclear", "falls_behind")
+
+
+@pytest.mark.parametrize(
+    ("act", "cause"), [(Act(0.7, pause_s=0.48, paced=True), "waits_for_pause"), (Act(8), "steady")]
+)
+def test_one_sentence_cannot_show_whether_the_system_waits_and_a_run_of_them_can(act, cause):
+    calls = [Performance(talk_of([clip]), act) for clip in sentences("john")[:8]]
+    found = [diagnose(each.timeline()) for each in calls]
+    assert [each.cause for each in found].count("unclear") >= 6
+    run = pooled(found)
+    assert (run.cause, run.parts.steady_s) == (cause, pytest.approx(act.delay_s, abs=0.2))
+    assert pooled([found[0]] * 8).cause == "unclear"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_words_that_change_places_are_no_cause(seed):
+    chance = random.Random(seed)
+    assert diagnose(late_by(lambda _: 3 + chance.gauss(0, 0.5))).cause == "steady"
+
+
+def test_a_lag_that_jumps_and_comes_back_is_unclear():
+    source = [Word(text="a", start_s=at, end_s=at + 0.3, arrived_s=at) for at in np.arange(0, 60, 0.3) if at % 15 < 6]
+    assert diagnose(late_by(lambda at_s: 7 if 10 < at_s < 40 else 1, source)).cause == "unclear"
+
+
+def test_text_that_comes_a_sentence_at_a_time_waits_and_has_no_voice_to_speed_up():
+    timeline = performance("waits_for_pause, then sends all at once").timeline()
+    text = [word.model_copy(update=dict.fromkeys(["start_s", "end_s"], word.arrived_s)) for word in timeline.output]
+    lags_s = [word.start_s - said.start_s for said, word in zip(timeline.source, text, strict=True)]
+    links = [WordLink(source=at, word=at, lag_s=lag_s) for at, lag_s in enumerate(lags_s)]
+    found = diagnose(Timeline(timeline.source, text, links, is_text=True))
+    assert (found.cause, found.parts.steady_s) == ("waits_for_pause", pytest.approx(0.7, abs=0.15))
+    assert found.estimates.faster_10_s is None
+
+
+def test_what_a_stall_leaves_in_the_player_is_the_network_s_only_if_that_is_known_to_be_uneven():
+    timeline = late_by(lambda at_s: 0.5 if at_s < 8 else 2, round_trip_s=0.1)
+    pairs = zip(timeline.source, timeline.output, strict=True)
+    timeline = replace(timeline, output=[b.model_copy(update={"arrived_s": a.start_s + 0.5}) for a, b in pairs])
+    found = diagnose(replace(timeline, network_is_uneven=True))
+    assert (found.cause, found.estimates.no_network_s) == ("network", pytest.approx(0.4, abs=0.05))
+    assert diagnose(timeline).parts.network_s == 0.1
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_whatever_the_timeline_the_parts_add_up_and_no_estimate_is_worse(seed):
+    chance = random.Random(seed)
+
+    def words(count, at_s):
+        for _ in range(count):
+            start_s = at_s + chance.choice([0, 0, 0, 0.2, 1, 9])
+            at_s = start_s + chance.choice([0, 0.1, 0.4])
+            yield Word(text="a", start_s=start_s, end_s=at_s, arrived_s=start_s - chance.choice([0, 2]))
+
+    source, output = list(words(count := chance.randint(1, 40), 0)), list(words(count, chance.uniform(-1, 40)))
+    pairs = [(min(count - 1, at + chance.randrange(3)), at) for at in range(count)]
+    links = [WordLink(source=a, word=b, lag_s=output[b].start_s - source[a].start_s) for a, b in pairs]
+    stalls = chance.choice([None, [], [(at, at + 0.1) for at in range(90)]])
+    found = diagnose(Timeline(source, output, links, stalls, chance.choice([None, 3]), seed % 5 == 0, seed % 3 == 0))
+    assert sum(dict(found.parts).values()) == pytest.approx(np.mean([each.lag_s for each in links]), abs=1e-5)
+    assert min(dict(found.parts).values()) >= min(0, found.mean_lag_s) - 1e-5
+    assert all(lag_s is None or lag_s <= found.mean_lag_s + 1e-5 for _, lag_s in found.estimates)
