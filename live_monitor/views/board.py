@@ -23,6 +23,8 @@ WORST_FIRST: tuple[Level, ...] = "bad", "stale", "warn", "idle", "good"
 NO_NEWS_S, NO_NEWS_BETWEEN_CALLS_S = 5, 60
 # Or when analysis is this far behind, or the latest link is this much older than the latest speech.
 MOST_BEHIND_S, OLDEST_LINK_S = 15, 45
+# After so long with no speech, the last lag says nothing. The speaker may have paused, or their microphone be dead.
+BREAK_S = 30
 # With no window, delivery is that of the latest words: five minutes of them, so that a good hour cannot hide a fall.
 RECENT_WORDS, FEWEST_WORDS = 750, 20
 LITTLE_DELIVERED = 0.6
@@ -34,6 +36,7 @@ _LAGS = {
     "word lag": ("word_lag_s", "word_lag_p90_s"),
     "sentence lag": ("lag_p50_s", "lag_p90_s"),
     "running LAAL": ("laal_s",),
+    "lag": ("lag_p50_s", "laal_s"),
 }
 # An alert's own message may quote an address or a path. These can go on a wall.
 _ALERTS = {
@@ -65,9 +68,13 @@ def budgets_in(texts: Iterable[object]) -> list[Budget]:
 
 
 def lag_of(call: Snapshot) -> tuple[str, float | None]:
-    """The best figure that the call has, with its name. Speech in the wrong language has none."""
-    name = "word lag" if call.course else "sentence lag" if call.talk else "running LAAL"
-    return name, None if call.foreign_words >= FOREIGN_WORDS else call.word_lag_s if call.course else call.lag_s
+    """The best figure that the call has, with its name. A break has none, nor has speech in the wrong language."""
+    name, lag_s = ("sentence lag", call.talk.lag_s) if call.talk else ("running LAAL", call.laal_s)
+    if call.course:
+        name, lag_s = "word lag", call.word_lag_s
+    elif call.silent_s >= LONG_SILENCE_S:
+        name, lag_s = "lag", call.lag_s
+    return name, None if call.foreign_words >= FOREIGN_WORDS or call.off_air or _is_break(call) else lag_s
 
 
 def alert_words(alert: Alert) -> str:
@@ -176,7 +183,7 @@ class Board:
     def _tile(self, output: _Output) -> Tile:
         call, status = output.call, output.status
         figures = status.figures if status else dict(output.item.metrics) if output.item else {}
-        lag_name, lag_s = lag_of(call) if call and _is_live(call) else _past_lag(figures, call)
+        lag_name, lag_s = lag_of(call) if call and not output.item else _past_lag(figures, call)
         delivered = figures.get("delivered_share") if status or output.item else _recently_delivered(call)
         budget_s = self._limit("<", _LAGS[lag_name])
         firing = sorted(status.firing if status else (), key=lambda each: [*_ALERTS, each.alert].index(each.alert))
@@ -191,6 +198,8 @@ class Board:
             state = stale or _at_rest(output)
         else:
             state = stale or _fault(call) or self._standing(call, lag_s, budget_s, delivered)
+        if status and state.level == "idle" and (past := _past_lag(figures, call))[1] is not None:
+            lag_name, lag_s = f"recent {past[0]}", past[1]
         if stale or (state.level == "bad" and not (call and _is_live(call) and not call.off_air)):
             lag_s = delivered = None
         latest, points = output.latest, [*output.points]
@@ -230,6 +239,8 @@ class Board:
             return State("warn", "missing speech", f"under {least:.0%} is delivered")
         if call.trust == "NOT trusted":
             return State("warn", "timing in doubt", "this machine was too busy")
+        if _is_break(call):
+            return State("idle", "nobody speaks", f"for {duration(round(_quiet_s(call)))}")
         if call.last_heard_s is None:
             return State("idle", "nothing heard yet")
         if lag_s is None or not _is_timed(call):
@@ -239,6 +250,14 @@ class Board:
 
 def _is_live(call: Snapshot) -> bool:
     return call.phase not in ("connecting", "finishing")
+
+
+def _quiet_s(call: Snapshot) -> float:
+    return call.now_s - max([call.last_heard_s or 0, *(end_s for _, end_s in call.source_speech[-1:])])
+
+
+def _is_break(call: Snapshot) -> bool:
+    return call.phase == "listening" and call.silent_s < LONG_SILENCE_S and _quiet_s(call) > BREAK_S
 
 
 def _is_timed(call: Snapshot) -> bool:

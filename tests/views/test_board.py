@@ -31,6 +31,8 @@ def delivering(call, share):
         (call_at(100, lag_s=5), "warn", "over budget"),
         (call_at(1.5), "idle", "nothing heard yet"),
         (call_at(100, course=Course()), "idle", "measuring"),
+        (replace(call_at(100), now_s=140), "idle", "nobody speaks"),
+        (replace(call_at(100), now_s=140, silent_s=20), "bad", "silent"),
         (call_at(100, silent_s=6), "warn", "silent"),
         (call_at(100, silent_s=16), "bad", "silent"),
         (call_at(100, foreign_words=40), "bad", "wrong language"),
@@ -46,8 +48,12 @@ def delivering(call, share):
 def test_the_state_of_a_call(call, level, words):
     tile = tile_of(call)
     assert (tile.state.level, tile.state.words) == (level, words)
-    if words in ("stale", "off air", "call failed", "wrong language"):
+    if words in ("stale", "off air", "call failed", "wrong language", "nobody speaks"):
         assert tile.lag_s is None and not tile.points
+
+
+def test_the_lag_stays_while_a_call_is_scored():
+    assert tile_of(call_at(100, phase="finishing")).lag_s == tile_of(call_at(100)).lag_s > 0
 
 
 def test_a_budget_on_delivery_sets_how_much_is_too_little():
@@ -87,6 +93,8 @@ def test_an_alert_outranks_good_figures_and_between_calls_nothing_is_green():
     figures = {"word_lag_s": 2, "delivered_share": 0.9}
     waiting = tile_of(status(figures=figures, next_call_s=30))
     assert (waiting.state[:2], waiting.lag_s, waiting.delivered_share) == (("idle", "between calls"), 2, 0.9)
+    beginning = tile_of(status(call_at(1.5), figures=figures))
+    assert (beginning.state.level, beginning.lag_name, beginning.lag_s) == ("idle", "recent word lag", 2)
     assert tile_of(status(figures=figures, next_call_s=30, firing=[alert()])).lag_s is None
 
 

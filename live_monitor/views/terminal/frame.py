@@ -200,7 +200,7 @@ def _badge(tile: Tile) -> Text:
 def _headline(tile: Tile, width: int) -> Text:
     lag = _lag(tile) if width >= 40 else Text(seconds(tile.lag_s), "bold")
     is_replaced = tile.lag_s is None and tile.state.detail
-    return Text.assemble(_badge(tile), *([] if is_replaced else ["  ", lag]), _detail(tile))
+    return Text.assemble(_badge(tile), "" if is_replaced else Text("  ") + lag, _detail(tile))
 
 
 def _detail(tile: Tile) -> Text:
