@@ -150,6 +150,7 @@ async def measure_each(
         if isinstance(systems, str) or not systems:
             raise InputError("give a list of one system or more.")
         with _checking(arguments, settings.MEASURING), ExitStack() as stack:
+            shown = stack.enter_context(_with_wall(observer, arguments))
             named = [each if isinstance(each, str | os.PathLike) else "ws://127.0.0.1" for each in systems]
             duration_s = settings.layered(settings.RunSettings, arguments).duration_s
             if arguments.get("heard"):
@@ -159,7 +160,6 @@ async def measure_each(
             else:
                 plans = _planned(named, source, arguments)
             check_folders(plans)
-            shown = stack.enter_context(_with_wall(observer, arguments))
             for target in plans[0].targets.values() or plans[:1]:
                 load_models(target)
             for at, system in enumerate(systems):
@@ -208,14 +208,14 @@ def watch(
     with _checking(arguments, settings.WATCHING), ExitStack() as stack:
         if len(settings.langs_of(arguments)) > 1:
             raise InputError("a watch of a system is in one language. Start one for each, with its own --lang.")
+        shown = stack.enter_context(_with_wall(observer, arguments))
         if arguments.get("heard"):
             length_s = settings.layered(settings.WatchSettings, arguments).max_call_s
             checked = stack.enter_context(tuned_in([system, source], arguments, length_s, stop))
         else:
             [checked] = _planned([system], source, arguments)
         watching = settings.watch_settings(arguments, of_microphone=checked.microphone is not None)
-        with _with_wall(observer, arguments) as shown:
-            return watch_plan(checked, watching, shown, stop)
+        return watch_plan(checked, watching, shown, stop)
 
 
 @_taking(settings.SCORING)
