@@ -80,7 +80,7 @@ def _recordings(path: Path, given: References, lang: str | None, only: Sequence[
     every = sorted(map(of_recording, find_recordings(path)), key=lambda item: item.index)
     inputs = [item for item in every if not only or item.output_name in only]
     langs = {name: lang or _lang_of(item) for name, item in {each.output_name: each for each in inputs}.items()}
-    several, found = len(set(map(language_of, langs.values()))) > 1, {}
+    several, found = len(set(map(language_of, langs.values()))) > 1, dict[object, Input]()
     for name, own in langs.items():
         of_output = [item for item in inputs if item.output_name == name]
         found |= {item.output: item for item in _annotated(of_output, for_language(given, own, several=several))}

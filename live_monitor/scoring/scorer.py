@@ -54,7 +54,8 @@ def measure_input(
     went on. It spares a second analysis, unless some of the audio was not the translation.
     """
     measured = _measured(item, settings, observer, speed, listen, workers, followed)
-    return measured.with_draft(item=measured.draft.item.model_copy(update={"output_name": item.output_name}))
+    names = {"id": item.id, "source_id": item.source_id, "output_name": item.output_name}
+    return measured.with_draft(item=measured.draft.item.model_copy(update=names))
 
 
 def _measured(

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from live_monitor.comparison import compare, gate
+from live_monitor.metrics.outputs import like_with_like
 from live_monitor.running.saved import read_result
+from testkit.outputs import event
 from testkit.results import linked, result_of, talk
 from tests.fuzz.fuzz_files import fuzz_file
 
@@ -27,3 +29,11 @@ def test_saved_results(tmp_path, scored):
         return comparison.to_json(), gate(comparison)
 
     fuzz_file(path := tmp_path / "result.json", brief(json.loads(result_of([scored]).to_json())), parse)
+
+
+def test_saved_outputs(tmp_path):
+    def parse():
+        return [compare(own, "ab").to_json() for own in like_with_like([read_result(path)] * 2, "ab").values()]
+
+    result = event(*([linked(name, [1], output_name=name)] for name in ("de", "fr")), budgets=["laal_s<3"])
+    fuzz_file(path := tmp_path / "result.json", brief(json.loads(result.to_json())), parse)

@@ -14,7 +14,7 @@ from live_monitor.result import Verdict
 from live_monitor.running.saved import read_result
 from live_monitor.views import junit
 from live_monitor.views.terminal.summary import print_summary
-from testkit.outputs import booth, event
+from testkit.outputs import SAID, booth, event
 from testkit.results import clip
 
 DOUBTFUL = Verdict(state="doubtful", cause="stopped_early", reason="It seems to have stopped early.")
@@ -148,3 +148,16 @@ def test_a_saved_result_gives_each_output_back_in_its_own_language(tmp_path):
     path.write_text(json.dumps(damaged))
     with pytest.raises(InputError, match="its outputs do not fit its items"):
         read_result(path)
+
+
+@pytest.mark.slow
+def test_files_that_were_heard_share_their_source_and_have_their_own_references(source_file, tmp_path):
+    heard = {}
+    for language, at_s in (("de", 1), ("fr", 3)):
+        heard[language] = tmp_path / f"{language}.srt"
+        heard[language].write_text(f"1\n00:00:0{at_s},000 --> 00:00:05,000\n{SAID[language]}\n", encoding="utf-8")
+        (tmp_path / f"refs.{language}.txt").write_text(SAID[language], encoding="utf-8")
+    quick = {"asr": "tiny", "word_lag": False, "source_lang": "en"}
+    result = live_monitor.score(source_file, heard=heard, ref_file=tmp_path / "refs.{lang}.txt", **quick)
+    assert [item.source_id for item in result.items] == ["talk", "talk"]
+    assert [(each.name, each.summary.text_bleu) for each in result.outputs] == [("fr", 100), ("de", 100)]
