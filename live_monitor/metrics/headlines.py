@@ -33,8 +33,13 @@ def foremost(candidates: Sequence[str], having: Mapping[str, Collection[object]]
 
 def lag_metric(*results: Result, among: Sequence[str] = LAGS) -> str:
     """The lag in seconds that stands for these runs. One with none, as when every item failed, has no say."""
-    timed = [result.summary for result in results if result.summary.laal_s is not None]
+    timed = [each for each in (result.summary for result in results) if (each.laal_s, each.word_lag_s) != (None, None)]
     return foremost(among, {name: [each for each in timed if each[name] is not None] for name in among}) or "laal_s"
+
+
+def are_streams(items: Sequence[Item]) -> bool:
+    """Those that were only listened to have none of the figures that need a start and an end."""
+    return bool(items) and all(item.streams for item in items)
 
 
 def published_lag(results: Sequence[Result]) -> str:
@@ -101,7 +106,9 @@ def of_comparison(names: Collection[str]) -> list[str]:
 def headline_metrics(results: Sequence[Result]) -> list[str]:
     """Those that every page leads with, measured or not, and then the ones that were asked for."""
     lag, output, figures = published_lag(results), _output(results), [dict(result.summary) for result in results]
-    if all(result.summary.laal_words is not None for result in results):
+    if all(are_streams(result.items) for result in results):
+        usual = ["word_lag_p90_s"]
+    elif all(result.summary.laal_words is not None for result in results):
         usual = [*_OF_TEXT_LOGS, "text_chrf"]
     elif lag == "laal_s":
         usual = [lag, "end_offset_s" if output == "asr" else "yaal_s", f"{output}_bleu", f"{output}_chrf"]
@@ -128,6 +135,8 @@ def of_items(items: Sequence[Item]) -> list[str]:
     """A table's columns. In a talk with no word lag, the median lag of its sentences stands beside its LAAL."""
     if any(item.metrics.laal_words is not None for item in items):
         return list(_OF_TEXT_LOGS)
+    if are_streams(items):
+        return list(_BY_WORD)
     if any(item.links or item.metrics.delivered_share is not None for item in items):
         return [*_BY_WORD, *OF_SPEECH]
     return [*OF_SPEECH, *["lag_p50_s"] * any(item.segments for item in items)]
@@ -139,7 +148,7 @@ def of_item(item: Item) -> list[str]:
         return list(_OF_TEXT_LOGS)
     figures = dict(item.metrics)
     by_word = [*_BY_WORD, *faults(figures)] if item.source_words else []
-    return [*by_word, *OF_SPEECH, *["lag_p50_s", *_coverage(figures)] * bool(item.segments)]
+    return [*by_word, *(() if item.streams else OF_SPEECH), *["lag_p50_s", *_coverage(figures)] * bool(item.segments)]
 
 
 def of_call(item: Item) -> list[str]:

@@ -75,6 +75,7 @@ def tuned_in(
         raise InputError(f"{len(heard)} outputs are more than can be listened to at once ({MOST_OUTPUTS}).")
     if len(heard) > 1 and not arguments.get("live_asr"):  # that pass would cost more than all the rest
         settings = replace(settings, live_asr=NO_LIVE_ASR)
+    settings = replace(settings, segmenter=settings.segmenter or "none")  # nor is segale taken unasked
     heard = [replace(each, lang=each.lang or (settings.lang if arguments.get("lang") else None)) for each in heard]
     with ExitStack() as stack:
         pipes: dict[str, int] = {}

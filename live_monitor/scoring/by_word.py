@@ -133,7 +133,7 @@ def _account(observed: Observations) -> Accounted:
     reference = [TimedWord(each, 0, 0) for each in written_units((observed.reference or "")[:500], language)]
     is_read = observed.text_only and not keeps_the_source and not other_language(reference, language)
     how = source.language, language, encode
-    lead_s = _SUBTITLES_LEAD_S if observed.source_kind == "files" and observed.text_only else 0
+    lead_s = _SUBTITLES_LEAD_S if observed.source_kind in ("files", "stream") and observed.text_only else 0
     later = [replace(word, start_s=word.start_s + lead_s, end_s=word.end_s + lead_s) for word in said]
     found = link_words(source.said, later, *how, written=is_read, may_copy=keeps_the_source)
     account = account_for(source.said, later, found.links, found.strays, encode)

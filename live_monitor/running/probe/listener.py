@@ -28,6 +28,7 @@ class Listener:
         self._length = max(1, round(tuning.length_s * 1e9 / FRAME_NS)) if tuning.length_s else None
         self._is_sample = tuning.is_sample
         self._ended = asyncio.Event()
+        self._failures = tuner.connection(tuning.output).failures
         self._frames = 0
         self._now_ns: int | None = None
         """The recording's time, once it has started."""
@@ -40,6 +41,9 @@ class Listener:
             now_ns = self._clock.now_ns()
             if self._tuner.first is None:
                 self._check_floor(begin_ns, now_ns)
+            elif not self._frames and (failure := self._failures.get(self._output)) and failure.lasting:
+                self._tuner.next[self._output] = max(self._tuner.next[self._output], self._tuner.track(FLOOR).end)
+                self.end("error", f"{self._tuner.connection(self._output).name} cannot be heard: {failure}")
             else:
                 self._record_frames(self._tuner.first)
             await self._clock.sleep_until(now_ns + FRAME_NS)

@@ -57,7 +57,7 @@ def answer(
     if len(results) > 1 and not runs_with_outputs and all(missed := [what_is_missed(each) for each in summaries]):
         sentence += "; " + ", ".join(f"{name} {what}" for name, what in zip(names, missed, strict=True))
     notes = []
-    if any(each.laal_s is not None for each in summaries):
+    if any(each.laal_s is not None or each.word_lag_s is not None for each in summaries):
         notes.append(_IN_SECONDS)
         if any(each.source_kind.startswith("log") for result in results for each in result.scored):
             notes.append("Times from a log are simulated, so a real listener may wait longer.")

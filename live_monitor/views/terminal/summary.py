@@ -122,7 +122,7 @@ def _print_figures(result: Result, console: Console, *, verbose: bool) -> None:
         say(f"{who_follows(result)} {missed}.", "bold")
         console.print()
     names = _shown(result, verbose=verbose)
-    width = max(12, *(len(kind_of(name).label) + 1 for name in names))
+    width = max([12, *(len(kind_of(name).label) + 1 for name in names)])
     optional = summary.model_extra or ()
     spreads = {name: _spread(name, summary) for name in names if kind_of(name).gloss or name in optional}
     longest = max((len(line) for lines in spreads.values() for line in lines), default=0)
@@ -189,7 +189,7 @@ def _print_missed(item: Item, console: Console) -> None:
 def _shown(result: Result, *, verbose: bool) -> list[str]:
     """The headlines and what was asked for. A figure that shows a fault is never hidden."""
     summary = result.summary
-    names = headlines.of_summary(summary, by_text=result.is_by_text)
+    names = [] if headlines.are_streams(result.items) else headlines.of_summary(summary, by_text=result.is_by_text)
     is_by_word = summary.laal_words is None and any(each.settings.word_lag for each in result.scored)
     # An earlier release saved neither the share nor a reason.
     if summary.delivered_share is not None or (is_by_word and summary.not_measured.get("delivered_share")):

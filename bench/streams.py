@@ -1,0 +1,214 @@
+"""Listening to live streams through a real mediamtx on 127.0.0.1.
+
+    python -m bench.streams [delay|restart]
+    python -m bench.streams long [MINUTES]
+
+`delay` puts one voice on the air as the floor, over RTMP, and again 1.5 s later over each transport. `restart` kills
+the server for 5 s midway. Both give the error of word lag, and that of the recorded waveforms, in which no recogniser
+plays a part. The errors include the difference between the two sides' encoders.
+
+`long` watches a French floor and four languages, on human speech from LIVE_MONITOR_TEST_DATA. Only the English
+translates the floor. The others are people reading other sentences, which costs as much to follow. Linux only.
+"""
+
+import asyncio
+import contextlib
+import multiprocessing
+import os
+import resource
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+import live_monitor
+from bench.truth import people
+from testkit.broadcast import Mediamtx, Programme, Recorded, icecast, published
+from testkit.processes import children
+from testkit.speech import RATE, silence, talk
+
+DELAY_S, BURST_S, DOWN_S = 1.5, 6, 5
+
+
+@contextlib.contextmanager
+def elsewhere(work, *arguments):
+    """What the context manager `work` gives, from a process of its own. Encoders here would wait for the analysis."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=_hold, args=(theirs, work, *arguments), daemon=True)
+    process.start()
+    try:
+        yield ours.recv()
+    finally:
+        ours.send(None)
+        process.join()
+
+
+def _hold(pipe, work, *arguments):
+    with work(*arguments) as given:
+        pipe.send(given)
+        with contextlib.suppress(EOFError):
+            pipe.recv()
+
+
+@contextlib.contextmanager
+def on_air(programmes, over_http=None):
+    with contextlib.ExitStack() as stack:
+        for url, programme in programmes.items():
+            stack.enter_context(published(url, programme))
+        time.sleep(1)
+        yield {
+            codec: stack.enter_context(icecast(over_http, BURST_S, format_name, codec))
+            for format_name, codec in ([("adts", "aac"), ("mp3", "libmp3lame")] if over_http else [])
+        }
+
+
+def a_voice():
+    floor = Programme.of((talk("john")[0] + talk("ljspeech")[0]).audio)
+    return floor, floor.later(DELAY_S)
+
+
+def measured(floor, heard, duration_s, observer=None):
+    """For each of `heard`, its item and its recording."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"lang": "en", "source_lang": "en", "duration_s": duration_s, "output": Path(folder, "run")}
+        result = asyncio.run(live_monitor.measure(floor, heard=list(heard.values()), observer=observer, **options))
+        scored = sorted(result.scored, key=lambda each: (len(each.item.id), each.item.id))
+        return {name: (each.item, Recorded.at(each.recording)) for name, each in zip(heard, scored, strict=True)}
+
+
+def error(lag_s):
+    return "n/a" if lag_s is None else f"{1000 * (lag_s - DELAY_S):+.0f} ms"
+
+
+def delay():
+    floor, late = a_voice()
+    with Mediamtx(segment_s=2) as server, Mediamtx(segment_s=6, variant="mpegts") as slow:
+        programmes = {server.url("rtmp", "floor"): floor, server.url("rtsp", "opus"): late}
+        programmes |= {each.url("rtmp", "aac"): late for each in (server, slow)}
+        with elsewhere(on_air, programmes, late) as http:
+            heard = {
+                "RTMP, AAC": server.url("rtmp", "aac"),
+                "RTSP, Opus": server.url("rtsp", "opus"),
+                "WHEP, Opus": server.url("whep", "opus"),
+                f"HTTP, AAC, {BURST_S} s burst": http["aac"],
+                f"HTTP, MP3, {BURST_S} s burst": http["libmp3lame"],
+                "HLS, 2 s segments": server.url("hls", "aac"),
+                "HLS, 6 s segments": slow.url("hls", "aac"),
+            } | ({"SRT, with its 120 ms buffer": server.url("srt", "aac")} if shutil.which("ffmpeg") else {})
+            found = measured(server.url("rtmp", "floor"), heard, 30)
+    print("| Output | Error of word lag | Of the waveform | Stated uncertainty | Verdict |\n|---|---|---|---|---|")
+    for name, (item, recorded) in found.items():
+        errors = f"{error(item.metrics.word_lag_s)} | {error(recorded.delay_s())}"
+        print(f"| {name} | {errors} | {1000 * item.streams.uncertainty_s:.0f} ms | {item.verdict.cause or 'ok'} |")
+
+
+class Killer:
+    def __init__(self, server, at_s):
+        self._server, self._at_s = server, at_s
+
+    def update(self, snapshot):
+        if self._at_s and snapshot.now_s >= self._at_s:
+            self._at_s = None
+            self._server.kill()
+            threading.Timer(DOWN_S, self._server.start).start()
+
+    def item_closed(self, item):
+        pass
+
+
+def restart():
+    floor, late = a_voice()
+    with Mediamtx(segment_s=2) as server:
+        programmes = {server.url("rtmp", "floor"): floor, server.url("rtsp", "opus"): late}
+        with elsewhere(on_air, programmes | {server.url("rtmp", "aac"): late}):
+            paths = {"rtmp": "aac", "rtsp": "opus", "whep": "opus", "hls": "aac"}
+            heard = {transport.upper(): server.url(transport, path) for transport, path in paths.items()}
+            found = measured(server.url("rtmp", "floor"), heard, 50, Killer(server, 15))
+    print("| Output | Error of word lag | Of the waveform, before | After | Off the air | Verdict |")
+    print("|---|---|---|---|---|---|")
+    for name, (item, recorded) in found.items():
+        gaps = ", ".join(f"{gap.side} {gap.end_s - gap.start_s:.1f} s" for gap in item.streams.gaps)
+        before_s, after_s = min(gap.start_s for gap in item.streams.gaps), max(gap.end_s for gap in item.streams.gaps)
+        lags_s = item.metrics.word_lag_s, recorded.delay_s(0, before_s), recorded.delay_s(after_s)
+        print(f"| {name} | {' | '.join(map(error, lags_s))} | {gaps} | {item.verdict.state} ({item.verdict.cause}) |")
+
+
+def an_event():
+    """The floor, and by language what is heard."""
+    floor, english = [], []
+    for name, other, offset_s in (
+        ("talk-3120", "hibiki", 0),
+        ("parliament-1", "interpreter", 0.849),
+        ("talk-5196", "hibiki", 0),
+        ("parliament-3", "interpreter", 4.388),
+    ):
+        source = people.read("real-systems", f"{name}-source.flac").audio
+        heard = (silence(offset_s) + people.read("real-systems", f"{name}-{other}.flac")).audio
+        for side, audio in ((floor, source), (english, heard)):
+            side.append(np.pad(audio, (0, max(len(source), len(heard)) + RATE - len(audio))))
+    heard, read = {"en": english}, people.fleurs("fleurs")
+    heard |= {lang: [clip.audio for row, clip in read if row["source_lang"] == lang] for lang in ("de", "es", "fr")}
+    now_s = time.monotonic()
+    return Programme.of(np.concatenate(floor), now_s), {
+        lang: Programme.of(np.concatenate(clips), now_s) for lang, clips in heard.items()
+    }
+
+
+def resident_mb(pid):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+
+
+def processor_s(pid):
+    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])) / 100
+
+
+class Meter:
+    """Once a second, for each output: the backlog, the memory of the command and of its probe, and their CPU time."""
+
+    def __init__(self, others):
+        self.rows, self._others, self._due_s, self._zero_s = [], others, {}, {}
+
+    def update(self, status):
+        call, name = status.call, status.output_name
+        if not (call and call.phase == "listening" and status.elapsed_s >= self._due_s.get(name, 0)):
+            return
+        self._due_s[name] = status.elapsed_s + 1
+        self._zero_s[call.id] = min(self._zero_s.get(call.id, np.inf), status.elapsed_s - call.now_s)
+        unread_s = status.elapsed_s - call.now_s - self._zero_s[call.id]
+        floor_s = call.now_s - call.source_words[-1].end_s if call.source_words else 0
+        pids = [os.getpid(), *(pid for pid in children(os.getpid()) if pid not in self._others)]
+        usage = sum(map(resident_mb, pids)), sum(map(processor_s, pids))
+        self.rows.append((status.elapsed_s, unread_s + call.behind_s, floor_s, *usage))
+
+    def event(self, event):
+        print(f"{event.time} {event.output_name or ''} {event.type}: {event.message}", file=sys.stderr, flush=True)
+
+
+def long(minutes=20):
+    (floor, heard), length_s = an_event(), 60 * float(minutes)
+    with Mediamtx() as server, tempfile.TemporaryDirectory() as folder:
+        urls = {name: server.url("rtmp", name) for name in ("floor", *heard)}
+        with elsewhere(on_air, {urls[name]: each for name, each in {"floor": floor, **heard}.items()}):
+            del floor, heard
+            meter, source = Meter(children(os.getpid())), urls.pop("floor")
+            options = {"source_lang": "fr", "duration_s": length_s, "output": Path(folder, "watch"), "prometheus": 0}
+            ended = live_monitor.watch(source, heard=urls, observer=meter, **options)
+    print("| The half minute up to | Backlog, median | Most | The floor's words trail by | Resident MB | Cores |")
+    print("|---|---|---|---|---|---|")
+    for until_s in sorted({min(120, length_s), *range(300, int(length_s), 300), length_s}):
+        at_s, backlogs_s, floors_s, mb, cpu_s = zip(*(r for r in meter.rows if 0 <= until_s - r[0] < 30), strict=True)
+        behind = f"{median(backlogs_s):.1f} s | {max(backlogs_s):.1f} s | {median(floors_s):.1f} s"
+        print(f"| {until_s / 60:g} min | {behind} | {median(mb):.0f} | {(cpu_s[-1] - cpu_s[0]) / np.ptp(at_s):.2f} |")
+    english = ended.outputs["en"].summary
+    print(f"\nMost backlog: {max(row[1] for row in meter.rows):.1f} s. English: word lag {english.get('word_lag_s')} s")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:2] or ["delay", "restart"]:
+        {"delay": delay, "restart": restart, "long": long}[part](*sys.argv[2:])
+        print()
