@@ -23,6 +23,7 @@ from live_monitor.analysis.account import account_for
 from live_monitor.analysis.links.linking import Linker, link_words
 from live_monitor.analysis.links.subwords import Encode, Encoder
 from live_monitor.analysis.live_links import INTERVAL_S
+from live_monitor.analysis.respelling import respelt
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.evidence import WordLink
 from live_monitor.languages import UNSPACED, unit_spans, written_units
@@ -136,6 +137,13 @@ def talk_of(pairs: list[Pair], lag_s: float = 3.0, slope_s_per_min: float = 0.0,
     return talk
 
 
+def respelt_sides(
+    source: list[TimedWord], output: list[TimedWord], *languages: str
+) -> tuple[list[TimedWord], list[TimedWord]]:
+    """Numbers are linked by their value. The words keep their places, which the people's links are between."""
+    return respelt(source, languages[0], recount=False), respelt(output, languages[1], recount=False)
+
+
 def precision(links: list[WordLink], talk: Talk) -> float:
     return sum((link.source, link.word) in talk.marked for link in links) / max(1, len(links))
 
@@ -147,20 +155,21 @@ def accuracy(pairs: dict[tuple[str, str], list[Pair]], encode: Encode) -> None:
     )
     for languages, sentences in pairs.items():
         talk, rough = talk_of(sentences), talk_of(sentences, rough=True)
-        links = link_words(talk.source, talk.output, *languages, encode).links
+        links = link_words(*respelt_sides(talk.source, talk.output, *languages), *languages, encode).links
         found = {(link.source, link.word) for link in links}
         lags_s = [link.lag_s for link in links] or [np.nan]
         errors_s = np.percentile(lags_s, [50, 90]) - np.percentile(talk.true_lags_s(), [50, 90])
+        rough_links = link_words(*respelt_sides(rough.source, rough.output, *languages), *languages, encode).links
         slope = 57 / (talk.source[-1].end_s / 60)
         ramp = talk_of(sentences, slope_s_per_min=slope)
-        ramped = link_words(ramp.source, ramp.output, *languages, encode).links
+        ramped = link_words(*respelt_sides(ramp.source, ramp.output, *languages), *languages, encode).links
         drift = word_lag_drift([ramp.source[link.source].start_s for link in ramped], [link.lag_s for link in ramped])
         row(
             " to ".join(languages),
             f"{precision(links, talk):.3f}",
             f"{len(found & talk.first_marked) / len(talk.first_marked):.2f}",
             *(f"{1000 * error_s:+.0f}" for error_s in errors_s),
-            f"{precision(link_words(rough.source, rough.output, *languages, encode).links, rough):.3f}",
+            f"{precision(rough_links, rough):.3f}",
             "none" if drift is None else f"{drift / slope - 1:+.1%}",
         )
 
@@ -173,7 +182,7 @@ def grounds(pairs: dict[tuple[str, str], list[Pair]], encode: Encode) -> None:
         for source_sentences, output_sentences, *languages in trials:
             source, output = ([unit for each in side for unit in each] for side in (source_sentences, output_sentences))
             duration_s = WORD_S * len(source) / (2 if languages[0] in UNSPACED else 1)
-            sides = spoken(source, 0, duration_s), spoken(output, 3, duration_s)
+            sides = respelt_sides(spoken(source, 0, duration_s), spoken(output, 3, duration_s), *languages)
             found = link_words(*sides, languages[0], languages[1], encode)
             account = account_for(*sides, found.links, found.strays, encode)
             count += bool(account.links) and 1 - sum(map(len, account.missed)) / len(source) >= TOO_LITTLE

@@ -22,18 +22,32 @@ Reading = tuple[str, ...]
 _MOST_DIGITS = 15
 _YEARS = range(1100, 2100)
 PERCENT = {
+    **dict.fromkeys(("cs", "da", "nl", "pl", "sv"), "procent"),
+    "bg": "процента",
     "de": "Prozent",
+    "el": "τοις εκατό",
     "en": "percent",
     "es": "por ciento",
+    "et": "protsenti",
+    "fi": "prosenttia",
     "fr": "pour cent",
+    "hr": "posto",
+    "hu": "százalék",
     "it": "per cento",
     "ja": "パーセント",
     "ko": "퍼센트",
-    "nl": "procent",
-    "pl": "procent",
+    "lt": "procentai",
+    "lv": "procenti",
+    "mt": "fil-mija",
     "pt": "por cento",
+    "ro": "la sută",
     "ru": "процентов",
+    "sk": "percent",
+    "sl": "odstotkov",
+    "uk": "відсотків",
 }
+POINTS = {"pl": "przecinek", "ru": "целых"}
+"""Where the library's rules lose the digits after the decimal point."""
 _CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds"}
 
 
@@ -58,13 +72,28 @@ def _readings(written: str, scale: str, language: str, is_year: bool) -> list[Re
     if written.endswith("%"):
         ways = [f"百分之{way}" if language in ("zh", "yue") else f"{way} {PERCENT.get(language, '%')}" for way in ways]
     if written[0] in _CURRENCIES:
-        ways = [f"{way}{scale} {_CURRENCIES[written[0]] if language == 'en' else written[0]}" for way in ways]
+        ways = [f"{way}{scale} {sign_in_words(written[0], language)[0]}" for way in ways]
     return list(dict.fromkeys(split(way, language) for way in ways))
+
+
+@lru_cache(maxsize=4096)
+def spelt(digits: str, language: str, *, year: bool = False) -> Reading:
+    """The likeliest way to say plain digits, such as "1967" or "1.5". Empty if the language has no rules."""
+    return next((split(way, language) for way in _spelled(digits, language, year=year)), ())
+
+
+def sign_in_words(sign: str, language: str) -> Reading:
+    """Per cent or a currency. A sign whose name is not known counts as one word."""
+    names = {"%": PERCENT.get(language, "%")} | (_CURRENCIES if language == "en" else {})
+    return split(names.get(sign, sign), language)
 
 
 def _spelled(digits: str, language: str, *, year: bool = False) -> list[str]:
     if len(digits) > _MOST_DIGITS or not (engine := _engine(language)):
         return []
+    if "." in digits and language in POINTS:
+        halves = [_spelled(each, language)[:1] for each in digits.split(".")]
+        return [f"{whole} {POINTS[language]} {part}" for whole in halves[0] for part in halves[1]]
     by_digit = " ".join(_formats(engine, digit)[0] for digit in digits if digit != ".")
     public = [name for name, rules in engine.rulesets.items() if name.startswith("spellout") and not rules.is_private]
     ways = [*_formats(engine, digits), *_formats(engine, digits, names=public), by_digit]
@@ -108,13 +137,6 @@ def _engine(language: str) -> RbnfEngine | None:
 def split(text: str, language: str) -> Reading:
     """A number's words count one by one, whether spaces or hyphens part them."""
     return tuple(units(text, language) if language in UNSPACED else re.findall(r"[^\s,-]+", text))
-
-
-@cache
-def number_words(language: str) -> frozenset[str]:
-    """Those that hyphens join, as in twenty-five."""
-    ways = (way for number in range(21, 100) for way in _spelled(str(number), language) if "-" in way)
-    return frozenset(word.casefold() for way in ways for word in split(way, language))
 
 
 def find(ways: Iterable[Reading], text: str, language: str) -> re.Match[str] | None:

@@ -6,9 +6,9 @@ much the same. So free wording and a word that was misheard count as delivered, 
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby, pairwise
 from operator import attrgetter
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from live_monitor.analysis.links.strays import Strays
 from live_monitor.analysis.links.subwords import Encode, unknown_to
 from live_monitor.analysis.links.terms import copied, spelling_of
-from live_monitor.analysis.sentences.matching import TimedWord, ends_clause, ends_sentence, text_of
+from live_monitor.analysis.sentences.matching import TimedWord, ends_clause, ends_sentence, text_of, text_to_match
 from live_monitor.evidence import Added, Stretch, Surplus, WordLink
 from live_monitor.models.whisper_files import hears_well
 from live_monitor.settings import Settings
@@ -98,6 +98,33 @@ def account_for(
     links: Sequence[WordLink],
     strays: Strays,
     encode: Encode,
+) -> Account:
+    """The words of a number are judged as one."""
+    (spoken, spoken_at), (heard, heard_at) = _whole(source), _whole(output)
+    joined = {(bisect_right(spoken_at, link.source) - 1, bisect_right(heard_at, link.word) - 1): link for link in links}
+    moved = [WordLink(source=origin, word=word, lag_s=link.lag_s) for (origin, word), link in joined.items()]
+    found = _account(
+        spoken, heard, moved, {at: strays[word] for at, word in enumerate(heard_at) if word in strays}, encode
+    )
+    return Account(
+        [joined[link.source, link.word] for link in found.links],
+        [range(spoken_at[part.start], spoken_at[part.stop]) for part in found.missed],
+        [(range(heard_at[part.start], heard_at[part.stop]), kind) for part, kind in found.surplus],
+        strays,
+    )
+
+
+def _whole(said: Sequence[TimedWord]) -> tuple[list[TimedWord], list[int]]:
+    """Each word joined with those that continue it; and the place of each, and of the end."""
+    edges = [*(at for at, word in enumerate(said) if not (at and word.continues)), len(said)]
+    return [
+        said[a] if b == a + 1 else replace(said[a], text="".join(w.text for w in said[a:b]), end_s=said[b - 1].end_s)
+        for a, b in pairwise(edges)
+    ], edges
+
+
+def _account(
+    source: Sequence[TimedWord], output: Sequence[TimedWord], links: Sequence[WordLink], strays: Strays, encode: Encode
 ) -> Account:
     missed, added = _unanswered(source, output, links, strays, encode)
     # Any two texts have a word or two in common.
@@ -251,7 +278,7 @@ class _Side:
         return found
 
     def meaning(self, phrase: range) -> Vectors:
-        return _meaning(text_of(self.said[phrase.start : phrase.stop]), self._encode)
+        return _meaning(text_to_match(self.said[phrase.start : phrase.stop]), self._encode)
 
     def meanings(self, gaps: Sequence[range]) -> list[Vectors]:
         """Of each phrase of these gaps, and of each two in a row."""

@@ -15,6 +15,7 @@ from live_monitor.analysis.links.linking import LATEST_S, link_words
 from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.output import Output
+from live_monitor.analysis.respelling import respelt
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.analysis.snapshot import unanswered_s
 from live_monitor.analysis.source import Source
@@ -92,6 +93,7 @@ def last_link(
     output = output[-_LATEST_WORDS * units_per_word(language) :]
     earliest_s = output[0].start_s - LATEST_S if output else inf
     source = source[bisect_left(source, earliest_s, key=lambda word: word.start_s) :]
+    source, output = respelt(source, source_language), respelt(output, language)
     found = link_words(source, output, source_language, language, encode)
     if not (links := found.links):
         return None

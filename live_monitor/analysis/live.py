@@ -16,12 +16,14 @@ from live_monitor.analysis.live_sentences import LiveSentences
 from live_monitor.analysis.notices import LiveNotices
 from live_monitor.analysis.observations import Interval, anchored, lagging_lengths
 from live_monitor.analysis.output import Output
+from live_monitor.analysis.respelling import Respelling
 from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import matcher
 from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Phase, Snapshot, Talk, unanswered_s
 from live_monitor.analysis.source import Source
 from live_monitor.evidence import Word
 from live_monitor.languages import units
+from live_monitor.metrics.number_forms import spoken_length
 from live_monitor.settings import NO_LIVE_ASR, Settings
 
 RECENT_STRETCHES, RECENT_WORDS = 300, 1000
@@ -50,6 +52,8 @@ class LiveView:
         self._links: LiveLinks | None = None
         self._laal_s: float | None = None
         self._laal_due_s = 0.0
+        self._for_laal, self._for_talk = (Respelling(self._settings.language) for _ in range(2))
+        self._for_text = Respelling(self._settings.language, recount=False)
 
     def close(self) -> None:
         for each in (self._provisional, self._talk, self._links):
@@ -168,9 +172,12 @@ class LiveView:
         source, settings, now_s = self._source, self._settings, self._call.now_s
         if self._call.is_over or now_s >= self._laal_due_s:
             reference = source.given.reference
-            length = None if reference is None else len(units(reference, settings.language))
-            lengths = lagging_lengths(source.duration_s, source.sent_s, length)
-            self._laal_s = metrics.laal(anchored(words, settings.anchor), *lengths)
+            said, count = self._as_said(words), len(units(reference or "", settings.language))
+            if self._output.speaks and not settings.protocol:
+                said = self._for_laal.of(said)
+                count = spoken_length(reference or "", settings.language)
+            lengths = lagging_lengths(source.duration_s, source.sent_s, None if reference is None else count)
+            self._laal_s = metrics.laal(anchored(said, settings.anchor), *lengths)
             self._laal_due_s = now_s + len(words) / LAAL_WORDS_PER_S
         return self._laal_s
 
@@ -180,6 +187,8 @@ class LiveView:
             return None
         source = self._source
         find = matcher(source.segmenter, self._settings, source.sentence_language)
+        if not self._settings.protocol:
+            said = (self._for_talk if self._output.speaks else self._for_text).of(said)
         return self._talk.follow(find, said, source.sentences, now_s)
 
     def _follow_links(self, said: Sequence[TimedWord], provisional: Sequence[Word], now_s: float) -> Course | None:

@@ -9,6 +9,7 @@ from live_monitor.analysis.links.linking import Linker
 from live_monitor.analysis.links.path import TIMING_ERROR_S
 from live_monitor.analysis.links.strays import Strays
 from live_monitor.analysis.links.subwords import Encode
+from live_monitor.analysis.respelling import Respelling
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.analysis.snapshot import Course, WordLag
 from live_monitor.evidence import Added, Stretch, WordLink
@@ -123,13 +124,17 @@ class LiveLinks:
         if self._linker is None or (source_language, spoken) != self._sides or was_erased:
             self._linker = Linker(source_language, self._language, self._encode, written=not spoken)
             self._sides, self._books = (source_language, spoken), _Books(source_language, self._encode)
+            # The output's words keep their places, since the view finds what was added by those.
+            self._respellings = Respelling(source_language), Respelling(self._language, recount=False)
             settled, self._last_linked = (), -1
+        source, output = self._respellings[0].of(source), self._respellings[1].of(output)
         newly, recent = self._linker.step(source, output, source_until_s=source_until_s)
         self._last_linked = newly[-1].word if newly else self._last_linked
         settled = [*settled, *(WordLag(source[link.source].start_s, link.lag_s) for link in newly)]
         provisional = [WordLag(source[link.source].start_s, link.lag_s) for link in recent]
         since = output[(recent[-1].word if recent else self._last_linked) + 1 :]
-        unlinked = sum(word.start_s <= source_until_s for word in since) // units_per_word(self._language)
+        unlinked = sum(word.start_s <= source_until_s and not word.continues for word in since)
+        unlinked //= units_per_word(self._language)
         latest = [*settled[-LATEST_LINKS:], *provisional][-LATEST_LINKS:]
         account = self._books.step(source, output, newly, recent, self._linker.strays) if accounted else ((), (), ())
         self._course = Course(settled, provisional, _lag_now(latest, unlinked), unlinked, *account)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from live_monitor.analysis.links.linking import LATEST_S
 from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.links.terms import spelling_of
-from live_monitor.analysis.sentences.matching import TimedWord, cut, ends_sentence, text_of
+from live_monitor.analysis.sentences.matching import TimedWord, cut, ends_sentence, text_to_match
 from live_monitor.languages import units, units_per_word
 
 # Similarity is the cosine of two texts' summed subword vectors. Translations give 0.5 or more.
@@ -97,7 +97,7 @@ class Notices:
         return 2 * sum(map(len, known)) > sum(map(len, spellings))
 
     def _sounds_like_one(self, words: Sequence[TimedWord]) -> bool:
-        like = self._similarity(text := text_of(words), _ANNOUNCEMENTS)
+        like = self._similarity(text := text_to_match(words), _ANNOUNCEMENTS)
         if like < _LIKE_AN_ANNOUNCEMENT:
             return False
         wanted = max(self._to_source(words), self._similarity(text, filter(None, [self.reference])))
@@ -108,7 +108,7 @@ class Notices:
             bisect_left(self._sentences, words[0].start_s + by_s, key=lambda sentence: sentence[0].start_s)
             for by_s in (-LATEST_S, LATEST_S)
         )
-        return self._similarity(text_of(words), map(text_of, self._sentences[first:stop]))
+        return self._similarity(text_to_match(words), map(text_to_match, self._sentences[first:stop]))
 
     def _similarity(self, text: str, others: Iterable[str]) -> float:
         if not (encode := self.encode):

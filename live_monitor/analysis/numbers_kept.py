@@ -64,11 +64,14 @@ class _Heard:
 
 def _among(said: Sequence[TimedWord], language: str) -> Iterator[Number]:
     """With their starts and ends in words."""
-    texts = [folded(word.text, language) for word in said]
+    # The written form may mean more: "the 1990s" are "the 90s" too. But "1" is as unsure a number as "one" is.
+    texts = [folded(word.text if word.text[:1].isalpha() else word.as_written, language) for word in said]
     ends = list(accumulate(map(len, texts)))
 
     def placed(number: Number) -> Number:
         start, end = bisect_right(ends, number.start), bisect_left(ends, number.end) + 1
+        while end < len(said) and said[end].continues:
+            end += 1
         return replace(number, start=start, end=end, parts=tuple(map(placed, number.parts)))
 
     return map(placed, numbers_in("".join(texts), language))

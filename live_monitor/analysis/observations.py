@@ -23,7 +23,7 @@ _CUT_OFF_S = 0.5
 _CALLING_QUIET_S = 1.5
 
 
-def anchored(words: Sequence[Word], anchor: Anchor) -> list[float]:
+def anchored(words: Sequence[Word | TimedWord], anchor: Anchor) -> list[float]:
     return [word.end_s if anchor == "end" else word.start_s for word in words]
 
 

@@ -13,6 +13,7 @@ from live_monitor import quality
 from live_monitor.analysis.asr_passes import FinalPass
 from live_monitor.analysis.links.subwords import Encoder, encoder_for
 from live_monitor.analysis.observations import Interval, Track
+from live_monitor.analysis.respelling import timed_as_in
 from live_monitor.analysis.sentences.matching import TimedWord, cut, text_of
 from live_monitor.analysis.sentences.segmenters import Choice, choose, needs_transcript
 from live_monitor.audio import ASR_RATE, Samples
@@ -126,8 +127,8 @@ class Transcript:
 
     def aligned(self, text: str) -> list[TimedWord] | None:
         """The words of a transcript that was given, with times. None if it is not of this speech."""
-        heard = [(word.text, word.start_s, word.end_s) for word in self.said]
-        timed = timed_text(text, self.language, heard) if self.language else None
+        language = self.language
+        timed = timed_text(text, language, timed_as_in(self.said, text, language)) if language else None
         return None if timed is None else [TimedWord(*word) for word in timed]
 
     def _within(self, sentences: Sequence[Sentence]) -> list[Sentence]:

@@ -22,7 +22,7 @@ _DIGITS = re.compile(r"\d{1,3}(?: \d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+|['٬]\
 _GROUPED = re.compile(r"([1-9]\d{0,2}([., '٬])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,٫](\d+))?")
 _UNGROUPED = re.compile(r"(\d+)(?:[.,٫·](\d+))?")
 _MOST_DIGITS, _MOST_PARTS, _LONGEST_PIECE = 24, 24, 40
-_YEARS = range(1100, 2100)
+YEARS = range(1100, 2100)
 _DECIMAL_POINT = frozenset({"en", "zh", "yue", "ja", "ko", "th", "hi", "he", "ar", "ms", "tl", "sw"})
 _ALSO_WORDS = {
     "da": "to",
@@ -65,6 +65,7 @@ _MINUTES_BEFORE = {"half past ": 30, "quarter past ": 15, "viertel nach ": 15, "
 _MINUTES_BEFORE["halb "] = -30
 _HALF_BEFORE = ("half a ", "medio ", "demi ", "mezzo ", "meio ", "halbe ", "halben ", "半")
 _DECADE = re.compile("'?s|er|年代| ?[-–]?[ех]")
+_TENTHS = re.compile(r" (?:(десят)|(сот)|(тысячн))(?:ая|ых)\b")
 _LONGEST_RANGE_WORD = len(" through ")
 
 
@@ -105,7 +106,7 @@ def numbers_in(text: str, language: str) -> list[Number]:
         else:
             at += 1
     for index, (one, following) in enumerate(pairwise(found)):
-        if one.whole in _YEARS and text[one.end : following.start].strip() in ("-", "–"):  # "1946-58"
+        if one.whole in YEARS and text[one.end : following.start].strip() in ("-", "–"):  # "1946-58"
             year = one.whole // 100 * 100 + following.whole % 100
             found[index + 1] = replace(following, values=(*following.values, Fraction(year)))
         # "From 2 to 3 million"
@@ -135,7 +136,7 @@ def _lexicon(language: str) -> _Lexicon:
     def ways(number: float, *, ordinal: bool = False) -> list[str]:
         return [" ".join(folded(way, language).split()) for way in numerals.in_words(number, language, ordinal=ordinal)]
 
-    words = _Lexicon(re.compile(rf"{numerals.PERCENT.get(language, '%')}|per cent\b|百分之", re.I))
+    words = _Lexicon(re.compile(rf"{folded(numerals.PERCENT.get(language, '%'), language)}|per cent\b|百分之", re.I))
     for ordinal in (False, True):
         for number in (*range(100), *range(100, 1001, 100), 2000):
             for way in ways(number, ordinal=ordinal):
@@ -156,7 +157,7 @@ def _lexicon(language: str) -> _Lexicon:
     between = (
         way.removeprefix(two).removesuffix(five).strip() for way in ways(2.5) for two in ways(2) for five in ways(5)
     )
-    words.points = set(sorted(between, key=len)[:1]) | {"point", "punto", "点"}
+    words.points = set(sorted(between, key=len)[:1]) | {"point", "punto", "点", "przecinek", "целая", "целых"}
     scales = scale_words(language)
     for word, scale in scales.items():  # "ten million" is two words, though CLDR lists it as one
         is_two = any(word[:at] in words.pieces and word[at:].strip() in scales for at in range(len(word)))
@@ -302,13 +303,16 @@ class _Reader:
             if not (0 <= piece.whole < (10 if digits or self._has_no_edges else 100) and self._is_edge(piece.end)):
                 break
             digits, end = f"{digits}{piece.whole}", piece.end
+        if digits and (tenths := _TENTHS.match(self.text, end)):
+            return Fraction(int(digits), 10 ** (tenths.lastindex or 1)), tenths.end()
         return (Fraction(int(digits), 10 ** len(digits)), end) if digits else None
 
     def joined(self, one: Number, other: Number) -> Number | None:
         """Two that are said as one: a time, a year in two halves, or a number digit by digit."""
         between, parts = self.text[one.end : other.start], (*(one.parts or [one]), other)
         in_words, values = one.in_words and other.in_words, list[Value]()
-        is_next = in_words and between in ("", " ")
+        may_be_an_article = not (one.sure or one.parts or self.language == "en" or self._has_no_edges)
+        is_next = in_words and between in ("", " ") and not may_be_an_article  # "un veinte por ciento"
         if is_next and len(parts) < _MOST_DIGITS and all(0 <= each.whole <= 9 for each in parts):
             values.append(Fraction(int("".join(str(each.whole) for each in parts))))
         elif is_next and one.parts and len(parts) == 3 and parts[1].whole == 0 and 0 < other.whole <= 9:
@@ -340,7 +344,7 @@ class _Reader:
             more += _clock(int(time[1]), int(time[2]))
         elif _PAST[30].search(text, start, end) and isinstance(hours := number.values[0], Fraction):
             more.append((int(hours) % 12, 30))
-        if whole in _YEARS and whole % 10 == 0 and _DECADE.match(text, end):
+        if whole in YEARS and whole % 10 == 0 and _DECADE.match(text, end):
             more.append(Fraction(whole % 100))
         if number.in_words and self._has_no_edges:
             is_short = not number.parts and (whole <= 10 or end - start == 1)
@@ -348,7 +352,8 @@ class _Reader:
             is_word |= text.endswith(("数", "几"), 0, start)  # "dozens of"
         else:  # "CO2" is a name
             is_word = not number.in_words and text[start - 1 : start].islower()
-        is_sure = number.sure and not is_word and not _MONTH.match(text, end)
+        is_share = bool(self.words.percent.match(text, end + 1))
+        is_sure = (number.sure or is_share) and not is_word and not _MONTH.match(text, end)
         return replace(number, values=(*number.values, *more), sure=is_sure)
 
 

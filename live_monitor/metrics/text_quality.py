@@ -45,7 +45,7 @@ def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> float | None:
 
 
 # Raise this with any change to our normaliser, or to how words are counted. It is part of the signature.
-REVISION = 3
+REVISION = 4
 TEXT_NORMALISER = "nfc"
 """What the signature says where there is only written text, whose accents are composed and which is otherwise kept."""
 _PLAIN_SIGNS = str.maketrans("’‘ʼ`´()[]<>", "'''''      ")

@@ -15,8 +15,9 @@ from live_monitor.errors import InputError
 from live_monitor.inputs import simuleval_log, simulstream_log
 from live_monitor.inputs.unmasked import result_with_masks
 from live_monitor.metrics.aggregation import summarise
+from live_monitor.metrics.number_forms import compared_pair
 from live_monitor.metrics.outputs import together
-from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name
+from live_monitor.metrics.text_quality import TEXT_NORMALISER, normaliser_name
 from live_monitor.models import whisper_files
 from live_monitor.result import RESULT_FORMAT, Item, Result, Scored
 from live_monitor.running.folder import RESULT_FILE
@@ -133,7 +134,7 @@ def _scored(items: list[Item], signature: dict[str, str]) -> list[Scored]:
     for item in items:
         pairs = {} if item.reference is None else _pairs(item, item.reference, language)
         if pairs and heard:
-            pairs["asr"] = [normalised_pair(*pair, language, spellings, stock=stock) for pair in pairs["asr"]]
+            pairs["asr"] = [compared_pair(*pair, language, spellings, stock=stock) for pair in pairs["asr"]]
         else:
             pairs.pop("asr", None)
         if text_is_lost:

@@ -12,7 +12,7 @@ from live_monitor.analysis.links.subwords import encoder_for, unknown_to
 from live_monitor.analysis.links.terms import copied, spelling_of
 from live_monitor.analysis.notices import Notices
 from live_monitor.analysis.observations import Interval, Observations, Track
-from live_monitor.analysis.sentences.matching import TimedWord, text_of
+from live_monitor.analysis.sentences.matching import TimedWord, text_of, text_to_match
 from live_monitor.catalogue import needing, pooled_over
 from live_monitor.errors import ModelError
 from live_monitor.evidence import Added, Stretch, Word, WordLink
@@ -20,6 +20,7 @@ from live_monitor.findings import Finding, warning
 from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.languages import sound_alike, units, written_units
 from live_monitor.metrics.aggregation import Figures, combined, word_points
+from live_monitor.metrics.number_forms import rewritten
 from live_monitor.metrics.statistics import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
 from live_monitor.metrics.text_quality import chrf
 from live_monitor.settings import LABSE
@@ -93,8 +94,14 @@ def accounted_for(observed: Observations) -> tuple[Observations, Accounted]:
 
 
 def matches_reference(observed: Observations) -> bool:
-    text, reference = text_of(observed.output.said).casefold(), (observed.reference or "").casefold()
+    text, reference = text_to_match(observed.output.said).casefold(), _reference(observed).casefold()
     return bool(reference) and (chrf([text], [reference]) or 0) >= _LIKE_THE_REFERENCE_CHRF
+
+
+def _reference(observed: Observations) -> str:
+    """With its numbers as those of the words are."""
+    reference, settings = observed.reference or "", observed.settings
+    return reference if settings.protocol else rewritten(reference, settings.language)
 
 
 def _as_phrase(track: Track, part: range) -> Word:
@@ -157,8 +164,8 @@ def _account(observed: Observations) -> Accounted:
 
 
 def _reference_copies(observed: Observations) -> bool:
-    reference = [spelling_of(word) for word in units(observed.reference or "", observed.settings.language)]
-    spoken = [spelling_of(word.text) for word in observed.source.said]
+    reference = [spelling_of(word) for word in units(_reference(observed), observed.settings.language)]
+    spoken = [spelling_of(word.text) for word in observed.source.said if not word.continues]
     return bool(reference) and copied(reference, spoken, min(3, len(reference))).mean() > 0.5
 
 

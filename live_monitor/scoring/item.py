@@ -12,7 +12,8 @@ from live_monitor.inputs.item import AS_HEARD, BEGAN, NO_SOURCE
 from live_monitor.inputs.unmasked import signed
 from live_monitor.languages import unit_name
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
-from live_monitor.metrics.text_quality import TEXT_NORMALISER, normalised_pair, normaliser_name, tokeniser_name
+from live_monitor.metrics.number_forms import compared_pair
+from live_monitor.metrics.text_quality import TEXT_NORMALISER, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Scored, Verdict
 from live_monitor.scoring import by_number, by_sentence, by_turn, by_word, checks, delivery, pairing, streams
@@ -44,7 +45,6 @@ _version = cache(version)
 
 
 def measure_item(observed: Observations) -> Measured:
-    as_written = observed.heard.said
     observed, linked = by_word.accounted_for(as_spoken(observed))
     linked = streams.without_gaps(observed, linked)
     speech, text = by_sentence.match(observed, observed.heard.said), by_sentence.match(observed, observed.captions.said)
@@ -53,7 +53,7 @@ def measure_item(observed: Observations) -> Measured:
     of_parts = by_sentence.figures(observed, output) | by_word.figures(observed, linked)
     of_parts |= delivery.figures(observed, linked)
     is_accounted = not isinstance(of_parts["delivered_share"], str)
-    numbers = by_number.numbers(observed, linked, as_written) if is_accounted else []
+    numbers = by_number.numbers(observed, linked) if is_accounted else []
     of_parts |= by_number.figures(numbers, of_parts["delivered_share"])
     turns = by_turn.turns(observed, linked, is_accounted=is_accounted)
     of_parts |= by_turn.figures(observed, turns, linked.reason)
@@ -138,7 +138,7 @@ def _pairs(observed: Observations, speech: by_sentence.Matched, text: by_sentenc
 def _normalised(observed: Observations, hypothesis: str, reference: str) -> tuple[str, str]:
     settings = observed.settings
     spellings = whisper_files.spellings_for(settings)
-    return normalised_pair(hypothesis, reference, settings.language, spellings, stock=bool(settings.protocol))
+    return compared_pair(hypothesis, reference, settings.language, spellings, stock=bool(settings.protocol))
 
 
 def _caption_agreement(observed: Observations) -> float | str:

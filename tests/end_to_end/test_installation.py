@@ -120,7 +120,7 @@ def test_after_setup_the_model_cache_alone_is_enough_offline(tmp_path, source, r
     assert "Whisper" not in checks["models"]["found"] or checks["models"]["state"] == "ok"
     write_recording(tmp_path / "talk", source, burst(reply, 1), reference=reply.text)
     result = json.loads(live_monitor("score", tmp_path / "talk", "--asr", "tiny", "--json", env=offline).stdout)
-    assert "|norm:english-v3|" in result["signature"] and result["summary"]["asr_chrf"] > 80
+    assert "|norm:english-v4|" in result["signature"] and result["summary"]["asr_chrf"] > 80
     assert "|links:MiniLM" in result["signature"]
 
 
@@ -133,7 +133,7 @@ def test_with_a_model_folder_nothing_is_fetched(tmp_path, source_file, reply, ha
         options = ["--asr", folder, "--ref", reply.text, "--quiet-s", 1, "--json"]
         done = live_monitor("run", url, source_file, *options, cwd=tmp_path, env=with_no_models(tmp_path))
     assert done.returncode == 0, done.stderr
-    assert ("|norm:english-v3|" if has_spellings else "|norm:english-no-spellings-v3|") in done.stdout
+    assert ("|norm:english-v4|" if has_spellings else "|norm:english-no-spellings-v4|") in done.stdout
     assert ("holds no normalizer.json" in done.stderr) != has_spellings
 
 

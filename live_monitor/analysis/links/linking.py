@@ -28,7 +28,7 @@ from live_monitor.evidence import WordLink
 from live_monitor.languages import units_per_word
 
 # Raise this with any change that can move a link. It is part of the signature.
-REVISION = 2
+REVISION = 3
 
 LONGEST_ANTICIPATION_S = 4.0
 # Output is matched with the source that follows the last link, however long ago that was said, and with the latest.

@@ -21,6 +21,14 @@ class TimedWord:
     end_s: float
     foreign: bool = False
     """It was not spoken in the target language, so it translates nothing, however it was transcribed."""
+    written: str | None = None
+    """What it was before its number was respelt for matching, if it was."""
+    continues: bool = False
+    """It only takes up time and a place in the count. An earlier word has its letters."""
+
+    @property
+    def as_written(self) -> str:
+        return self.text if self.written is None else self.written
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,10 @@ Matcher = Callable[[Sequence[TimedWord], Sequence[Sentence]], list[Match]]
 
 
 def text_of(said: Sequence[TimedWord]) -> str:
+    return " ".join("".join(word.as_written for word in said).split())
+
+
+def text_to_match(said: Sequence[TimedWord]) -> str:
     return " ".join("".join(word.text for word in said).split())
 
 

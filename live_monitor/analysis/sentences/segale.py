@@ -14,7 +14,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from live_monitor.analysis.sentences.matching import FURTHEST_BEHIND, Match, TimedWord, cut, pause_after, text_of
+from live_monitor.analysis.sentences.matching import FURTHEST_BEHIND, Match, TimedWord, cut, pause_after, text_to_match
 from live_monitor.inputs.entries import Sentence
 from live_monitor.models import pytorch
 from live_monitor.models.pytorch import Embedder, Vectors
@@ -59,7 +59,7 @@ def match(
     parts = cut(said, language)
     if not parts or not sentences:
         return []
-    texts = [text_of(said[part.start : part.stop]) for part in parts]
+    texts = [text_to_match(said[part.start : part.stop]) for part in parts]
     source = _Side([sentence.source_text or sentence.reference or "" for sentence in sentences], embed)
     output = _Side(texts, embed)
     starts_s = list(accumulate((sentence.start_s for sentence in sentences), max))
@@ -216,7 +216,9 @@ class Splitter:
         cuts = [at for at in words[FEWEST_WORDS : 1 - FEWEST_WORDS] if said[at].start_s >= begun_s]
         best, parts = 0.0, []
         for at in sorted(cuts, key=lambda at: -pause_after(said[at - 1], said[at]))[:MOST_CUTS]:
-            cosines = self.embed([text_of(said[words.start : at]), text_of(said[at : words.stop])]) @ meanings.T
+            cosines = (
+                self.embed([text_to_match(said[words.start : at]), text_to_match(said[at : words.stop])]) @ meanings.T
+            )
             own = cosines.diagonal()
             if own.min() >= SAME_MEANING and (own > cosines[:, ::-1].diagonal()).all() and own.sum() > best:
                 best, parts = own.sum(), [Match(first, range(words.start, at)), Match(second, range(at, words.stop))]

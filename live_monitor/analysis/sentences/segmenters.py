@@ -1,14 +1,16 @@
 """Which segmenter an item gets, and what that needs."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
 from live_monitor.analysis.sentences import lexical, segale
-from live_monitor.analysis.sentences.matching import Matcher
+from live_monitor.analysis.sentences.matching import Match, Matcher, TimedWord
 from live_monitor.analysis.sentences.segale import load_embedder
 from live_monitor.errors import InputError
-from live_monitor.inputs.entries import Annotations
+from live_monitor.inputs.entries import Annotations, Sentence
+from live_monitor.metrics.number_forms import rewritten
 from live_monitor.models import pytorch
 from live_monitor.settings import Settings
 
@@ -49,11 +51,24 @@ def needs_transcript(choice: Choice, annotations: Annotations) -> bool:
 
 
 def matcher(choice: Choice, settings: Settings, source_language: str | None) -> Matcher:
-    if choice.name == "lexical":
-        return partial(lexical.match, language=settings.language)
-    return partial(
+    """It is for words that are `respelt`, so the numbers of the sentences are put in the same form."""
+    language = settings.language
+    by_meaning = partial(
         segale.match,
-        language=settings.language,
         embed=lambda texts: load_embedder(settings.embedding_model)(texts),
-        copies_count=source_language == settings.language,
+        copies_count=source_language == language,
     )
+
+    def canonical(sentence: Sentence) -> Sentence:
+        reference, source_text = sentence.reference, sentence.source_text
+        return replace(
+            sentence,
+            reference=reference and rewritten(reference, language),
+            source_text=rewritten(source_text, source_language) if source_text and source_language else source_text,
+        )
+
+    def match(said: Sequence[TimedWord], sentences: Sequence[Sentence]) -> list[Match]:
+        wanted = sentences if settings.protocol else [*map(canonical, sentences)]
+        return (lexical.match if choice.name == "lexical" else by_meaning)(said, wanted, language)
+
+    return match
