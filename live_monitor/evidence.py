@@ -37,9 +37,11 @@ class WordLink(_Record):
     framing_s: float | None = None
     """Until the frame that holds the source word's start was sent."""
     system_s: float | None = None
-    """From then until the word arrived. With a caption, it is `to_caption_s` + `caption_to_audio_s`."""
+    """From then until the word arrived."""
     to_caption_s: float | None = None
+    """From that frame's sending until the word's caption arrived."""
     caption_to_audio_s: float | None = None
+    """The caption's lead: from then until the word was heard."""
     playout_s: float | None = None
     """From the word's arrival until it was played."""
 

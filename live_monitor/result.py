@@ -15,11 +15,13 @@ from live_monitor.catalogue import KINDS, Metrics
 from live_monitor.errors import InputError
 from live_monitor.evidence import (
     Added,
+    Diagnosis,
     Instrument,
     Leak,
     Network,
     Segment,
     SpokenNumber,
+    Stage,
     Streams,
     Stretch,
     Turn,
@@ -125,6 +127,9 @@ class Item(_Record):
     source_words: list[Word] = []
     """Those that were played. For each, `arrived_s` is when the frame holding its start was sent."""
     links: list[WordLink] = []
+    diagnosis: Diagnosis | None = None
+    """None if there is no word lag."""
+    stages: list[Stage] = []
     missed: list[Stretch] = []
     """What never arrived, among the `source_words`. It is known only if there is a `delivered_share`."""
     added: list[Added] = []
@@ -279,6 +284,9 @@ class Summary(Metrics, _Totals):
     played_again: int = 0
     """How many calls failed, and were replaced by --resume."""
     over_items: dict[str, OverItems] = {}
+    diagnosis: Diagnosis | None = None
+    """Over all the links that word lag rests on. Together, clips can show a cause that none of them shows alone."""
+    stages: list[Stage] = []
 
 
 class Budget(_Record):

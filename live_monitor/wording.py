@@ -276,7 +276,7 @@ _OF_AN_ITEM: Sentences = {
     "assumed, every figure is wrong: give it with --set output_rate=HZ.",
     "half_sample": "The audio came to a whole number of samples and a half. If a byte was lost on the way, all that "
     "followed it is noise: listen to the recording, and check the sample format.",
-    "stalls": "Playback ran dry in the middle of a sound (stalls: {count}). A word that starts close to such a stall "
+    "stalls": "Playback broke off in the middle of speech (stalls: {count}). A word that starts close to a long stall "
     "may be placed on the wrong side of it, and be out by its length. --jitter-buffer-ms models a player that waits.",
     "queued_silence": "Silence waiting in the player delayed speech by up to {delay_s:.2f} s. The system streams "
     "silence, so one stall delays all that follows. Use --playout drain to skip queued silence.",

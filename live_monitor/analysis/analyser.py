@@ -140,6 +140,7 @@ class Analyser:
             round_trip_s=None if call.end.round_trip_ns is None else call.end.round_trip_ns / 1e9,
             start=call.start,
             notes=call.notes,
+            stage_events=call.stage_events,
             unknown_lines=self._reader.unknown_lines,
             last_error=call.last_error,
             farewell_s=call.farewell_s,

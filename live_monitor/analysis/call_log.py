@@ -19,6 +19,7 @@ MAX_LIMIT_MS = 100
 _RECENT_SENDS, _RECENT_WAKES = 1500, 3000
 RECENT_S = 30
 NOTES_OF_A_KIND = 3
+_MOST_STAGES = 10
 
 
 class CallLog:
@@ -35,6 +36,7 @@ class CallLog:
         self.last_error: tuple[float, str] | None = None
         self.renewals_s: list[float] = []
         self.air = AirLog()
+        self.stage_events: dict[str, list[tuple[float, str]]] = {}
         self._timing = TimingLog()
         self._dropout_s = -inf
 
@@ -62,6 +64,10 @@ class CallLog:
                 self.farewell_s = at_ns / 1e9
             case Note(kind="renewal"):
                 self.renewals_s.append(round(at_ns / 1e9, 6))
+            case Note() if event.kind == "source_text" or event.kind.startswith("stage "):
+                name = "transcript" if event.kind == "source_text" else event.kind.removeprefix("stage ")
+                if name in self.stage_events or len(self.stage_events) < _MOST_STAGES:
+                    self.stage_events.setdefault(name, []).append((at_ns / 1e9, event.detail))
             case Note():
                 if event.kind == "dropout":
                     self._dropout_s = at_ns / 1e9

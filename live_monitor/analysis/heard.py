@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from live_monitor.analysis.observations import Interval, Packets
@@ -11,6 +11,7 @@ from live_monitor.audio import Span
 from live_monitor.evidence import Word
 from live_monitor.settings import PlayoutMode, Settings
 from live_monitor.speech.asr import AsrWord, Recognised
+from live_monitor.speech.playout import Playout
 from live_monitor.speech.stream import SpeechStream
 
 
@@ -115,7 +116,7 @@ SHORTEST_STALL_NS = 20_000_000
 
 def describe_packets(stream: SpeechStream, mode: PlayoutMode, lost: Sequence[Span] = ()) -> Packets:
     """`lost` are the received samples that stand in for lost packets."""
-    queue, drain = stream.queue, stream.drain
+    queue, drain, is_inside = stream.queue, stream.drain, _inside_speech(stream)
     delays_ns = [queue.start_ns(start) - drain.start_ns(start) for start, _ in stream.speech]
     return Packets(
         arrivals_s=[chunk.arrived_ns / 1e9 for chunk in queue.played],
@@ -125,13 +126,17 @@ def describe_packets(stream: SpeechStream, mode: PlayoutMode, lost: Sequence[Spa
         queued_silence_s=max(delays_ns, default=0) / 1e9,
         stops_mid_speech=stream.buffer.stops_mid_sound
         and any(queue.end_samples - end < queue.rate // 50 for _, end in stream.speech[-1:]),
-        stalls=stream.stalls,
-        dropouts_s=_dropouts_s(stream, lost),
+        stalls_s=_stalls_s(queue, lost, is_inside),
+        breaks=[
+            (part.end_ns / 1e9, after.start_ns / 1e9)
+            for part, after in pairwise((drain if mode == "drain" else queue).played)
+            if after.start_ns > part.end_ns and is_inside(after.offset_samples)
+        ],
     )
 
 
-def _dropouts_s(stream: SpeechStream, lost: Sequence[Span]) -> list[float]:
-    """How long each break inside speech lasted, whether the player ran dry or packets were lost.
+def _inside_speech(stream: SpeechStream) -> Callable[[int], bool]:
+    """Whether a break at a received sample is one inside speech.
 
     A system that sends only speech pauses by sending nothing, so its breaks count only in the middle of a sound.
     """
@@ -147,6 +152,10 @@ def _dropouts_s(stream: SpeechStream, lost: Sequence[Span]) -> list[float]:
         at = bisect_right(inside, position - margin, key=lambda span: span[0])
         return at > 0 and position + margin <= inside[at - 1][1]
 
+    return is_inside
+
+
+def _stalls_s(queue: Playout, lost: Sequence[Span], is_inside: Callable[[int], bool]) -> list[float]:
     breaks_ns = Counter({after.offset_samples: after.start_ns - part.end_ns for part, after in pairwise(queue.played)})
     for start, end in lost:
         breaks_ns[start] += (end - start) * 10**9 // queue.rate + breaks_ns.pop(end, 0)

@@ -13,6 +13,7 @@ from live_monitor.inputs.entries import Annotations
 from live_monitor.inputs.item import IMPORTED, WordsRead
 from live_monitor.result import CUT_SHORT, RateOrigin, SourceKind
 from live_monitor.settings import Anchor, Expect, Settings
+from live_monitor.speech.playout import SHORTEST_GAP_S
 from live_monitor_replay import Cause, EndedBy, Pacing, Start
 
 Interval = tuple[float, float]
@@ -44,10 +45,15 @@ class Packets:
     """The most by which silence waiting in the player's queue delayed any speech."""
     stops_mid_speech: bool = False
     """The last chunk ends in the middle of a sound of speech."""
-    stalls: int = 0
-    """How often playback ran dry in the middle of a sound, for long enough to misplace a word."""
-    dropouts_s: list[float] = field(default_factory=list)
-    """The length of every break inside speech."""
+    stalls_s: list[float] = field(default_factory=list)
+    """The length of each stall: a break of 20 ms or more inside speech, for lack of audio or by lost packets."""
+    breaks: list[Interval] = field(default_factory=list)
+    """When playback was dry inside speech, however briefly."""
+
+    @property
+    def has_long_stall(self) -> bool:
+        """Long enough to misplace a word."""
+        return max(self.stalls_s, default=0) >= SHORTEST_GAP_S
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +99,8 @@ class Sound:
     cancelled_s: float = 0
     cancelled_speech: Sequence[tuple[float, float]] = ()
     """When the system cancelled audio, and how many seconds of that were speech."""
+    holes_s: float = 0
+    """For audio that others recorded: the dead silence inside its sounds, which is all that shows of its stalls."""
     sounds_like_rate: int | None = None
     wav_rate: int | None = None
     """What a WAV header that was recorded as sound states."""
@@ -160,6 +168,8 @@ class Observations:
     start: Start | None = None
     notes: dict[str, list[str]] = field(default_factory=dict)
     """The first few distinct details of each kind of note."""
+    stage_events: dict[str, list[tuple[float, str]]] = field(default_factory=dict)
+    """By the stage's name: when each of its events came, and its text."""
     unknown_lines: list[int] = field(default_factory=list)
     last_error: tuple[float, str] | None = None
     """The time and the words of the last error that the system reported."""

@@ -9,6 +9,7 @@ from live_monitor.analysis.observations import Observations, Sound
 from live_monitor.audio import Samples, silence, to_pcm
 from live_monitor.evidence import Leak
 from live_monitor.inputs.item import AS_HEARD, IMPORTED
+from live_monitor.metrics.diagnosis.timeline import SHORTEST_PAUSE_S
 from live_monitor.speech.leak import BLOCK_S, Copy
 from live_monitor.speech.sample_rate import likely_rate
 from live_monitor.speech.stream import find_speech
@@ -23,7 +24,7 @@ FAINT_DB = -10
 # In what others recorded, a copy with less delay went through no system.
 _CROSSTALK_S = 0.01
 _SAMPLED_BLOCKS = 30
-_AUDIBLE = 0.003
+_AUDIBLE, _DEAD = 0.003, 0.0001
 # English voices give 13 to 16. Between 16 and 24 kHz, a wrong rate moves that by half.
 _LETTERS_PER_S = (10.5, 20.5)
 
@@ -61,6 +62,7 @@ class Inspection:
                 (at_s, sum(end - start for start, end in find_speech(pcm, playback.rate)))
                 for at_s, pcm in playback.cancelled()
             ],
+            holes_s=self._holes_s() if observed.imported else 0,
             sounds_like_rate=None if observed.rate_origin == "stated" or copy else self._likely_rate(observed),
             wav_rate=self._wav_rate(),
             unlisted_s=self._reader.unlisted_samples / playback.rate,
@@ -72,6 +74,11 @@ class Inspection:
         size, total = BLOCK_S * self.playback.rate, self.playback.queue.end_samples
         firsts = range(0, total, size)
         return [(first, min(size, total - first)) for first in firsts[:: 1 + len(firsts) // _SAMPLED_BLOCKS]]
+
+    def _holes_s(self) -> float:
+        playback, blocks = self.playback, self._sampled_blocks()
+        holes = sum(_hole_samples(playback.output(*block), playback.rate) for block in blocks)
+        return holes and holes / sum(size for _, size in blocks) * playback.queue.end_samples / playback.rate
 
     def _likely_rate(self, observed: Observations) -> int | None:
         playback = self.playback
@@ -93,10 +100,22 @@ def as_leak(copy: Copy | None) -> Leak | None:
     return Leak(delay_s=round(copy.delay_s, 3), level_db=round(copy.level_db, 1)) if copy else None
 
 
+def _hole_samples(audio: Samples, rate: int) -> int:
+    """A player that runs dry cuts a sound off dead, and takes it up again as abruptly."""
+    edge, levels = rate // 500, np.abs(audio)
+    runs = np.flatnonzero(np.diff(levels < _DEAD, prepend=False, append=False)).reshape(-1, 2)
+    return sum(
+        int(end - start)
+        for start, end in runs[np.diff(runs)[:, 0] >= edge]
+        if start >= edge and end < min(len(audio), start + SHORTEST_PAUSE_S * rate)
+        if min(levels[start - edge : start].max(), levels[end : end + edge].max()) > _AUDIBLE
+    )
+
+
 def _odd_pace(observed: Observations) -> int:
     words = [word for word in observed.heard.words if any(map(str.isalpha, word.text))]
     letters = sum(character.isalpha() for word in words for character in word.text)
-    if observed.settings.language != "en" or letters < 40 or observed.packets.stalls:
+    if observed.settings.language != "en" or letters < 40 or observed.packets.has_long_stall:
         return 0
     pace = letters / sum(word.end_s - word.start_s for word in words)
     return (pace > _LETTERS_PER_S[1]) - (pace < _LETTERS_PER_S[0])

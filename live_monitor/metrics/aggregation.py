@@ -8,9 +8,10 @@ from statistics import fmean
 import numpy as np
 
 from live_monitor.catalogue import KINDS, Metrics, is_latency, kind_of, pooled_over
-from live_monitor.evidence import Segment, Stretch, Turn, Word, WordLink
+from live_monitor.evidence import Diagnosis, Segment, Stage, Stretch, Turn, Word, WordLink
 from live_monitor.findings import doubtful
 from live_monitor.languages import counted
+from live_monitor.metrics import diagnosis
 from live_monitor.metrics.text_quality import bleu, chrf
 from live_monitor.result import Fault, Item, Result, Scored, Summary, Verdict
 from live_monitor.wording import in_words
@@ -62,7 +63,11 @@ def summarise(scored: Sequence[Scored], folder: Path) -> Result:
             counts |= {name: 0 if isinstance(value, str) else count for name, value in quality.items()}
 
     metrics, not_measured = split(figures)
+    lagging = [] if metrics.word_lag_s is None else [item for item in items if _counts("word_lag_s", item)]
+    found = diagnosis_of(lagging)
     summary = Summary(
+        diagnosis=found,
+        stages=_stages(lagging, found.mean_lag_s) if found else [],
         items=len(items),
         scored=sum(item.has_output and item.verdict.state != "failed" for item in items),
         counts=counts,
@@ -76,6 +81,27 @@ def summarise(scored: Sequence[Scored], folder: Path) -> Result:
     signature = joined_signature(scored, dict.fromkeys(name for each in scored for name in each.signature))
     items = [each.item for each in given]
     return Result(signature=signature, summary=summary, items=items, folder=folder, scored=list(given))
+
+
+def diagnosis_of(items: Iterable[Item]) -> Diagnosis | None:
+    return diagnosis.pooled([item.diagnosis for item in items if item.diagnosis])
+
+
+def _stages(items: Sequence[Item], mean_lag_s: float) -> list[Stage]:
+    """Each is placed by how long before the listener its words passed it, since some items may lack it."""
+    found = []
+    for name, stage in {stage.name: stage for item in items for stage in item.stages}.items():
+        leads = [
+            (item.diagnosis.mean_lag_s - each.after_s, each.links)
+            for item in items
+            for each in item.stages
+            if item.diagnosis and each.name == name and each.after_s is not None
+        ]
+        if leads:
+            leads_s, links = zip(*leads, strict=True)
+            stage = Stage(name=name, after_s=round(mean_lag_s - fmean(leads_s, links), 6), links=sum(links))
+        found.append(stage)
+    return sorted(found, key=lambda each: (each.after_s is None, each.after_s))
 
 
 def joined_signature(scored: Sequence[Scored], names: Iterable[str]) -> str:

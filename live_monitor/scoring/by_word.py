@@ -205,7 +205,7 @@ def _with_parts(link: WordLink, observed: Observations, caption_s: float | None)
     if observed.text_only:
         parts["to_caption_s"] = parts["system_s"]
     elif caption_s is not None:
-        parts |= {"to_caption_s": caption_s - sent_s, "caption_to_audio_s": word.arrived_s - caption_s}
+        parts |= {"to_caption_s": caption_s - sent_s, "caption_to_audio_s": word.start_s - caption_s}
     return link.model_copy(update={name: round(value, 6) for name, value in parts.items()})
 
 
@@ -237,7 +237,7 @@ def _length_ratio(observed: Observations) -> float | str:
         return NO_SOURCE_SPEECH
     if observed.tail_was_cut:
         return TAIL_CUT
-    return total_s(observed.heard.speech) / total_s(observed.source.speech)
+    return (total_s(observed.heard.speech) - total_s(observed.packets.breaks)) / total_s(observed.source.speech)
 
 
 def total_s(speech: Sequence[Interval]) -> float:

@@ -181,8 +181,8 @@ def _playback(observed: Observations) -> Iterator[Finding]:
     packets = observed.packets
     if not observed.heard.words:
         return
-    if packets.stalls:
-        yield warning("stalls", count=packets.stalls)
+    if packets.has_long_stall:
+        yield warning("stalls", count=len(packets.stalls_s))
     if not packets.streams_silence:
         return
     span_s = packets.arrivals_s[-1] - packets.arrivals_s[0]

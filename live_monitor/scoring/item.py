@@ -16,7 +16,7 @@ from live_monitor.metrics.number_forms import compared_pair
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normaliser_name, tokeniser_name
 from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Scored, Verdict
-from live_monitor.scoring import by_number, by_sentence, by_turn, by_word, checks, delivery, pairing, streams
+from live_monitor.scoring import by_cause, by_number, by_sentence, by_turn, by_word, checks, delivery, pairing, streams
 from live_monitor.scoring.counting import as_spoken, reference_length
 from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import Expect
@@ -84,6 +84,8 @@ def measure_item(observed: Observations) -> Measured:
         text_words=observed.captions.words,
         source_words=linked.source_words,
         links=linked.links,
+        diagnosis=by_cause.diagnosis(observed, linked.links),
+        stages=by_cause.stages(observed, linked.links),
         missed=linked.missed if is_accounted else [],
         added=linked.added if is_accounted else [],
         numbers=numbers,
@@ -281,8 +283,8 @@ def _packets(observed: Observations) -> Figures:
         return {}
     figures: Figures = {
         "backlog_max_s": packets.backlog_max_s,
-        "stall_count": len(packets.dropouts_s),
-        "stall_total_s": float(sum(packets.dropouts_s)),
+        "stall_count": len(packets.stalls_s),
+        "stall_total_s": float(sum(packets.stalls_s)),
     }
     if packets.streams_silence or observed.announcements or observed.sound.leak:
         what = "streams silence" if packets.streams_silence else "sends more than the translation"

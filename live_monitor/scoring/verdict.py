@@ -76,5 +76,12 @@ def _without_figures(scored: Scored, cause: Fault) -> Scored:
     numbers = [each.model_copy(update={"kept": False}) for each in item.numbers]
     unanswered = dict.fromkeys(("answer", "turn_gap_s", "turn_end_s"))
     return scored.with_item(turns=[each.model_copy(update=unanswered) for each in item.turns]).with_item(
-        numbers=numbers, metrics=metrics, not_measured=not_measured, links=[], missed=missed, segments=segments
+        numbers=numbers,
+        metrics=metrics,
+        not_measured=not_measured,
+        links=[],
+        diagnosis=None,
+        stages=[],
+        missed=missed,
+        segments=segments,
     )

@@ -68,7 +68,7 @@ def played(script, held_s, buffer_ms=0):
     for at_s, pcm in script.messages:
         stream.receive(round(1e9 * (held_s[1] if held_s[0] <= at_s < held_s[1] else at_s)), pcm)
     stream.finish()
-    return describe_packets(stream, "queue").dropouts_s, stream.queue.end_ns(stream.speech[-1][1]) / 1e9
+    return describe_packets(stream, "queue").stalls_s, stream.queue.end_ns(stream.speech[-1][1]) / 1e9
 
 
 @pytest.mark.parametrize("around_s", [0, 3], ids=["only speech", "streams silence"])

@@ -61,7 +61,7 @@ def test_the_lag_is_split_into_framing_caption_audio_and_playout(tmp_path):
     for link in item.links:
         assert link.playout_s == pytest.approx(item.words[link.word].start_s - arrives_s, abs=1e-5)
         assert link.framing_s + link.system_s + link.playout_s == pytest.approx(link.lag_s, abs=1e-5)
-        assert link.to_caption_s + link.caption_to_audio_s == pytest.approx(link.system_s, abs=1e-5)
+        assert link.to_caption_s + link.caption_to_audio_s == pytest.approx(link.system_s + link.playout_s, abs=1e-5)
 
 
 def test_text_in_another_language_has_a_word_lag(tmp_path):

@@ -75,7 +75,7 @@ def test_a_stall_in_the_middle_of_a_word_does_not_make_two(score, source, reply)
     item = score(source, script)
     assert len(item.words) == len(reply.words)
     assert (item.words[4].start_s, item.words[4].end_s) == pytest.approx((1 + start, 2 + end), abs=0.1)
-    assert any("ran dry" in warning for warning in item.warnings)
+    assert any(f"(stalls: {item.metrics.stall_count})" in warning for warning in item.warnings)
 
 
 def test_the_end_anchor_counts_word_ends(score, source, reply):
