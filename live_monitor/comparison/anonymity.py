@@ -43,12 +43,12 @@ def _hidden(result: Result, fields: list[str], masks: dict[str, dict[str | None,
         verdict = each.item.verdict.model_copy(update={"reason": each.item.verdict.reason and _REASON})
         worded = each.item.with_findings(filter(_has_words, map(without_quotes, each.item.findings)))
         hidden = {"findings": worded.findings, "warnings": worded.warnings, "verdict": verdict}
-        return each.with_item(**hidden, end_reason=None, not_measured={}).with_signature(numbered)
+        return each.with_item(**hidden, end_reason=None, not_measured={}, stages=[]).with_signature(numbered)
 
     scored = [masked(each) for each in result.scored]
     reasons = dict.fromkeys(result.summary.not_measured, "the reason is hidden with the names")
     doubt = result.summary.doubt and _REASON
-    summary = result.summary.model_copy(update={"not_measured": reasons, "doubt": doubt})
+    summary = result.summary.model_copy(update={"not_measured": reasons, "doubt": doubt, "stages": []})
     signature = joined_signature(scored, [field for field in fields if field not in masks])
     return result.with_scored(scored, summary=summary, signature=signature)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from math import comb
 
 from live_monitor.catalogue import kind_of
+from live_monitor.comparison.causes import parts_change
 from live_monitor.comparison.cautions import cautions
 from live_monitor.comparison.estimates import LEVEL, MIN_UNITS
 from live_monitor.comparison.pairing import VERY_LITTLE, Pairing, size_of
@@ -34,6 +35,10 @@ def compare(results: Sequence[Result], names: Sequence[str]) -> Comparison:
         shared_items=sum(count == len(results) for count in having),
         runs=pairing.runs,
         metrics=rows,
+        parts=[
+            None,
+            *(parts_change((results[0], results[at]), (names[0], names[at])) for at in range(1, len(results))),
+        ],
         findings=cautions(pairing.runs, results, is_ranked=False),
     )
 

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from live_monitor.catalogue import is_latency
+from live_monitor.evidence import Diagnosis
 from live_monitor.findings import Finding
 from live_monitor.metrics.aggregation import TOLERATED_SHARE
 from live_monitor.result import Fault
@@ -172,7 +173,19 @@ class Gate(_Record):
     statements: list[str]
 
 
+class PartsChange(_Record):
+    """The parts of a run's lag against the first run's, over the items that have them in both."""
+
+    part: str | None
+    """The one that changed most, such as `waits_for_pause_s`. None if none changed by 0.2 s."""
+    changes_s: dict[str, float]
+    between: tuple[Diagnosis, Diagnosis]
+    statement: str
+
+
 class Comparison(SideBySide):
+    parts: list[PartsChange | None] = []
+    """For each run. The first is always None."""
     shared_items: int
     """How many items every run has."""
     gate: Gate | None = None

@@ -1,7 +1,10 @@
 """Verdicts, word lag and what was missed in plain words, for the summary and the report."""
 
+from collections.abc import Sequence
+
 from live_monitor.catalogue import Metrics
-from live_monitor.result import Result, Summary
+from live_monitor.evidence import Diagnosis, Stage
+from live_monitor.result import Item, Result, Summary
 
 NOTABLY_MISSED = 0.1
 _FRACTIONS = {
@@ -14,6 +17,22 @@ _FRACTIONS = {
     1: "nearly all",
 }
 _NEAR = 0.025
+PARTS = {
+    "steady_s": "a steady delay",
+    "waits_for_pause_s": "waiting for the speaker to pause",
+    "speaks_longer_s": "from taking longer than the speaker to say it",
+    "falls_behind_s": "from working slower than real time",
+    "network_s": "the network",
+    "unexplained_s": "unexplained",
+}
+"""Each can follow "2.9 s of that is"."""
+_CHANGES = {
+    "faster_10_s": "if played 10% faster",
+    "faster_20_s": "if played 20% faster",
+    "pauses_trimmed_s": "with its pauses trimmed",
+    "no_network_s": "with no network delay",
+}
+_LEAST_TOLD_S = 0.1
 
 
 def troubles(result: Result) -> list[tuple[str, str]]:
@@ -58,19 +77,52 @@ def how_far_behind(summary: Summary) -> str | None:
     return f"{typical_s:.1f} s behind the speaker (9 words in 10 within {most_s:.1f} s){some}"
 
 
+def why_late(measured: Summary | Item) -> str | None:
+    """The sentence that follows the headline. The parts are of the mean lag, which it gives if that differs."""
+    median_s = measured.word_lag_s if isinstance(measured, Summary) else measured.metrics.word_lag_s
+    if not (found := measured.diagnosis) or median_s is None or min(median_s, found.mean_lag_s) < _LEAST_TOLD_S:
+        return None
+    parts, is_mean = found.parts, abs(found.mean_lag_s - median_s) > 1.5 * _LEAST_TOLD_S
+    if found.cause == "unclear":
+        if found.may_be_waiting_s > parts.unexplained_s / 2:
+            return "It is unclear why: more sentences would show whether the system waits for the speaker to pause."
+        return "The recording does not make clear why."
+    if found.cause == "steady" and parts.steady_s > 0.9 * found.mean_lag_s:
+        return "That is a steady delay."
+    part_s = getattr(parts, name := f"{found.cause}_s")
+    sentence = f"{part_s:.1f} s of that is {PARTS[name]}."
+    return f"The mean is {found.mean_lag_s:.1f} s, and {sentence}" if is_mean or part_s > median_s else sentence
+
+
+def parts_of_lag(found: Diagnosis | None) -> str | None:
+    told = (f"{part_s:.2f} s is {PARTS[name]}" for name, part_s in (found.parts if found else ()) if part_s >= 0.005)
+    return f"Of the mean lag, {parts}." if (parts := ", ".join(told)) else None
+
+
+def what_would_help(found: Diagnosis | None) -> str | None:
+    """Only the changes that would save a tenth of a second."""
+    savings_s = (
+        {name: found.mean_lag_s - lag_s for name, lag_s in found.estimates if lag_s is not None} if found else {}
+    )
+    told = [f"{saved_s:.1f} s less {_CHANGES[name]}" for name, saved_s in savings_s.items() if saved_s >= _LEAST_TOLD_S]
+    return f"Estimates: {', '.join(told)}." if told else None
+
+
+def stages_passed(stages: Sequence[Stage]) -> str | None:
+    told = [f"{each.name} {'n/a' if each.after_s is None else f'{each.after_s:z.2f} s'}" for each in stages]
+    return f"From a word to each stage: {', '.join(told)}." if told else None
+
+
 def where_time_goes(metrics: Metrics) -> list[str]:
-    """A sentence on the parts of the lag, and one on what may explain them. Each is left out if nothing is known."""
-    parts, beside = [], []
+    """A sentence on each of these that is known: where a word waits, the captions' lead, and the round trip."""
+    found = []
     if metrics.lag_system_s is not None:
-        parts = [f"{metrics.lag_framing_s:.2f} s in framing", f"{metrics.lag_system_s:.2f} s in the system"]
-        if (to_audio_s := metrics.lag_caption_to_audio_s) is not None:
-            parts[-1] += f" ({metrics.lag_to_caption_s:.2f} s to its caption, {to_audio_s:.2f} s more to its audio)"
-        parts.append(f"{metrics.lag_playout_s:.2f} s in playout")
+        found.append(
+            f"On average a word spends {metrics.lag_framing_s:.2f} s in framing, {metrics.lag_system_s:.2f} s in the "
+            f"system and {metrics.lag_playout_s:.2f} s in playout."
+        )
+    if (lead_s := metrics.lag_caption_to_audio_s) is not None:
+        found.append(f"Its caption comes {abs(lead_s):.2f} s {'before' if lead_s >= 0 else 'after'} it is heard.")
     if metrics.round_trip_s is not None:
-        beside.append(f"the network's round trip is {1000 * metrics.round_trip_s:.1f} ms")
-    if metrics.length_ratio is not None:
-        percent = round(100 * (metrics.length_ratio - 1))
-        compared = f"{abs(percent)}% {'longer' if percent > 0 else 'shorter'} than" if percent else "as long as"
-        beside.append(f"the output is {compared} the source")
-    found = [f"On average a word spends {', '.join(parts[:-1])} and {parts[-1]}."] if parts else []
-    return found + ([f"{', and '.join(beside).capitalize()}."] if beside else [])
+        found.append(f"The network's round trip is {1000 * metrics.round_trip_s:.1f} ms.")
+    return found

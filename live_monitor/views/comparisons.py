@@ -147,6 +147,8 @@ def _statements(comparison: Comparison, index: int, shown: Sequence[str]) -> Ite
         row = comparison.metrics[name]
         if difference := row.differences[index]:
             yield difference.statement
+        if name == "word_lag_s" and comparison.parts and (change := comparison.parts[index]):
+            yield change.statement
         for run in (comparison.runs[0], comparison.runs[index]):
             if reason := row.not_measured.get(run.name):
                 yield f"{run.name} has no {row.label}: {reason}."

@@ -60,8 +60,8 @@ def test_the_plain_words():
     summary = Summary(items=1, scored=1, counts={"word_lag_s": 1}, not_measured={}, **dict(metrics))
     assert how_far_behind(summary) == "2.4 s behind the speaker (9 words in 10 within 3.8 s)"
     assert where_time_goes(metrics) == [
-        "On average a word spends 0.01 s in framing, 1.90 s in the system (1.50 s to its caption, 0.40 s more to its "
-        "audio) and 0.60 s in playout.",
-        "The network's round trip is 23.4 ms, and the output is 12% longer than the source.",
+        "On average a word spends 0.01 s in framing, 1.90 s in the system and 0.60 s in playout.",
+        "Its caption comes 0.40 s before it is heard.",
+        "The network's round trip is 23.4 ms.",
     ]
     assert where_time_goes(Metrics()) == []

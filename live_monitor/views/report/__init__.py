@@ -21,11 +21,11 @@ from live_monitor.errors import InputError
 from live_monitor.host.files import write_whole
 from live_monitor.languages import counted
 from live_monitor.metrics.headlines import headline_metrics
-from live_monitor.metrics.wording import how_far_behind, where_time_goes
 from live_monitor.result import Result
 from live_monitor.views import outputs
 from live_monitor.views.opinions import table as opinion_table
 from live_monitor.views.report import charts, opening, overview
+from live_monitor.views.report.breakdown import breakdowns
 from live_monitor.views.report.clips import clips_within
 from live_monitor.views.report.items import page_data
 from live_monitor.views.report.svg import RUN_COLOURS
@@ -114,7 +114,7 @@ def render(
         answer=opening.answer(results, names, comparison, runs_with_outputs=runs if parts else 0),
         outputs=outputs.table(parts) if parts else None,
         worst=[each.items[overview.worst_first([each])[0][1]].id for each in parts.values()],
-        breakdowns=[(how_far_behind(each.summary), where_time_goes(each.summary)) for each in results],
+        breakdowns=breakdowns(results),
         headlines=[figures[name] for name in headline_metrics(results)],
         figures=figures.values(),
         comparison=comparison,

@@ -8,7 +8,7 @@ from live_monitor.catalogue import kind_of
 from live_monitor.evidence import Stretch, Word
 from live_monitor.languages import join_units
 from live_monitor.metrics.headlines import headline_metrics
-from live_monitor.metrics.wording import where_time_goes
+from live_monitor.metrics.wording import parts_of_lag, stages_passed, what_would_help, where_time_goes, why_late
 from live_monitor.result import Item, Result, Scored
 from live_monitor.views.report.clips import PEAKS_PER_S, Clip
 from live_monitor.views.report.opening import Notice, beside_verdict
@@ -108,7 +108,10 @@ def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, An
 def _facts(item: Item) -> list[tuple[str, str]]:
     facts = [("Source", item.source_name)] if item.source_name else []
     facts.append(("Ended by", f"{item.ended_by}: {item.end_reason}" if item.end_reason else item.ended_by))
-    if explained := where_time_goes(item.metrics):
+    if item.diagnosis:
+        told = why_late(item), parts_of_lag(item.diagnosis), what_would_help(item.diagnosis)
+        facts.append(("Why it is late", " ".join(filter(None, told[item.diagnosis.cause != "unclear" :]))))
+    if explained := [*filter(None, [stages_passed(item.stages)]), *where_time_goes(item.metrics)]:
         facts.append(("Where the time goes", " ".join(explained)))
     if item.output_rate:
         facts.append(("Sample rate", f"{item.output_rate} Hz, {item.output_rate_origin}"))

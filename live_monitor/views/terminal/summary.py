@@ -16,7 +16,17 @@ from live_monitor.inputs.samples import NAME as SAMPLE
 from live_monitor.languages import counted
 from live_monitor.metrics import headlines
 from live_monitor.metrics.aggregation import BY_TURN
-from live_monitor.metrics.wording import how_far_behind, troubles, what_is_missed, where_time_goes, who_follows
+from live_monitor.metrics.wording import (
+    how_far_behind,
+    parts_of_lag,
+    stages_passed,
+    troubles,
+    what_is_missed,
+    what_would_help,
+    where_time_goes,
+    who_follows,
+    why_late,
+)
 from live_monitor.result import Budget, Item, LoadStep, Result, Summary
 from live_monitor.views import outputs
 from live_monitor.views.tables import Cell, Cells, Column, Table, fits, for_terminal
@@ -113,9 +123,14 @@ def _print_figures(result: Result, console: Console, *, verbose: bool) -> None:
     missed = what_is_missed(summary)
     if answer := how_far_behind(summary):
         say(f"{who_follows(result)} is {answer}.", "bold")
+        if why := why_late(summary):
+            say(why)
         if missed:
             say(f"Of the words that arrive, 9 in 10 do so within {max(0, summary.word_lag_p90_s or 0):.1f} s.", "dim")
-        for line in [*_spread("word_lag_s", summary), *(where_time_goes(summary) if verbose else ())]:
+        details = [parts_of_lag(summary.diagnosis), stages_passed(summary.stages), *where_time_goes(summary)]
+        for line in filter(
+            None, [what_would_help(summary.diagnosis), *_spread("word_lag_s", summary), *details * verbose]
+        ):
             say(line, "dim")
         console.print()
     elif missed:

@@ -1,0 +1,69 @@
+"""Where a run's time goes: the parts of its lag as one bar, and the system's stages as a waterfall."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from live_monitor.metrics.wording import PARTS, how_far_behind, what_would_help, where_time_goes, why_late
+from live_monitor.result import Result, Summary
+
+_LEAST_SHOWN_S = 0.05
+
+
+@dataclass(frozen=True)
+class Span:
+    """`left` and `width` are in percent, along a scale that the runs share."""
+
+    label: str
+    shown: str
+    left: float = 0
+    width: float = 0
+    kind: str = ""
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    run: int
+    behind: str | None
+    sentence: str | None
+    parts: list[Span]
+    stages: list[Span]
+    notes: list[str]
+
+
+def breakdowns(results: Sequence[Result]) -> list[Breakdown]:
+    """For the runs that have a word lag."""
+    having = {run: each.summary for run, each in enumerate(results) if each.summary.word_lag_s is not None}
+    ends_s = [each.diagnosis.mean_lag_s for each in having.values() if each.diagnosis]
+    ends_s += [stage.after_s or 0 for each in having.values() for stage in each.stages]
+    scale = 100 / max([_LEAST_SHOWN_S, *ends_s])
+    return [
+        Breakdown(
+            run,
+            how_far_behind(summary),
+            why_late(summary),
+            _parts(summary, scale),
+            _stages(summary, scale),
+            [*filter(None, [what_would_help(summary.diagnosis)]), *where_time_goes(summary)],
+        )
+        for run, summary in having.items()
+    ]
+
+
+def _parts(summary: Summary, scale: float) -> list[Span]:
+    return [
+        Span(PARTS[name], f"{part_s:.1f} s", width=scale * part_s, kind=name.removesuffix("_s"))
+        for name, part_s in (summary.diagnosis.parts if summary.diagnosis else ())
+        if part_s >= _LEAST_SHOWN_S
+    ]
+
+
+def _stages(summary: Summary, scale: float) -> list[Span]:
+    """Each begins where the one before it ends. Hearing is one of them, as text may come later still."""
+    if not (summary.stages and summary.diagnosis):
+        return []
+    timed = [(each.name, each.after_s) for each in summary.stages if each.after_s is not None]
+    spans, before_s = [], 0.0
+    for name, after_s in sorted([*timed, ("delivered", summary.diagnosis.mean_lag_s)], key=lambda each: each[1]):
+        spans.append(Span(name, f"{after_s:z.2f} s", scale * before_s, scale * max(0, after_s - before_s)))
+        before_s = max(before_s, after_s)
+    return spans + [Span(each.name, f"n/a: {each.reason}") for each in summary.stages if each.after_s is None]
