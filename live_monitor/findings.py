@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Severity = Literal["failed", "doubtful", "warning"]
 
@@ -16,6 +16,8 @@ class Finding(BaseModel):
     severity: Severity = "warning"
     values: dict[str, Any] = {}
     """Numbers, texts and lists of them, as JSON holds them."""
+    direction: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """Such as `en-fr`, if it was found in only one direction of a two-way call."""
 
 
 def found(severity: Severity, code: str, /, **values: object) -> Finding:

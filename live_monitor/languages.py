@@ -15,6 +15,10 @@ KNOWN = frozenset(
     ro ru sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh""".split()  # noqa: SIM905
 )
 UNSPACED = frozenset({"zh", "yue", "ja", "th", "lo", "my", "km", "bo"})
+MIXED = "mul"
+"""For a text in several languages, whose units go by their script."""
+_UNSPACED_SCRIPTS = "\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
+_UNITS = dict.fromkeys(UNSPACED, r"\S") | {MIXED: rf"[^\s{_UNSPACED_SCRIPTS}]+|\S"}
 # Where Whisper's code is not the standard one, or stands for a wider language.
 _WHISPER_CODES = {"nb": "no", "jv": "jw", "fil": "tl"}
 # Whisper often takes one of a group for another.
@@ -76,7 +80,7 @@ def unit_spans(text: str, language: str) -> list[tuple[int, int]]:
     """
     return [
         match.span()
-        for match in re.finditer(r"\S" if language in UNSPACED else r"\S+", text)
+        for match in re.finditer(_UNITS.get(language, r"\S+"), text)
         if any(unicodedata.category(character).startswith(_SPOKEN) for character in match[0])
     ]
 

@@ -164,6 +164,8 @@ class Item(_Record):
     """Set if the audio seems to be at another rate."""
     renewals_s: list[float] = []
     """When the call moved to a new connection, as the system asked."""
+    directions: dict[str, "Item"] = {}
+    """Under --between, by a name such as `en-fr`: that direction's turns alone. An unspoken language has none."""
 
     def with_findings(self, findings: Iterable[Finding]) -> Self:
         """A copy with these, and with the warnings and the verdict that they make."""
@@ -219,6 +221,7 @@ class Scored(_Record):
     """All that can move its figures, in words. It is only shown, and compared with others."""
     pairs: dict[str, list[tuple[str, str]]]
     """For `asr` and for `text`: each hypothesis with its reference, as BLEU and chrF are given them."""
+    direction_pairs: dict[str, dict[str, list[tuple[str, str]]]] = {}
     recording: Path | None = None
     """None if there is no audio, as for a text log."""
     cause: Cause = "system"
@@ -227,6 +230,22 @@ class Scored(_Record):
     @property
     def language(self) -> str:
         return self.settings.language
+
+    @property
+    def directions(self) -> dict[str, Self]:
+        """Each direction of a two-way call, as if it had been measured alone."""
+        return {
+            name: self.model_copy(
+                update={
+                    "item": self.item.directions[name],
+                    "settings": own,
+                    "source_language": own.source_language,
+                    "pairs": self.direction_pairs.get(name, {}),
+                }
+            )
+            for name, own in self.settings.directions.items()
+            if name in self.item.directions
+        }
 
     @property
     def counted_pairs(self) -> dict[str, list[tuple[str, str]]]:
@@ -284,6 +303,8 @@ class Summary(Metrics, _Totals):
     played_again: int = 0
     """How many calls failed, and were replaced by --resume."""
     over_items: dict[str, OverItems] = {}
+    directions: dict[str, "Summary"] = {}
+    """Under --between, by a name such as `en-fr`: over that direction of the items that have it."""
     diagnosis: Diagnosis | None = None
     """Over all the links that word lag rests on. Together, clips can show a cause that none of them shows alone."""
     stages: list[Stage] = []
@@ -302,6 +323,8 @@ class Budget(_Record):
     doubt: str | None = None
     output_name: str | None = None
     """The output that it was judged for. With several, a result has each budget once for each."""
+    direction: str | None = None
+    """The direction that it was judged for. Under --between, a result has each budget once for each."""
 
     @property
     def figure(self) -> str:
@@ -313,7 +336,7 @@ class Budget(_Record):
         return self.metric == "failure_rate" and self.comparison.startswith("<")
 
     def __str__(self) -> str:
-        return f"{self.figure}{self.comparison}{self.limit:g}"
+        return f"{self.figure}{self.comparison}{self.limit:g}" + (f" for {self.direction}" if self.direction else "")
 
 
 class Output(_Record):
@@ -404,6 +427,20 @@ class Result(_Record):
     def several(self) -> dict[str, Self]:
         """Each output alone, by name and in the order of `outputs`. It is empty unless there are several."""
         return {each.name: self.of_output(each.name) for each in self.outputs if len(self.outputs) > 1}
+
+    @property
+    def directions(self) -> dict[str, Self]:
+        """Each direction of its two-way calls alone, by a name such as `en-fr`."""
+        both = [each.directions for each in self.scored]
+        return {
+            name: self.with_scored(
+                [each[name] for each in both if name in each],
+                summary=summary,
+                budgets=[each for each in self.budgets if each.direction == name],
+                outputs=[],
+            )
+            for name, summary in self.summary.directions.items()
+        }
 
     def with_scored(self, scored: list[Scored], **changes: object) -> Self:
         """A copy with these in place of its own, and `items` to match. The summary is not worked out again."""

@@ -6,6 +6,7 @@ The groups are plain dataclasses, so that `--help` need not import pydantic. `la
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields, replace
+from itertools import permutations
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -85,6 +86,9 @@ class Settings(Group):
         _TEXTS, "en", "CODE", "Target language (default: {}). `run` plays into each of a list, such as de,fr,ja."
     )
     source_lang: str | None = _option(_TEXTS, None, "CODE", "Source language (default: detected).")
+    between: str | tuple[str, ...] | None = _option(
+        _TEXTS, None, "CODE,CODE", "Measure a two-way call: either language is spoken, and the other is owed."
+    )
     asr: str = _option(_WORDS, "small", "MODEL", "Whisper model for final words (default: {}).")
     live_asr: str = _option(_WORDS, "base", "MODEL", "Model for provisional words, or none (default: {}).")
     device: Device = _option(_WORDS, "cpu", "cpu|cuda", "Where Whisper and --metric models run (default: {}).")
@@ -126,6 +130,31 @@ class Settings(Group):
         for code in (self.lang, self.source_lang):
             if code is not None:
                 language_of(code)
+        if self.between is not None:
+            self._check_between()
+
+    def _check_between(self) -> None:
+        """The second language stands as the target wherever only one can be named."""
+        if len(codes := self.between_codes) != 2 or language_of(codes[0]) == language_of(codes[1]):
+            raise InputError(f"--between cannot be {','.join(codes)!r}. Give two different languages, such as en,fr.")
+        if self.align == "ctc":
+            raise InputError("--align ctc knows one language, and --between has two. Leave out --align.")
+        for name, value in (("between", ",".join(codes)), ("lang", codes[1]), ("source_lang", None)):
+            object.__setattr__(self, name, value)
+
+    @property
+    def between_codes(self) -> list[str]:
+        """As the user wrote them. There are none in a one-way call."""
+        codes = self.between.split(",") if isinstance(self.between, str) else self.between or ()
+        return [code.strip() for code in codes]
+
+    @property
+    def directions(self) -> dict[str, "Settings"]:
+        """Of a two-way call: by a name such as `en-fr`, the settings of that direction alone."""
+        return {
+            f"{language_of(source)}-{language_of(target)}": replace(self, between=None, source_lang=source, lang=target)
+            for source, target in permutations(self.between_codes, 2)
+        }
 
     @property
     def language(self) -> str:
@@ -143,12 +172,12 @@ class Settings(Group):
     @property
     def heard_languages(self) -> tuple[str, ...]:
         """Those that the output is to be in."""
-        return (self.language,)
+        return tuple(map(language_of, self.between_codes or [self.lang]))
 
     @property
     def source_languages(self) -> tuple[str, ...]:
         """Those that the source may be in. With none, it may be in any."""
-        return (self.source_language,) if self.source_language else ()
+        return tuple(map(language_of, self.between_codes or filter(None, [self.source_lang])))
 
 
 @dataclass(frozen=True)
@@ -440,6 +469,10 @@ def analysis_settings(given: Arguments, recorded: Arguments | None = None) -> Se
     if isinstance(metrics := kept.get("metrics"), list):
         # Recordings are passed around. Code that one names runs only if it is asked for again.
         kept["metrics"] = [name for name in metrics if ":" not in str(name)]
+    if named := [name for name in ("lang", "source_lang") if given.get(name)]:
+        if given.get("between") is not None:
+            raise InputError(f"--between gives both languages. Leave out --{named[0].replace('_', '-')}.")
+        kept.pop("between", None)
     settings = layered(Settings, kept, PRESETS.get(str(protocol), {}), given, {"lang": next(iter(codes), None)})
     return replace(settings, metrics=()) if settings.metrics == (NO_METRICS,) else settings
 

@@ -42,7 +42,8 @@ _OUR_TEXTS = frozenset(
 def in_words(finding: Finding, sentences: Sentences | None = None) -> str:
     """Raises a LookupError or a TypeError for one that a later version saved, with other values or a new code."""
     sentence = (sentences or SENTENCES)[finding.code]
-    return sentence.format(**finding.values) if isinstance(sentence, str) else sentence(**finding.values)
+    words = sentence.format(**finding.values) if isinstance(sentence, str) else sentence(**finding.values)
+    return f"{finding.direction}: {words}" if finding.direction else words
 
 
 def without_quotes(finding: Finding) -> Finding:
@@ -88,6 +89,8 @@ def _no_speech(sign: str, received_s: float = 0) -> str:
         "only_leak": "No speech was heard but the source's own. Check the system's target language.",
         "only_noise": f"No speech was heard in the {received_s:.1f} s of audio that came back, so there is no latency "
         "to report. Check the system's target language, and the sample rate and format.",
+        "one_way": "Nothing came back for these turns, so the system seems to translate only the other way. "
+        "Check that it was set up for both.",
         "nothing_listed": "There is no output for this item.",
         "nothing_sent": "No speech was heard: the system sent no audio. Check its URL, the adapter and --quiet-s.",
     }[sign]
@@ -237,6 +240,7 @@ _OF_AN_ITEM: Sentences = {
     "leak": _leak,
     "announcements": _announcements,
     "cancelled": "The system cancelled {length_s:.1f} s of queued audio. It was not played or scored.",
+    "one_language": "Nobody took a whole turn in {language}, so only one direction was measured.",
     "silent_source": "No speech was found in the source, so what was heard cannot be its translation.",
     "spoke_first": "Speech was heard at {at_s:.2f} s, before the source began to speak at {source_s:.2f} s. "
     "A greeting or crosstalk counts as translation, and makes the lag look shorter.",

@@ -6,6 +6,7 @@ the system has got. Without one, only the lengths and the times of the speech on
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import permutations
 from math import inf
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,7 @@ from live_monitor.analysis.respelling import respelt
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.analysis.snapshot import unanswered_s
 from live_monitor.analysis.source import Source
+from live_monitor.analysis.spoken_languages import sorted_output, sorted_source
 from live_monitor.languages import units_per_word
 from live_monitor.settings import Settings
 
@@ -73,6 +75,8 @@ class Ending:
         if transcript.ending_only:
             return is_owed(source, output, None)
         encode = self._source.encoder()
+        if self._settings.between:
+            return _either_is_owed(transcript.said, source, said, output, self._settings.heard_languages, encode)
         reached = last_link(transcript.said, said, transcript.language, language, encode) if encode else None
         return is_owed(source, output, reached, [sentence.start_s for sentence in transcript.sentences])
 
@@ -84,6 +88,29 @@ class Reached(NamedTuple):
     heard_s: float
     added: Sequence[Interval] = ()
     """Output that is no answer, such as "please hold on"."""
+
+
+def _either_is_owed(
+    source_words: Sequence[TimedWord],
+    source: Sequence[Interval],
+    said: Sequence[TimedWord],
+    output: Sequence[Interval],
+    languages: Sequence[str],
+    encode: Encode | None,
+) -> bool:
+    """In a two-way call, what is said for one side answers nothing of the other's."""
+    if not said:
+        return is_owed(source, output, None)
+    spoken = sorted_source(source_words, said, languages)
+    heard = sorted_output(spoken, said, languages, spoken=True)
+    return any(
+        is_owed(
+            spoken.speech_of(way, source),
+            heard.speech_of(way, output),
+            last_link(spoken.of(way), heard.of(way), way, language, encode) if encode else None,
+        )
+        for way, language in permutations(languages)
+    )
 
 
 def last_link(

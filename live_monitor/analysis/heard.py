@@ -53,7 +53,8 @@ class HeardSpeech:
             if (timed := self.timed(word)).start_s in self._cancels_s:
                 continue
             self.words.append(timed)
-            self.said.append(TimedWord(written, timed.start_s, timed.end_s, recognised.is_foreign(word)))
+            foreign = recognised.is_foreign(word)
+            self.said.append(TimedWord(written, timed.start_s, timed.end_s, foreign, language=recognised.language))
             start, end = self._stream.buffer.span((word.start, word.end))
             self.anchor_arrivals_s.append(self._arrived_s(end - 1 if self._settings.anchor == "end" else start))
         if recognised.doubtful:

@@ -11,6 +11,7 @@ from live_monitor.analysis.account import why_unsure
 from live_monitor.analysis.asr_passes import LivePass
 from live_monitor.analysis.call_log import CallLog
 from live_monitor.analysis.ending import Ending
+from live_monitor.analysis.live_directions import LiveDirections
 from live_monitor.analysis.live_links import LiveLinks
 from live_monitor.analysis.live_sentences import LiveSentences
 from live_monitor.analysis.notices import LiveNotices
@@ -50,13 +51,14 @@ class LiveView:
         is_matched = self._output.is_recognised and self._source.segmenter.name
         self._talk = LiveSentences(self._settings) if is_matched else None
         self._links: LiveLinks | None = None
+        self._directions: LiveDirections | None = None
         self._laal_s: float | None = None
         self._laal_due_s = 0.0
         self._for_laal, self._for_talk = (Respelling(self._settings.language) for _ in range(2))
         self._for_text = Respelling(self._settings.language, recount=False)
 
     def close(self) -> None:
-        for each in (self._provisional, self._talk, self._links):
+        for each in (self._provisional, self._talk, self._links, self._directions):
             if each:
                 each.close()
 
@@ -96,6 +98,8 @@ class LiveView:
         recognised_s = output.recognised_s(now_s - held_s)
         gap = call.air.latest
         owed_from_s = inf if gap else max(last_heard_s or 0, call.air.on_air_s)
+        course = self._follow_links(said, provisional[:committed] if output.speaks else [], now_s)
+        passed_over_s = max((each.silent_s for each in course.directions.values()), default=0) if course else 0
         return Snapshot(
             id=call.header.id,
             system=system.name or system.url or system.adapter or "",
@@ -110,7 +114,7 @@ class LiveView:
             system_text=text_of(text_said) if written else captions.text,
             laal_s=None if source.endless or foreign_words >= FOREIGN_WORDS else self._running_laal(timed_words),
             backlog_s=heard.backlog_s(now_s),
-            silent_s=unanswered_s(source_speech, owed_from_s, now_s - held_s),
+            silent_s=max(passed_over_s, unanswered_s(source_speech, owed_from_s, now_s - held_s)),
             instrument=call.instrument(live=not call.is_over, recent=source.endless),
             talk=self._follow_talk(said, recognised_s),
             last_heard_s=last_heard_s,
@@ -118,7 +122,7 @@ class LiveView:
             end_reason=end.reason or None if end else None,
             cause=end.blamed(call.header) if end else None,
             behind_s=max(0, now_s - held_s - recognised_s),
-            course=self._follow_links(said, provisional[:committed] if output.speaks else [], now_s),
+            course=course,
             foreign_words=foreign_words,
             held_s=held_s,
             source_words=self._source_words(now_s),
@@ -195,8 +199,12 @@ class LiveView:
         source = self._source
         if not (source.transcript and (encode := source.encoder())):
             return None
-        self._links = self._links or LiveLinks(self._settings.language, encode)
         is_given, speaks = bool(source.given.source_words), self._output.speaks
+        if self._settings.between:
+            self._directions = self._directions or LiveDirections(self._settings, encode, is_given=is_given)
+            heard, known_s = [*said, *self._as_said(provisional)], source.transcribed_s
+            return self._directions.follow(source.transcript.said, known_s, heard, now_s, spoken=speaks)
+        self._links = self._links or LiveLinks(self._settings.language, encode)
         unsure = why_unsure(self._settings, source.transcript.language or "", is_given=is_given, is_spoken=speaks)
         return self._links.follow(
             source.transcript.said,

@@ -12,7 +12,8 @@ from live_monitor.analysis.links.subwords import Encode
 from live_monitor.analysis.respelling import Respelling
 from live_monitor.analysis.sentences.matching import TimedWord
 from live_monitor.analysis.snapshot import Course, WordLag
-from live_monitor.evidence import Added, Stretch, WordLink
+from live_monitor.analysis.turns import answered, turns_in
+from live_monitor.evidence import Added, Stretch, Turn, WordLink
 from live_monitor.host.resources import BackgroundJob
 from live_monitor.languages import units_per_word
 
@@ -75,6 +76,50 @@ def _moved(stretch: _Stretch, by: int) -> _Stretch:
     return stretch.model_copy(update={"words": (stretch.words[0] + by, stretch.words[1] + by)})
 
 
+class _Turns:
+    """The turns so far. Those before that of the last settled link are closed, and are not gone over again."""
+
+    def __init__(self) -> None:
+        self._links: list[WordLink] = []
+        self._closed: list[Turn] = []
+        self._source_from = self._output_from = 0
+
+    def step(
+        self,
+        source: Sequence[TimedWord],
+        output: Sequence[TimedWord],
+        settled: Sequence[WordLink],
+        recent: Sequence[WordLink],
+        account: tuple[Sequence[Stretch], Sequence[Stretch]],
+        others_s: Sequence[float],
+    ) -> list[Turn]:
+        first, origin = self._source_from, self._output_from
+        self._links = [link for link in (*self._links, *settled) if link.source >= first and link.word >= origin]
+        links = [*self._links, *(link for link in recent if link.source >= first and link.word >= origin)]
+        spoken = source[first : links[-1].source + 1] if links else []
+        if len(turns := turns_in(spoken, others_s)) < 2:
+            return self._closed
+        moved = [WordLink(source=link.source - first, word=link.word - origin, lag_s=link.lag_s) for link in links]
+        missed, added = (
+            [_moved(each, -by) for each in side if each.words[1] > by]
+            for side, by in zip(account, (first, origin), strict=True)
+        )
+        over = answered(turns, spoken, output[origin:], moved, missed, added)[:-1]
+        found = [
+            *self._closed,
+            *(
+                _moved(each, first).model_copy(
+                    update={"answer": each.answer and (each.answer[0] + origin, each.answer[1] + origin)}
+                )
+                for each in over
+            ),
+        ]
+        for at, turn in enumerate(found[len(self._closed) :], len(self._closed) + 1):
+            if turn.answer and self._links and turn.words[1] <= self._links[-1].source:
+                self._closed, self._source_from, self._output_from = found[:at], turn.words[1], turn.answer[1]
+        return found
+
+
 class LiveLinks:
     def __init__(self, language: str, encode: Encode) -> None:
         self._language, self._encode = language, encode
@@ -118,6 +163,7 @@ class LiveLinks:
         output: Sequence[TimedWord],
         spoken: bool = True,
         accounted: bool = True,
+        others_s: Sequence[float] = (),
     ) -> Course:
         settled = self._course.settled
         was_erased = len(output) <= self._last_linked  # as when captions are cleared
@@ -126,7 +172,7 @@ class LiveLinks:
             self._sides, self._books = (source_language, spoken), _Books(source_language, self._encode)
             # The output's words keep their places, since the view finds what was added by those.
             self._respellings = Respelling(source_language), Respelling(self._language, recount=False)
-            settled, self._last_linked = (), -1
+            settled, self._last_linked, self._turns = (), -1, _Turns()
         source, output = self._respellings[0].of(source), self._respellings[1].of(output)
         newly, recent = self._linker.step(source, output, source_until_s=source_until_s)
         self._last_linked = newly[-1].word if newly else self._last_linked
@@ -137,7 +183,8 @@ class LiveLinks:
         unlinked //= units_per_word(self._language)
         latest = [*settled[-LATEST_LINKS:], *provisional][-LATEST_LINKS:]
         account = self._books.step(source, output, newly, recent, self._linker.strays) if accounted else ((), (), ())
-        self._course = Course(settled, provisional, _lag_now(latest, unlinked), unlinked, *account)
+        turns = self._turns.step(source, output, newly, recent, account[1:], others_s)
+        self._course = Course(settled, provisional, _lag_now(latest, unlinked), unlinked, *account, turns)
         return self._course
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from live_monitor.analysis.heard import HeardSpeech, describe_packets
 from live_monitor.analysis.live_leak import LiveLeak
 from live_monitor.analysis.observations import Interval, Packets, Track, anchored
 from live_monitor.audio import ASR_RATE, Span, from_pcm
-from live_monitor.languages import join_units
+from live_monitor.languages import MIXED, join_units
 from live_monitor.result import RateOrigin
 from live_monitor.settings import Expect, Settings
 from live_monitor.speech.asr import suits_phrases
@@ -51,7 +51,7 @@ class Output:
         owes = owes_speech(header.system.adapter, header.system.options)
         self.expect: Expect | None = settings.expect or ("speech" if owes else None)
         self.owes_speech = self.expect == "speech" or (has_spoken and self.expect is None)
-        self.captions = TextStream(settings.language)
+        self.captions = TextStream(MIXED if settings.between else settings.language)
         self.last_text_s = 0.0
         self.skimmed_sounds: list[Interval] = []
 

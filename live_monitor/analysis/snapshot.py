@@ -1,14 +1,14 @@
 """What a view is shown while an item is measured or replayed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 from live_monitor.analysis.call_log import MAX_LIMIT_MS, within_limits
 from live_monitor.analysis.observations import Interval
 from live_monitor.analysis.sentences.matching import TimedWord
-from live_monitor.evidence import Added, Instrument, Segment, Stretch, Word
+from live_monitor.evidence import Added, Instrument, Segment, Stretch, Turn, Word
 from live_monitor.result import Item
 from live_monitor_replay import Cause, EndedBy
 
@@ -66,6 +66,12 @@ class Course:
     missed: Sequence[Stretch] = ()
     added: Sequence[Added] = ()
     """Its places are among the snapshot's final and provisional words, or among those of the system's text."""
+    turns: Sequence[Turn] = ()
+    """Those before the latest that has a link, whose translation may still go on."""
+    directions: Mapping[str, "Course"] = field(default_factory=dict)
+    """In a two-way call, each direction's own, by a name such as `en-fr`."""
+    silent_s: float = 0
+    """For one direction, how much of its source has gone untranslated while the other was heard."""
 
     @cached_property
     def delivered_share(self) -> float | None:

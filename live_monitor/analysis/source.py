@@ -103,7 +103,9 @@ class Transcript:
             _, drift_s = self._pending.popleft()
             self._languages[recognised.language] += len(recognised.words)
             self.said += [
-                TimedWord(text, word.start / ASR_RATE + drift_s, word.end / ASR_RATE + drift_s)
+                TimedWord(
+                    text, word.start / ASR_RATE + drift_s, word.end / ASR_RATE + drift_s, language=recognised.language
+                )
                 for word, text in zip(recognised.words, recognised.written(), strict=True)
             ]
             if recognised.words:
@@ -168,9 +170,11 @@ LONGEST_QUEUED_S = 300
 
 
 def transcribes_source(settings: Settings, annotations: Annotations, choice: Choice) -> bool:
-    """Whether sentences or metrics need it. Word lag does too, but a run goes on without that."""
-    return needs_transcript(choice, annotations) or (
-        quality.needs_source_text(settings) and not annotations.source_text
+    """Whether directions, sentences or metrics need it. Word lag does too, but a run goes on without that."""
+    return (
+        bool(settings.between)
+        or needs_transcript(choice, annotations)
+        or (quality.needs_source_text(settings) and not annotations.source_text)
     )
 
 
@@ -201,8 +205,8 @@ class Source:
         final = FinalPass(self._reader.folder, settings, workers, of_source=True, shared=not self.endless)
         linking = settings.word_lag and not self._encoder_failure
         transcript = Transcript(final, required=required, ending_only=not (required or linking))
-        if self.given.source_words and settings.source_language:
-            transcript.take(self.given.source_words, settings.source_language)
+        if self.given.source_words and settings.source_languages:
+            transcript.take(self.given.source_words, min(settings.source_languages, key=UNSPACED.__contains__))
         return transcript
 
     @property
@@ -290,8 +294,11 @@ class Source:
     def track(self, end: End) -> tuple[Track, bool]:
         """With the words of the given text if it fits, or else by ASR; and whether there is one that does not fit."""
         transcript, text = self.transcript, self.given.source_text
-        if not (transcript and transcript.language and self._settings.word_lag) or self.link_failure:
+        is_wanted = self._settings.between or (self._settings.word_lag and not self.link_failure)
+        if not (transcript and transcript.language and is_wanted):
             return Track(speech=self.speech()), False
+        if len({language in UNSPACED for language in self._settings.source_languages}) > 1:
+            text = None  # it is aligned by the word or by the character, and not by both
         aligned, was_cut = transcript.aligned(text) if text else None, end.ended_by in (*CUT_SHORT, "user")
         said = [word for word in aligned or transcript.said if word.start_s < self.sent_s or not was_cut]
         frames = (bisect_right(self._frame_ends_s, word.start_s) for word in said)
@@ -300,7 +307,9 @@ class Source:
             language=transcript.language,
             speech=self.speech(),
             text=text_of(said),
-            words=[_as_word(word, at_s, transcript.language) for word, at_s in zip_longest(said, sent_s)],
+            words=[
+                _as_word(word, at_s, word.language or transcript.language) for word, at_s in zip_longest(said, sent_s)
+            ],
             said=said,
             arrivals_s=sent_s,
             log_probability=0 if aligned else fmean(transcript.log_probabilities or [0]),

@@ -76,6 +76,7 @@ def summarise(scored: Sequence[Scored], folder: Path) -> Result:
         doubtful_by_cause=by_cause(items, "doubtful"),
         doubt=doubt_of(items),
         failure_rate=round(failure_rate([each.item for each in given]), 6),
+        directions=_by_direction(given, folder),
         **dict(metrics),
     )
     signature = joined_signature(scored, dict.fromkeys(name for each in scored for name in each.signature))
@@ -102,6 +103,12 @@ def _stages(items: Sequence[Item], mean_lag_s: float) -> list[Stage]:
             stage = Stage(name=name, after_s=round(mean_lag_s - fmean(leads_s, links), 6), links=sum(links))
         found.append(stage)
     return sorted(found, key=lambda each: (each.after_s is None, each.after_s))
+
+
+def _by_direction(scored: Sequence[Scored], folder: Path) -> dict[str, Summary]:
+    both = [each.directions for each in scored if each.item.directions]
+    names = dict.fromkeys(name for each in both for name in each)
+    return {name: summarise([each[name] for each in both if name in each], folder).summary for name in names}
 
 
 def joined_signature(scored: Sequence[Scored], names: Iterable[str]) -> str:
@@ -134,6 +141,9 @@ def by_cause(items: Iterable[Item], state: str) -> dict[Fault, int]:
 
 def doubt_of(items: Sequence[Item]) -> str | None:
     """Why the figures of these items give no verdict, if they do not."""
+    for name in dict.fromkeys(name for item in items for name in item.directions):
+        if doubt := doubt_of([item.directions[name] for item in items if name in item.directions]):
+            return f"{name}: {doubt}"
     causes, total = by_cause(items, "doubtful"), sum(item.verdict.state != "failed" for item in items)
     if (count := sum(causes.values())) <= TOLERATED_SHARE * total:
         return _little_delivered([item for item in items if item.verdict.state != "failed"])

@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -51,6 +51,24 @@ def _parsed(text: str, known: Sequence[str]) -> Budget:
             f"--budget cannot be {text!r}. The failure rate is one share, below 1, as in 'failure_rate<=5%'."
         )
     return Budget(metric=name, comparison=comparison, limit=limit, over_items=over_items)
+
+
+def by_direction(budgets: Sequence[Budget], directions: Collection[str]) -> list[Budget]:
+    """Each once for each direction. Failures and the optional metrics belong to whole calls."""
+    return [
+        budget.model_copy(update={"direction": direction or budget.direction})
+        for budget in budgets
+        for direction in (directions if budget.metric in Metrics.model_fields and not budget.direction else ())
+        or [None]
+    ]
+
+
+def judged_over(budget: Budget, items: Sequence[Item], summary: Summary) -> Budget:
+    if name := budget.direction:
+        if name not in summary.directions:
+            return judged(budget, None)
+        items, summary = [item.directions[name] for item in items if name in item.directions], summary.directions[name]
+    return judged(budget, value_of(budget, items, summary), summary.doubt)
 
 
 def value_of(budget: Budget, items: Sequence[Item], summary: Metrics) -> float | None:

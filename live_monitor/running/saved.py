@@ -141,7 +141,11 @@ def _scored(items: list[Item], signature: dict[str, str]) -> list[Scored]:
             item = item.model_copy(
                 update={"metrics": item.metrics.model_copy(update={"text_bleu": None, "text_chrf": None})}
             )
-        scored.append(Scored(item=item, signature=signature, pairs=pairs, **typed))
+        own = {
+            name: _scored([each], signature | {"lang": name.split("-")[1]})[0].pairs
+            for name, each in item.directions.items()
+        }
+        scored.append(Scored(item=item, signature=signature, pairs=pairs, direction_pairs=own, **typed))
     mixed = "," in signature["lang"]
     return [each.model_copy(update={"pairs": {}}) for each in scored] if mixed else scored
 
@@ -149,8 +153,13 @@ def _scored(items: list[Item], signature: dict[str, str]) -> list[Scored]:
 def _typed(signature: dict[str, str]) -> dict[str, Any]:
     """The JSON holds the settings only as its signature. These are the ones that a comparison reads."""
     language, anchor = (signature.get(field, "").split(",")[0] for field in ("lang", "anchor"))
+    between = tuple(code for code in signature.get("between", "").split(",") if code != "none")[:2]
     return {
-        "settings": Settings(lang=language, anchor="end" if anchor == "end" else "start"),
+        "settings": Settings(
+            lang=language,
+            between=between if len(set(between)) == 2 else None,
+            anchor="end" if anchor == "end" else "start",
+        ),
         "output": "text" if signature.get("output") == "text" else "speech",
     }
 

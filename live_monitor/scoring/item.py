@@ -1,12 +1,15 @@
 """Measure one item from its observations: each metric as a number or the reason for none, and the signature."""
 
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from live_monitor import metrics
+from live_monitor.analysis.directions import directions_of
 from live_monitor.analysis.links import linking
 from live_monitor.analysis.observations import Observations, anchored, lagging_lengths
+from live_monitor.analysis.sentences.segmenters import Choice
 from live_monitor.catalogue import IN_WORDS, Metrics, kind_of, needing
 from live_monitor.inputs.item import AS_HEARD, BEGAN, NO_SOURCE
 from live_monitor.inputs.unmasked import signed
@@ -18,6 +21,7 @@ from live_monitor.models import bert_files, hub, whisper_files
 from live_monitor.result import Item, Scored, Verdict
 from live_monitor.scoring import by_cause, by_number, by_sentence, by_turn, by_word, checks, delivery, pairing, streams
 from live_monitor.scoring.counting import as_spoken, reference_length
+from live_monitor.scoring.directions import as_direction, joined
 from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import Expect
 from live_monitor.speech import asr, ctc
@@ -45,6 +49,20 @@ _version = cache(version)
 
 
 def measure_item(observed: Observations) -> Measured:
+    if not observed.settings.between:
+        return _one_way(observed)
+    parts = {name: _one_way(each) for name, each in directions_of(observed).items()}
+    unlinked = replace(observed, settings=replace(observed.settings, word_lag=False), segmenter=Choice(None))
+    call, has_output = _one_way(unlinked).draft, any(each.draft.item.output_words for each in parts.values())
+    drafts = {name: as_direction(name, each.draft, call_has_output=has_output) for name, each in parts.items()}
+    signature = {name: value for each in drafts.values() for name, value in each.signature.items()}
+    signature |= {name: call.signature[name] for name in ("lang", "unit", "output", "ref", "norm", "tok", "between")}
+    signature.pop("source-lang", None)
+    call = call.model_copy(update={"settings": observed.settings, "signature": signature})
+    return Measured(draft=joined(call, drafts), lacked_model=any(each.lacked_model for each in parts.values()))
+
+
+def _one_way(observed: Observations) -> Measured:
     observed, linked = by_word.accounted_for(as_spoken(observed))
     linked = streams.without_gaps(observed, linked)
     speech, text = by_sentence.match(observed, observed.heard.said), by_sentence.match(observed, observed.captions.said)
@@ -170,6 +188,7 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
     links = f"{Path(settings.link_model).name.removeprefix('paraphrase-multilingual-')}-{linking.REVISION}"
     optional = {"links": links if linked else None, "source-lang": source_lang, "protocol": settings.protocol}
     optional["offset"] = next((f"{float(each):g}s" for each in observed.notes.get(BEGAN, [])), None)
+    optional["between"] = ",".join(settings.heard_languages) if settings.between else None
     optional["network"] = pacing.network
     if observed.session:
         optional["session"] = signed(observed.session)

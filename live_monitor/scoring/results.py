@@ -139,7 +139,8 @@ def _summed_up(scored: list[Scored], budgets: Sequence[Budget], folder: Path, un
     failure_rate = round((sum(not item.complete for item in result.items) + again) / (len(scored) + again), 6)
     changes = {"over_items": over_items(result), "failure_rate": failure_rate, "played_again": again}
     summary = result.summary.model_copy(update=changes)
-    met = [limits.judged(each, limits.value_of(each, result.items, summary), summary.doubt) for each in budgets]
+    directions = dict.fromkeys(name for each in scored for name in each.settings.directions)
+    met = [limits.judged_over(each, result.items, summary) for each in limits.by_direction(budgets, directions)]
     return with_load(result.model_copy(update={"summary": summary, "budgets": met, "unplayed": unplayed}))
 
 

@@ -21,6 +21,7 @@ from live_monitor.analysis.sentences.segmenters import choose
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.analysis.sound import FAINT_DB, Inspection
 from live_monitor.cache import Cache, key_of, versions
+from live_monitor.errors import InputError
 from live_monitor.host import resources
 from live_monitor.host.playback import listening
 from live_monitor.host.progress import Notices
@@ -69,6 +70,8 @@ def _measured(
 ) -> Measured:
     assert item.output is not None
     if isinstance(item.output, TextOutput):
+        if settings.between:
+            raise InputError(f"--between needs the source's speech, to tell whose turn it is. {item.name} has none.")
         return measure_item(_text_observations(item, item.output, settings))
     score_cache, observer = ScoreCache(item, item.output, settings), observer if speed else None
     if not speed and (measured := score_cache.get()):

@@ -11,6 +11,7 @@ from live_monitor.findings import Finding, Severity, failed
 from live_monitor.languages import join_units
 from live_monitor.metrics.aggregation import Figures, corpus_quality, failed_for, split
 from live_monitor.result import CUT_SHORT, Fault, Scored
+from live_monitor.scoring.directions import joined
 
 # An item that failed in one of these ways keeps the figures that it has.
 _KEEPING_FIGURES = (*CUT_SHORT, "no_speech", "no_text", "incomplete", "off_air")
@@ -38,6 +39,11 @@ def judged(measured: Measured, *, any_spoke: bool = False) -> Scored:
     if is_mute := any_spoke and any(each.code == "timed_by_text" for each in findings):
         findings = [failed("no_audio") if each.code == "timed_by_text" else each for each in findings]
         scored = scored.with_signature({"output": "speech"}).model_copy(update={"output": "speech"})
+    if directions := measured.draft.directions:
+        scored = joined(
+            scored, {name: judged(Measured(draft=own), any_spoke=any_spoke) for name, own in directions.items()}
+        )
+        return scored.model_copy(update={"item": scored.item.with_findings(_gravest_first(scored.item.findings))})
     scored = scored.model_copy(update={"item": scored.item.with_findings(_gravest_first(findings))})
     verdict = scored.item.verdict
     if is_mute:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from live_monitor.inputs.entries import Sentence
@@ -21,6 +21,8 @@ class TimedWord:
     end_s: float
     foreign: bool = False
     """It was not spoken in the target language, so it translates nothing, however it was transcribed."""
+    language: str | None = field(default=None, compare=False)
+    """The one that the recogniser wrote it in."""
     written: str | None = None
     """What it was before its number was respelt for matching, if it was."""
     continues: bool = False

@@ -1,0 +1,110 @@
+"""Two-way calls from captions to the exit status, with the real encoder. The source is text, so nothing is heard."""
+
+import json
+
+import pytest
+
+import live_monitor
+from live_monitor.errors import InputError
+from live_monitor.running.saved import read_result
+from live_monitor.settings import Settings, analysis_settings, as_json
+from testkit.conversations import conversation, record
+
+slow = pytest.mark.slow
+LAGS = ("word_lag_s", "word_lag_p90_s", "turn_gap_s", "turn_gap_p90_s", "turn_end_s", "delivered_share")
+
+
+def scored(folder, source, output, between="en,de", **arguments):
+    return live_monitor.score(record(folder / "call", source, output, between=between), **arguments)
+
+
+@slow
+@pytest.mark.parametrize("gaps_s", [(1, 2.5), (-4, -3), (4.5, -4)], ids=["in turn", "at once", "close together"])
+def test_each_direction_measures_as_it_does_alone(tmp_path, gaps_s):
+    source, output = conversation(gaps_s=gaps_s, every_s=15)
+    result = scored(tmp_path, source["en"] + source["de"], output["en"] + output["de"])
+    [item] = result.items
+    assert result.exit_status == 0 and item.verdict.state == "ok" and list(item.directions) == ["en-de", "de-en"]
+    for (name, own), gap_s in zip(item.directions.items(), gaps_s, strict=True):
+        way, language = name.split("-")
+        [alone] = live_monitor.score(
+            record(tmp_path / name, source[way], output[way], source_lang=way, lang=language)
+        ).items
+        assert [own.metrics[each] for each in LAGS] == [alone.metrics[each] for each in LAGS]
+        assert own.metrics.turn_gap_s == pytest.approx(gap_s) == result.summary.directions[name].turn_gap_s
+    assert [each.direction for each in item.turns] == ["en-de", "de-en"] * 4
+    assert len(item.links) == sum(len(each.links) for each in item.directions.values())
+    for link in item.links:
+        assert item.output_words[link.word].start_s - item.source_words[link.source].start_s == pytest.approx(
+            link.lag_s, abs=1e-5
+        )
+
+
+@slow
+@pytest.mark.parametrize(("passed_through", "cause"), [(False, "no_speech"), (True, "untranslated")])
+def test_a_system_that_translates_one_way_fails_the_other(tmp_path, passed_through, cause):
+    source, output = conversation()
+    echo = conversation(targets=("en", "de"))[1]["de"] * passed_through
+    result = scored(tmp_path, source["en"] + source["de"], output["en"] + echo)
+    [item] = result.items
+    good, bad = item.directions.values()
+    assert (good.verdict.state, good.metrics.delivered_share, good.metrics.added_share) == ("ok", 1, 0)
+    assert (bad.verdict.state, bad.verdict.cause, bad.metrics.delivered_share) == ("failed", cause, 0)
+    assert result.exit_status == 3 and item.verdict.cause == cause and item.verdict.reason.startswith("de-en: ")
+    assert item.metrics.word_lag_s is None and result.summary.turn_gap_s is None
+    assert item.metrics.delivered_share == pytest.approx(0.5, abs=0.1)
+    assert [(each.start_s, each.words) for each in item.missed] == [
+        (each.start_s, each.words) for each in item.turns[1::2]
+    ]
+
+
+@slow
+def test_budgets_are_judged_for_each_direction_and_a_saved_result_keeps_them(tmp_path):
+    source, output = conversation(gaps_s=(1, 2.5))
+    budgets = ["turn_gap_s<2", "failure_rate<5%"]
+    result = scored(tmp_path, source["en"] + source["de"], output["en"] + output["de"], budgets=budgets)
+    assert result.summary.turn_gap_s < 2 and result.exit_status == 1 and "between:en,de" in result.signature
+    assert [(each.direction, each.met) for each in result.budgets] == [("en-de", True), ("de-en", False), (None, True)]
+    assert json.loads(result.to_json())["items"][0]["directions"]["de-en"]["verdict"]["state"] == "ok"
+    (path := tmp_path / "result.json").write_text(result.to_json())
+    assert read_result(path).directions["de-en"].summary.turn_gap_s == pytest.approx(2.5)
+
+
+@slow
+def test_a_direction_that_nobody_spoke_neither_fails_nor_meets_a_budget(tmp_path):
+    source, output = conversation()
+    result = scored(tmp_path, source["en"], output["en"], budgets=["turn_gap_s<2"])
+    assert list(result.items[0].directions) == ["en-de"] and result.items[0].verdict.state == "ok"
+    assert [each.met for each in result.budgets] == [True, False]
+    assert any("whole turn in de" in each for each in result.items[0].warnings)
+
+
+@slow
+def test_a_reference_is_parted_by_language_and_captions_need_no_spaces(tmp_path):
+    source, output = conversation(("en", "zh"))
+    said = sorted(output["en"] + output["zh"], key=lambda word: word.start_s)
+    result = scored(tmp_path, source["en"] + source["zh"], said, "en,zh", ref="".join(word.text for word in said))
+    for own in result.items[0].directions.values():
+        assert (own.metrics.text_bleu, own.metrics.turn_gap_s) == pytest.approx((100, 1))
+
+
+@pytest.mark.parametrize("between", ["en,pt-BR", " en , pt-BR", ["en", "pt-BR"], ("en", "pt-BR")])
+def test_between_is_kept_by_a_recording_until_a_language_is_given(between):
+    recorded = as_json(analysis_settings({"between": between}))
+    assert analysis_settings({}, recorded) == Settings(between="en,pt-BR")
+    assert list(analysis_settings({}, recorded).directions) == ["en-pt", "pt-en"]
+    assert analysis_settings({"lang": "en"}, recorded).heard_languages == ("en",)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        *(({"between": each}, "two different languages") for each in ("en", "", "en,fr,de", "en,en-GB", [])),
+        ({"between": "en,xx"}, "unknown language 'xx'"),
+        ({"between": "en,fr", "source_lang": "en"}, "Leave out --source-lang"),
+        ({"between": "en,fr", "align": "ctc"}, "Leave out --align"),
+    ],
+)
+def test_bad_languages_are_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        analysis_settings(arguments)
