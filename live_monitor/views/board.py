@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -30,6 +31,7 @@ RECENT_WORDS, FEWEST_WORDS = 750, 20
 LITTLE_DELIVERED = 0.6
 # A trend has a point for each second that had a lag, which makes ten minutes unless calls are far apart.
 TREND_POINTS = 590
+_BRIDGED_S = 3
 _SPANS_S = 60, 120, 300, 600, 900, 1800, 3600, 3 * 3600, 6 * 3600, 24 * 3600
 # Each lag that a view may show, with the figures whose budget is its line.
 _LAGS = {
@@ -107,10 +109,10 @@ class Tile:
         step_s = span_s / columns
         first = math.floor(self.now_s / step_s) + 1 - columns
         parts: list[list[float]] = [[] for _ in range(columns)]
-        for at_s, lag_s in self.points:
-            second = math.floor(at_s)
-            begin = math.floor(second / step_s) - first
-            for column in range(max(begin, 0), min(max(begin + 1, math.floor((second + 1) / step_s) - first), columns)):
+        for (at_s, lag_s), (next_s, _) in pairwise([*self.points, (self.now_s + step_s, 0)]):
+            until_s = next_s if next_s <= at_s + _BRIDGED_S + step_s else at_s
+            begin, stop = (math.floor(each / step_s) - first for each in (at_s, until_s))
+            for column in range(max(begin, 0), min(max(begin + 1, stop), columns)):
                 parts[column].append(lag_s)
         return span_s, [median(each) if each else None for each in parts]
 
@@ -154,10 +156,12 @@ class Board:
     ) -> None:
         self._budgets, self._real_time, self._clock = budgets, real_time, clock
         self._outputs: dict[str | None, _Output] = {}
+        self._expected: list[str] = []
 
     def expect(self, names: Iterable[str]) -> None:
-        """These get a tile, in this order, even if nothing is ever told of them."""
-        for name in names:
+        """These get a tile, in this order, even if nothing is ever told of them. Others follow by name."""
+        self._expected = list(names)
+        for name in self._expected:
             self._outputs.setdefault(name, _Output(name, self._clock()))
 
     def update(self, news: Snapshot | Status) -> None:
@@ -178,7 +182,8 @@ class Board:
             output.item = item
 
     def tiles(self) -> list[Tile]:
-        return [self._tile(each) for each in self._outputs.values()]
+        names = [*self._expected, *sorted(self._outputs.keys() - self._expected, key=str)]
+        return [self._tile(self._outputs[name]) for name in names if name in self._outputs]
 
     def _tile(self, output: _Output) -> Tile:
         call, status = output.call, output.status
@@ -224,10 +229,10 @@ class Board:
         behind_s = max(call.behind_s, output.told_s - output.zero_s - call.now_s if self._real_time else 0)
         if behind_s > MOST_BEHIND_S:
             return State("stale", "stale", f"analysis is {duration(round(behind_s))} behind")
-        course = call.course
-        for latest in [*course.settled[-1:], *course.provisional][-1:] if course and course.lag_s is not None else ():
-            age_s = (call.last_heard_s or 0) - latest.heard_s
-            if age_s > OLDEST_LINK_S and _speech_s(call, latest.heard_s) > OLDEST_LINK_S / 2:
+        if (course := call.course) and course.unlinked_words <= MOST_UNLINKED_WORDS:
+            timed_s = max((each.heard_s for each in [*course.settled[-1:], *course.provisional]), default=0)
+            age_s = (call.last_heard_s or 0) - timed_s
+            if age_s > OLDEST_LINK_S and _speech_s(call, timed_s) > OLDEST_LINK_S / 2:
                 return State("stale", "stale", f"no word has been timed for {duration(round(age_s))}")
         return None
 

@@ -30,7 +30,8 @@ def delivering(call, share):
         (call_at(100), "good", "within budget"),
         (call_at(100, lag_s=5), "warn", "over budget"),
         (call_at(1.5), "idle", "nothing heard yet"),
-        (call_at(100, course=Course()), "idle", "measuring"),
+        (call_at(30, course=Course()), "idle", "measuring"),
+        (call_at(100, course=Course()), "stale", "stale"),
         (replace(call_at(100), now_s=140), "idle", "nobody speaks"),
         (replace(call_at(100), now_s=140, silent_s=20), "bad", "silent"),
         (call_at(100, silent_s=6), "warn", "silent"),
@@ -106,6 +107,10 @@ def test_an_output_that_is_never_heard_of_has_a_tile_that_goes_stale():
     assert [(each.name, each.state.level) for each in board.tiles()] == [("fr", "stale"), ("de", "good")]
 
 
+def test_outputs_keep_their_places_whichever_connects_first():
+    assert [each.name for each in board_of(*(call_at(9, output_name=name) for name in "bca")).tiles()] == list("abc")
+
+
 def test_a_closed_item_shows_its_verdict_until_the_next_output_takes_its_turn():
     board = board_of(call_at(100, output_name="de", phase="finishing"))
     failed = linked("call", [2] * 5, verdict=Verdict(state="failed", cause="untranslated", reason="It echoes."))
@@ -117,7 +122,7 @@ def test_a_closed_item_shows_its_verdict_until_the_next_output_takes_its_turn():
 
 def test_a_trend_runs_across_the_calls_of_a_watch_with_a_gap_between_them_and_stays_small():
     def held(lag_s, from_s, until_s):
-        call = call_at(50, course=Course(lag_s=lag_s), source_speech=[], id=str(lag_s))
+        call = call_at(50, course=Course(lag_s=lag_s), source_speech=[], heard_speech=[], id=str(lag_s))
         return [status(call, elapsed_s=at / 4) for at in range(4 * from_s, 4 * until_s)]
 
     assert tile_of(*held(2, 0, 40), *held(4, 80, 120)).trend(6) == (120, [2, 2, None, None, 4, 4])

@@ -165,6 +165,8 @@ def _lane(tile: Tile, width: int, height: int) -> list[Text]:
     state.pad_right(_STATE_WIDTH - state.cell_len if width >= 52 else 0)
     lag = Text(f"{seconds(tile.lag_s):>8} ", f"bold {_COLOURS[tile.state.level]}")
     delivered = f" delivered {kind_of('delivered_share').show(tile.delivered_share):>4}  "
+    if height > 1 and tile.delivered_share is None and tile.state.detail:
+        delivered = " "
     head = Text.assemble(name, " ", lag, " ", state, delivered)
     if height == 1:
         if (left := width + LABEL_WIDTH - head.cell_len) >= 10:

@@ -49,7 +49,9 @@ class TerminalView:
         self._live.stop()
         if self._last and len(self._items) == 1:
             self._console.print(last_frame(self._last, self._items[0], self._console), "")
-        if len(self._items) > (not self._verbose):
+        if len({each.output_name for each in self._items}) == len(self._items) and not self._verbose:
+            return  # the result has a row for each output
+        if self._items:
             self._console.print(item_table(self._items), "")
 
     def update(self, snapshot: Snapshot) -> None:
