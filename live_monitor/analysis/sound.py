@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -50,7 +51,10 @@ class Inspection:
         jumps = {block + step for block in copy.moved for step in (-1, 0, 1)} if copy.level_db > FAINT_DB else set()
         blocks = [each for each in self._sampled_blocks() if each[0] // (BLOCK_S * self.playback.rate) not in jumps]
         rest = (to_pcm(copy.removed(*block)) for block in blocks)
-        return copy if self.is_crosstalk or any(find_speech(pcm, self.playback.rate) for pcm in rest) else None
+        # Of an echo that jumps often, a piece too short to be found may be left.
+        stray_blocks = len(copy.moved) // 2 if jumps else 0
+        spoken = (pcm for pcm in rest if find_speech(pcm, self.playback.rate))
+        return copy if self.is_crosstalk or any(islice(spoken, stray_blocks, None)) else None
 
     def added_to(self, observed: Observations, removed: Copy | None = None) -> Observations:
         playback, copy = self.playback, self.playback.copy

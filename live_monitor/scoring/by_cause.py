@@ -68,7 +68,7 @@ def stages(observed: Observations, links: Sequence[WordLink]) -> list[Stage]:
 def _leads_s(observed: Observations, links: Sequence[WordLink], events: Events) -> list[float]:
     """For the linked words that can be found in a stage: how long after its event each was heard."""
     words, times_s = observed.output.words, [at_s for at_s, _ in events]
-    if set(observed.packets.arrivals_s or [None]) <= set(times_s):  # it is the audio itself
+    if set(observed.packets.arrivals_s) == set(times_s):  # it is the audio itself
         return [words[link.word].start_s - words[link.word].arrived_s for link in links]
     if any(text for _, text in events):
         by_source = max((_by_text(observed, events, each) for each in _languages(observed)), key=len)
