@@ -87,7 +87,9 @@ def _by_value(written: str, text: str, language: str) -> Iterator[tuple[int, int
             spoken = (*numerals.spelt(str(hours), language), *numerals.spelt(str(minutes), language) * bool(minutes))
             yield start, end, f"{hours}:{minutes:02}", spoken
             continue
-        is_halved = number.in_words and isinstance(value, Fraction) and 2 * value == number.scale
+        is_halved = (
+            number.in_words and isinstance(value, Fraction) and 2 * value == number.scale > 1
+        )  # "half a million"
         if not isinstance(value, Fraction) or is_halved or re.match(r"0\d", text[start:end]):
             continue
         start -= len("a ") * bool(language == "en" and _A_SCALE.match(text, start))
@@ -147,7 +149,8 @@ def _ending(written: str, text: str, number: Number, language: str) -> int:
 @lru_cache(maxsize=1024)
 def _unsure_word(whole: int, language: str, *, ordinal: bool) -> str | None:
     """A word that may be no number is never put in digits, so the digits are put in that word."""
-    for word in numerals.in_words(whole, language, ordinal=ordinal)[:1] if 0 < whole <= 1000 else ():
+    ways = numerals.in_words(whole, language, ordinal=ordinal) if 0 < whole <= 1000 else []
+    for word in (sorted(ways, key=len) if ordinal else ways)[:1]:
         if not any(each.sure for each in numbers_in(folded(word, language), language)):
             return word
     return None

@@ -1,9 +1,10 @@
 """A recogniser writes a number in digits or in words, as it pleases. Nothing that is measured depends on which."""
 
+import random
 import re
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from live_monitor.analysis.sentences.segmenters import Choice
 from live_monitor.evidence import Word
 from live_monitor.inputs.entries import Annotations, Sentence
 from live_monitor.inputs.item import Input, TextOutput
+from live_monitor.languages import written_units
 from live_monitor.scoring import by_word
 from live_monitor.scoring.item import measure_item
 from live_monitor.scoring.scorer import _text_observations
@@ -233,7 +235,8 @@ def test_the_words_of_a_given_transcript_are_timed_alike(language, given_form):
             "a {25-year-old|twenty-five-year-old} came {1st|first} on {21st|twenty-first} at {10:30|ten thirty}.",
         ),
         ("en", "in {1905|nineteen oh five}, {2005|two thousand and five} and the {1990s|nineteen nineties}"),
-        ("en", "testing {1 2 3|one two three}, with {1%|one per cent} left"),
+        ("en", "testing {1 2 3|one two three}, with {1%|one per cent} or {0.5|zero point five} left"),
+        ("fr", "le {1er|premier} mai, {80|quatre-vingts} fois"),
         ("de", "Es waren {8|acht} Leute, {2.000|zweitausend} Kühe und {20 €|zwanzig Euro}. Sie war {30|dreißig}. Dann"),
         ("it", "un {20%|venti per cento} di {1000|mille} nel {1980|millenovecentottanta}"),
         ("pl", "o {2,5%|dwa przecinek pięć procent} więcej"),
@@ -256,6 +259,18 @@ def test_both_forms_are_matched_and_counted_as_one(language, text):
 )
 def test_a_word_that_may_be_no_number_stays(language, text):
     assert respelt(words := said([text], WORDS), language) == words
+
+
+@pytest.mark.parametrize("language", ["en", "de", "ru", "zh"])
+def test_any_words_keep_their_text_and_their_order(language):
+    pieces = "a half one oh twenty-five hundred million point percent drei Komma целых 年 1 0 007 1967 2,5 10:30 rd"
+    pieces, chance = [*pieces.split(), "9" * 40, *"$%.-…İ", *" " * 12], random.Random(0)
+    for _ in range(200):
+        texts = written_units("".join(chance.choices(pieces, k=12)), language)
+        words = [TimedWord(text, at, at + 1) for at, text in enumerate(texts)]
+        spoken, in_place = respelt(words, language), respelt(words, language, recount=False)
+        assert text_of(spoken) == text_of(in_place) == text_of(words) and len(in_place) == len(words)
+        assert all(one.start_s < one.end_s == following.start_s for one, following in pairwise(spoken))
 
 
 def test_words_that_grow_and_are_revised_are_respelt_as_if_at_once():
