@@ -106,7 +106,7 @@ def test_the_report_draws_the_parts_and_the_stages_to_one_scale(waiting, steady,
     write_output(path := tmp_path / "report.html", render([waiting, steady], ["waits", "steady"], 0))
     with browsers() as browser, opened(browser("chromium"), path) as page:
         first = page.locator("#breakdown .card").first
-        expect(first.locator("dt")).to_have_text(["transcript", "<b>voice</b>", "audio", "delivered"])
+        expect(first.locator("dt")).to_have_text(["transcript", "<b>voice</b>", "audio", "heard"])
         widths = [each.bounding_box()["width"] for each in page.locator(".lag-parts .part-steady").all()]
     parts_s = [each.summary.diagnosis.parts.steady_s for each in (waiting, steady)]
     assert widths[0] / widths[1] == pytest.approx(parts_s[0] / parts_s[1], rel=0.02)

@@ -42,7 +42,7 @@ def breakdowns(results: Sequence[Result]) -> list[Breakdown]:
             how_far_behind(summary),
             why_late(summary),
             _parts(summary, scale),
-            _stages(summary, scale),
+            _stages(summary, scale, "shown" if results[run].is_by_text else "heard"),
             [*filter(None, [what_would_help(summary.diagnosis)]), *where_time_goes(summary)],
         )
         for run, summary in having.items()
@@ -57,13 +57,13 @@ def _parts(summary: Summary, scale: float) -> list[Span]:
     ]
 
 
-def _stages(summary: Summary, scale: float) -> list[Span]:
-    """Each begins where the one before it ends. Hearing is one of them, as text may come later still."""
+def _stages(summary: Summary, scale: float, last: str) -> list[Span]:
+    """Each begins where the one before it ends. `last` is the listener's, though captions may come later still."""
     if not (summary.stages and summary.diagnosis):
         return []
     timed = [(each.name, each.after_s) for each in summary.stages if each.after_s is not None]
     spans, before_s = [], 0.0
-    for name, after_s in sorted([*timed, ("delivered", summary.diagnosis.mean_lag_s)], key=lambda each: each[1]):
+    for name, after_s in sorted([*timed, (last, summary.diagnosis.mean_lag_s)], key=lambda each: each[1]):
         spans.append(Span(name, f"{after_s:z.2f} s", scale * before_s, scale * max(0, after_s - before_s)))
         before_s = max(before_s, after_s)
     return spans + [Span(each.name, f"n/a: {each.reason}") for each in summary.stages if each.after_s is None]
