@@ -7,7 +7,7 @@ from live_monitor.catalogue import kind_of
 from live_monitor.inputs.names import unique_ids
 from live_monitor.metrics.headlines import BLEUS, published_lag
 from live_monitor.metrics.outputs import has_failed, lag_of, slowest_first
-from live_monitor.metrics.wording import notably_missed, what_is_missed
+from live_monitor.metrics.wording import notably_missed, what_is_missed, why_late
 from live_monitor.result import Result, Summary
 from live_monitor.views.tables import Cell, Column, Table
 
@@ -35,6 +35,18 @@ def sentence(parts: Parts) -> str:
         found.append(f"{'Other listeners' if found else 'Listeners'} are {how_far} behind the speaker")
     found += [f"Output {name} {missed}" for name, summary in sound.items() if (missed := what_is_missed(summary))]
     return ". ".join(found)
+
+
+def reasons(parts: Parts) -> list[str]:
+    """Why each is late, where its lag can be believed and the cause is clear."""
+    return [
+        f"{name} at {summary.word_lag_s:.1f} s: {why}"
+        for name, summary in ((name, each.summary) for name, each in parts.items())
+        if not _trouble(summary, "word_lag_s")
+        and summary.diagnosis
+        and summary.diagnosis.cause != "unclear"
+        and (why := why_late(summary))
+    ]
 
 
 def _trouble(summary: Summary, lag: str) -> str | None:

@@ -10,6 +10,8 @@ from rich.console import Console
 
 import live_monitor
 from live_monitor import InputError
+from live_monitor.evidence import Diagnosis, Estimates, Parts
+from live_monitor.metrics.outputs import together
 from live_monitor.result import Verdict
 from live_monitor.running.saved import read_result
 from live_monitor.views import junit
@@ -74,6 +76,22 @@ def test_an_output_with_no_word_lag_comes_first_with_the_reason():
     lines = printed(event(booth("de", 2), booth("fr", 2), [own]), 200)
     assert lines[0] == "No lag to compare: ja. Other listeners are 2.0 s (de, fr) behind the speaker."
     assert lines[3].startswith("ja n/a") and "Word lag is not known for ja: too few words were linked." in lines
+
+
+def test_the_cause_of_each_lag_is_told_unless_the_lag_cannot_be_believed():
+    parts = event(booth("de", 2), booth("fr", 6), booth("it", 1, verdict=DOUBTFUL)).several
+    steady = Diagnosis(cause="steady", mean_lag_s=2, links=20, parts=Parts(steady_s=2), estimates=Estimates())
+    waits = steady.model_copy(
+        update={"cause": "waits_for_pause", "mean_lag_s": 6, "parts": Parts(steady_s=2, waits_for_pause_s=4)}
+    )
+    for name, diagnosis in {"de": steady, "fr": waits, "it": steady}.items():
+        parts[name] = parts[name].model_copy(
+            update={"summary": parts[name].summary.model_copy(update={"diagnosis": diagnosis})}
+        )
+    assert printed(together(parts, [each for part in parts.values() for each in part.scored]), 200)[-4:-2] == [
+        "fr at 6.0 s: 4.0 s of that is waiting for the speaker to pause.",
+        "de at 2.0 s: That is a steady delay.",
+    ]
 
 
 def test_a_doubtful_output_is_not_outweighed_by_many_sound_items():

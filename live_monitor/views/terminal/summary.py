@@ -30,7 +30,7 @@ from live_monitor.metrics.wording import (
 from live_monitor.result import Budget, Item, LoadStep, Result, Summary
 from live_monitor.views import outputs
 from live_monitor.views.tables import Cell, Cells, Column, Table, fits, for_terminal
-from live_monitor.views.terminal import print_warning
+from live_monitor.views.terminal import print_lines, print_warning
 from live_monitor.views.text import milliseconds, printable, seconds
 
 PROVISIONAL = "italic cyan"
@@ -108,6 +108,8 @@ def print_summary(result: Result, console: Console, *, verbose: bool = False) ->
     console.print(for_terminal(table, crowded=not fits(table, console), stacked=not fits(table, console)))
     for note in table.notes:
         _say(console, note, "dim")
+    if not verbose and (reasons := outputs.reasons(parts)):
+        print_lines(console, ["", *reasons], whole=not console.is_terminal)
     _print_ending(result, console, verbose=verbose)
 
 
