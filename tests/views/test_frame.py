@@ -118,7 +118,7 @@ def test_a_watch_of_several_keeps_every_row_however_many_alerts_fire():
     (console := screen()).print(render_statuses(statuses, board_of(*statuses), console))
     lines = console.file.getvalue().splitlines()
     assert len(lines) < 24 and "ja connection: long" in lines[1]
-    assert [line[:2] for line in lines if "NO CONNECTION" in line] == list(LANGUAGES)
+    assert [line[:2] for line in lines if "NO CONNECTION" in line] == sorted(LANGUAGES)
 
 
 def test_plain_lines_keep_the_outputs_apart():

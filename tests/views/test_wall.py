@@ -16,6 +16,7 @@ import pytest
 import live_monitor
 from live_monitor.errors import InputError
 from live_monitor.views.wall import Wall
+from live_monitor.watching.watch_events import Started
 from testkit.browsers import browsers
 from testkit.command import live_monitor as command
 from testkit.servers import Scripted, serving
@@ -45,6 +46,7 @@ def ask(url, path="/state.json", method="GET", **headers):
 def event(clock=None):
     """Four booths, five minutes in. French is dead, Japanese is late, and German's captions are markup."""
     wall = Wall(board_of(budgets=["word_lag_s<3"], clock=clock))
+    wall.event(Started(message="", system="mock", folder="run", metrics_url=None, outputs=["de", "fr", "ja", "ar"]))
     for now_s in range(0, 290, 2):
         if clock:
             clock.now_s = now_s
