@@ -5,6 +5,7 @@ A number's first word holds all of its text, and its other words only take up it
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from live_monitor.analysis.sentences.matching import TimedWord
@@ -44,8 +45,8 @@ def parted(said: Sequence[TimedWord], spans_s: Sequence[tuple[float, float]], fo
     parts[0] = [each[: len(each) - len(after[0])] for each in (text, written)]
     parts[-1] = [each + after[0] for each in parts[-1]]
     return [
-        TimedWord(text, *span_s, said[0].foreign, written, continues=at > 0)
-        for at, ((text, written), span_s) in enumerate(zip(parts, spans_s, strict=True))
+        replace(said[0], text=text, start_s=start_s, end_s=end_s, written=written, continues=at > 0)
+        for at, ((text, written), (start_s, end_s)) in enumerate(zip(parts, spans_s, strict=True))
     ]
 
 
