@@ -43,3 +43,27 @@ def float_wav(samples, rate=16_000, bits=32):
     size = channels * bits // 8
     head = struct.pack("<4sIHHIIHH4sI", b"fmt ", 16, 3, channels, rate, rate * size, size, bits, b"data", len(data))
     return b"RIFF" + struct.pack("<I", 4 + len(head) + len(data)) + b"WAVE" + head + data
+
+
+def with_tracks(container, *tracks, subtitles=None):
+    """Each track is its codec, its language, its start in seconds and its samples at 48 kHz.
+
+    `subtitles` is the text of a file, which becomes one more track.
+    """
+    with av.open(file := io.BytesIO(), "w", container) as output:
+        streams = [output.add_stream(codec, rate=48_000, layout="mono") for codec, *_ in tracks]
+        packets = []
+        if subtitles:
+            written = av.open(io.BytesIO(subtitles.encode()))
+            text = output.add_stream_from_template(written.streams[0])
+            for packet in (each for each in written.demux() if each.size):
+                packet.stream = text
+                packets.append(packet)
+        for stream, (_, language, *_) in zip(streams, tracks, strict=True):
+            stream.metadata["language"] = language
+        for stream, (_, _, start_s, samples) in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(samples.astype(np.float32).reshape(1, -1), format="flt", layout="mono")
+            frame.sample_rate, frame.pts = 48_000, round(start_s * 48_000)
+            packets += [*stream.encode(frame), *stream.encode(None)]
+        output.mux(sorted(packets, key=lambda packet: packet.pts * packet.time_base))
+    return file.getvalue()

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from live_monitor.errors import InputError
-from live_monitor.inputs import media
-from testkit.media import encoded
+from live_monitor.inputs import media, pairs
+from live_monitor.inputs.places import Place, place_of
+from testkit.media import encoded, with_tracks
+from testkit.subtitles import ass, srt, vtt
 from tests.fuzz.damage import fuzz
 
 FORMATS = [
@@ -24,3 +26,22 @@ def test_joined_media(tmp_path, container, codec):
 
     path, samples = tmp_path / "a", np.zeros((400, 2))
     fuzz(2 * encoded(container, codec, (0, samples), rate=8000), attempt, InputError)
+
+
+CUES = [(1, 2, ">> ANN: one<00:00:01.500> tw"), (2, 3, "one two\n[music] 三"), (3, 4, "三四 &amp; <i>five</i>")]
+
+
+@pytest.mark.parametrize("write", [srt, vtt, ass])
+@pytest.mark.parametrize("track", [None, 2])
+def test_subtitles_that_were_heard(tmp_path, write, track):
+    def attempt(data):
+        path.write_bytes(data)
+        pairs.content_of(Place(str(path), track))
+
+    path, text = tmp_path / "a", write(CUES)
+    seed = with_tracks("matroska", ("flac", "en", 0, np.zeros(400)), subtitles=text) if track else text.encode()
+    fuzz(seed, attempt, InputError)
+
+
+def test_parts_of_an_input():
+    fuzz(b"a#b.mkv#track=12&channel=3", lambda data: place_of(data.decode(errors="replace")), InputError)
