@@ -69,7 +69,7 @@ peers: torch $(PEERS)
 # One at a time, on an idle machine.
 BENCHES := words live clock adapters networks ratings speed display drawing memory report_memory install compare load kills alerts watch
 ifdef LIVE_MONITOR_TEST_DATA
-BENCHES += links account delivery numbers word_lag verdicts rates humans languages talks no_references pragsim
+BENCHES += heard links account delivery numbers word_lag verdicts rates humans languages talks no_references pragsim
 endif
 
 bench: torch .peers/omnisteval/.installed
