@@ -35,7 +35,7 @@ from live_monitor_replay import Cause, EndedBy, RecordingError, read_header
 from live_monitor_replay.header import HEADER_FILE
 
 RESULT_FORMAT = 1
-Table = Literal["items", "sentences", "words", "links", "missed", "added", "turns"]
+Table = Literal["items", "sentences", "words", "links", "missed", "added", "turns", "directions"]
 TABLES: tuple[Table, ...] = get_args(Table)
 Row = dict[str, object]
 CUT_SHORT: frozenset[EndedBy] = frozenset({"deadline", "error", "interrupted"})
@@ -542,6 +542,11 @@ def _link_rows(item: Item) -> Iterator[Row]:
         yield {**texts, "source_start_s": source.start_s, "start_s": word.start_s, **dict(link)}
 
 
+def _direction_rows(item: Item) -> Iterator[Row]:
+    for name, own in item.directions.items():
+        yield {"direction": name, **dict(own.metrics), "verdict": own.verdict.state, "cause": own.verdict.cause}
+
+
 def _stretch_rows(table: str, item: Item) -> Iterator[Row]:
     for stretch in getattr(item, table):
         yield {column: getattr(stretch, column) for column in _OF_STRETCHES[table]}
@@ -557,5 +562,6 @@ _PARTS: dict[str, Callable[[Item], Iterator[Row]]] = {
     "sentences": _sentence_rows,
     "words": _word_rows,
     "links": _link_rows,
+    "directions": _direction_rows,
     **{table: partial(_stretch_rows, table) for table in _OF_STRETCHES},
 }

@@ -151,6 +151,12 @@ class Snapshot:
         return "NOT trusted" if is_for_good else "unsteady"
 
     @property
+    def silent_direction(self) -> str | None:
+        """The one that `silent_s` is of, if the other is still heard."""
+        directions = self.course.directions if self.course else {}
+        return next((name for name, each in directions.items() if each.silent_s == self.silent_s > 0), None)
+
+    @property
     def word_lag_s(self) -> float | None:
         """That of the latest words. While nothing is heard, it is at least the age of the speech that is still owed."""
         if (course := self.course) is None or self.off_air:

@@ -51,7 +51,7 @@ def inputs_at(path: Path, arguments: Arguments) -> Iterator[list[tuple[Input, Se
         if heard or manifest:
             if importing != ImportSettings() or asked.output_rate:
                 raise InputError("--test-set, --elapsed and --output-rate are not for files that were heard.")
-            lang = asked.lang if arguments.get("lang") else None
+            lang = asked.lang if arguments.get("lang") or asked.between else None
             inputs = import_heard(manifest or path, heard, given, asked, lang, Path(name))
             arguments = {**arguments, "lang": None}  # an output's own comes first
         else:
@@ -108,7 +108,7 @@ def _inputs(
             f"--output-rate is for a run's recordings, and the audio of {path} states its own. Leave it out."
         )
     if test_set is not None:
-        entries = testsets.read(test_set, given, settings.lang, settings.source_lang)
+        entries = testsets.read_for(test_set, given, settings)
         return list(import_translations(path, entries, scratch))
     if of_simulstream:
         return _annotated(list(simulstream_log.import_log(path, elapsed=elapsed)), given)

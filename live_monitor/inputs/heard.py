@@ -51,6 +51,8 @@ def import_heard(
 
     @cache
     def entries_for(language: str | None) -> list[Entry]:
+        if settings.between:
+            return testsets.read_for(source, references, settings)
         entries = testsets.read(source, for_language(references, language), language, settings.source_lang)
         if settings.source_lang:
             known = [replace(each.annotations, source_lang=settings.source_lang) for each in entries]
@@ -70,6 +72,8 @@ def import_heard(
         found = found or settings.lang
         return _Output(found, pair(entries_for(found)), as_floor)
 
+    if settings.between and (given[1:] or any(each.lang for each in given)):
+        raise InputError("--between takes one --heard, which holds both directions. Give it no language.")
     for each in given:
         pairs.checked_file(each.place)
     outputs = [output(each.lang, partial(_paired, each)) for each in given]

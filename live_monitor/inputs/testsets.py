@@ -17,7 +17,7 @@ from live_monitor.inputs.manifests import references_beside
 from live_monitor.inputs.places import place_of
 from live_monitor.inputs.request import Request, direction, entry_of, folder_name, media_in
 from live_monitor.languages import KNOWN, UNSPACED, language_of, written_units
-from live_monitor.settings import References
+from live_monitor.settings import References, Settings
 
 _READERS = {
     "manifest": manifests.read_manifest,
@@ -38,6 +38,26 @@ _SHARD = re.compile(r"-\d+-of-\d+")
 # In order of preference, among the files that one download has.
 _MAIN_NAMES = ("manifest.", "covost_v2.", "fragments-short.")
 _TEST_SPLITS = ("tst-common", "test", "eval")
+
+
+def read_for(source: Path, given: References, settings: Settings) -> list[Entry]:
+    """Under --between, a set's rows for either target. One that has rows for only one is read too."""
+    found: dict[Clip, Entry] = {}
+    errors = []
+    for lang in settings.between_codes:
+        try:
+            found |= {
+                each.audio: each
+                for each in read(source, given, lang, None)
+                if each.annotations.reference or each.audio not in found
+            }
+        except InputError as error:
+            errors.append(error)
+    if errors and not found:
+        raise errors[0]
+    ids = names.unique_ids([each.id for each in found.values()])
+    entries = [replace(each, id=own) for each, own in zip(found.values(), ids, strict=True)]
+    return entries if settings.between else read(source, given, settings.lang, settings.source_lang)
 
 
 def read(source: Path, given: References, lang: str | None, source_lang: str | None) -> list[Entry]:

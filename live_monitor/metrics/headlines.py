@@ -20,6 +20,7 @@ OF_SPEECH = "laal_s", "end_offset_s", "asr_bleu"
 _OF_TEXT_LOGS = "laal_words", "text_bleu"
 _BY_WORD = "word_lag_s", "delivered_share"
 P90_OF_TURNS = {"turn_gap_s": "turn_gap_p90_s", "turn_end_s": "turn_end_p90_s"}
+OF_A_DIRECTION = *_BY_WORD, *P90_OF_TURNS
 _LONGEST_TURN_S = 20
 # A word or two that the recogniser made up is no fault of the system's.
 _NOTABLY_ADDED = 0.05

@@ -175,7 +175,7 @@ class Plan:
             adapter=self.adapter.name,
             options=self.adapter.options.model_dump(mode="json"),
             lang=self.settings.lang,
-            source_lang=self.settings_of(item).source_lang,
+            source_lang=_told_source(self.settings_of(item)),
             microphone=self.microphone,
             stagger_s=self.stagger_s,
             crowded=self.is_crowded,
@@ -194,31 +194,36 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
     bert_files.check_name(settings.link_model)
     if settings.live_asr != NO_LIVE_ASR:
         whisper_files.check_name(settings.live_asr, settings.language)
-    budgets = limits.parse(output.budgets, quality.names(settings))
+    budgets = limits.by_direction(limits.parse(output.budgets, quality.names(settings)), settings.directions)
 
     microphone, most, paced = _microphone(source), max(run.streams), layered(PacingSettings, arguments)
     path = None if source is None or microphone is not None else Path(source)
     of_text = bool(path and (paced.words_per_min or testsets.is_text(path)))
     if paced.words_per_min and not of_text:
         raise InputError("--words-per-min is for a text file as SOURCE. Leave it out.")
-    if path and of_text and not settings.source_lang:
+    if path and of_text and not settings.source_languages:
         named = testsets.language_named(path)
         taken = f"in {named}, as its name says" if named else "English"
         log.info("The source is text, and is taken to be %s. If it is not, give --source-lang.", taken)
         settings = replace(settings, source_lang=named or "en")
-    entries = [samples.entry(references, settings)] if source is None else []
+    entries = [samples.entry(references, settings)] if source is None and not settings.between else []
     if path and not of_text:
-        entries = testsets.read(path, references, settings.lang, settings.source_lang)
-    languages = {settings.source_lang or entry.annotations.source_lang for entry in entries[: call.limit]}
-    for language in languages or [settings.source_lang]:  # the adapter must accept each
+        entries = testsets.read_for(path, references, settings)
+    languages = {_told_source(settings) or entry.annotations.source_lang for entry in entries[: call.limit]}
+    for language in languages or [_told_source(settings)]:  # the adapter must accept each
         adapter = choose(os.fspath(system), call.adapter, call.options, Languages(settings.lang, language))
+    _warn_of_one_way(adapter, settings)
     _check_devices(adapter, microphone, output.listen_device, run.repeat, most > 1 or run.is_load_test)
     pacing, count = _pacing(adapter, arguments, of_text=of_text), len(entries)
 
     if path and of_text:
-        lines = testsets.read_text(path, references, settings.source_language or "", pacing.frame_ms / 1000)
+        lines = testsets.read_text(path, references, settings.source_languages[0], pacing.frame_ms / 1000)
         firsts = [Input(name, name, path.name, each.source_words[-1][2], each) for name, each in lines[: call.limit]]
         items, count = _repeated(firsts, [name for name, _ in lines], run.repeat), len(lines)
+    elif source is None and settings.between:
+        items = _repeated(
+            [sample := samples.conversation(references, settings, adapter.input_rate)], [sample.id], run.repeat
+        )
     elif microphone is None:
         items = _repeated(
             _checked(entries[: call.limit], adapter.input_rate), [each.id for each in entries], run.repeat
@@ -247,6 +252,20 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
         resume=run.resume,
         calls_per_min=run.calls_per_min,
     )
+
+
+def _told_source(settings: Settings) -> str | None:
+    """Under --between, an adapter is given the first language as the source and the second as the target."""
+    return settings.between_codes[0] if settings.between else settings.source_lang
+
+
+def _warn_of_one_way(adapter: Adapter, settings: Settings) -> None:
+    if settings.between and (adapter.default_url or adapter.name in ("simuleval", "simulstream")):
+        log.warning(
+            "The %s adapter knows no two-way mode, and asks only for %s into %s. If the service has one, turn it on "
+            "with --set, or the other direction will fail.",
+            *(adapter.name, *settings.between_codes),
+        )
 
 
 def _warn_of_length(adapter: Adapter, items: Sequence[Input]) -> None:

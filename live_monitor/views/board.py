@@ -280,7 +280,8 @@ def _fault(call: Snapshot) -> State | None:
         return State("bad", "wrong language", f"the last {call.foreign_words} words were not in {call.language}")
     if call.silent_s >= LONG_SILENCE_S:
         level: Level = "bad" if call.silent_s >= WatchSettings.silence_s else "warn"
-        return State(level, "silent", f"nothing heard for {duration(round(call.silent_s))} of source")
+        which = f" in {call.silent_direction}" if call.silent_direction else ""
+        return State(level, "silent", f"nothing heard{which} for {duration(round(call.silent_s))} of source")
     if call.course and (count := call.course.unlinked_words) > MOST_UNLINKED_WORDS and call.word_lag_s is None:
         return State("bad", "no translation", f"the last {count} words match nothing in the source")
     return None

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from live_monitor.catalogue import kind_of
 from live_monitor.inputs.names import unique_ids
-from live_monitor.metrics.headlines import BLEUS, published_lag
+from live_monitor.metrics.headlines import BLEUS, P90_OF_TURNS, of_turns, published_lag
 from live_monitor.metrics.outputs import has_failed, lag_of, slowest_first
 from live_monitor.metrics.wording import notably_missed, what_is_missed, why_late
 from live_monitor.result import Result, Summary
@@ -15,6 +15,20 @@ Parts = Mapping[str, Result]
 """Each output as a result of its own, by name, in the order of the table."""
 
 _HEADINGS = {"word_lag_p90_s": "at p90"}
+
+
+def parts_of(result: Result) -> Parts:
+    """Each output and each direction of a two-way call, the worst first. It is empty if there is only the usual one."""
+    parts = {
+        f"{output} {direction}".strip(): own
+        for output, alone in (result.several or {"": result}).items()
+        for direction, own in (alone.directions or {"": alone}).items()
+    }
+    return {} if "" in parts else {name: parts[name] for name in slowest_first(parts)}
+
+
+def _are_directions(parts: Parts) -> bool:
+    return any("between" in each.signature for each in next(iter(parts.values())).scored)
 
 
 def sentence(parts: Parts) -> str:
@@ -33,7 +47,8 @@ def sentence(parts: Parts) -> str:
         how_far = f"from {lags[fastest]} ({fastest}) to {lags[slowest]} ({slowest})"
         how_far = f"{lags[slowest]} ({', '.join(lags)})" if lags[slowest] == lags[fastest] else how_far
         found.append(f"{'Other listeners' if found else 'Listeners'} are {how_far} behind the speaker")
-    found += [f"Output {name} {missed}" for name, summary in sound.items() if (missed := what_is_missed(summary))]
+    kind = "Direction" if _are_directions(parts) else "Output"
+    found += [f"{kind} {name} {missed}" for name, summary in sound.items() if (missed := what_is_missed(summary))]
     return ". ".join(found)
 
 
@@ -60,7 +75,9 @@ def _trouble(summary: Summary, lag: str) -> str | None:
 def table(parts: Parts) -> Table:
     """A column that no output has a figure for is left out."""
     results = list(parts.values())
-    wanted = "word_lag_s", "word_lag_p90_s", "delivered_share", published_lag(results)
+    wanted: tuple[str, ...] = ("word_lag_s", "word_lag_p90_s", "delivered_share", published_lag(results))
+    if of_turns([item for each in results for item in each.items]) or _are_directions(parts):
+        wanted = "word_lag_s", "delivered_share", *P90_OF_TURNS
     optional = [name for name in results[0].summary.model_extra or () if not kind_of(name).baseline]
     names = [name for name in (*wanted, *optional) if any(_figure(each, name) is not None for each in results)]
     has_bleu = any(_bleu(each) is not None for each in results)
@@ -75,7 +92,7 @@ def table(parts: Parts) -> Table:
         return [title, *cells.values(), *bleu, _verdict(result)]
 
     columns = [
-        Column("output", squeezed="fold"),
+        Column("direction" if _are_directions(parts) else "output", squeezed="fold"),
         *(Column(_HEADINGS.get(name, kind_of(name).label), right=True, squeezed="never") for name in names),
         *[Column("BLEU", right=True, squeezed="never")] * has_bleu,
         Column("verdict"),
@@ -83,6 +100,7 @@ def table(parts: Parts) -> Table:
     is_mixed = len({each.scored[0].language for each in results}) > 1
     notes = ["Quality scores cannot be compared between languages."] * (is_mixed and bool(has_bleu or optional))
     notes += _why_missing(parts)
+    notes += _of_turns(parts) if "turn_gap_s" in names else []
     return Table(columns, [("", [row(*each) for each in parts.items()])], notes=notes)
 
 
@@ -99,6 +117,17 @@ def _why_missing(parts: Parts) -> list[str]:
         if is_wanted and (reason := result.summary.not_measured.get(name)):
             sharing[kind_of(name).label, reason].append(output)
     return [f"{label} is not known for {', '.join(names)}: {why}." for (label, why), names in sharing.items()]
+
+
+def _of_turns(parts: Parts) -> list[str]:
+    """What the two figures mean, and the bad moments that their medians hide."""
+    notes = ["Turn gap and turn end run from the end of a turn to the start and the end of its translation."]
+    for name, result in parts.items():
+        gap, end = (kind_of(each).show(result.summary[each]) for each in P90_OF_TURNS.values())
+        if result.summary.turn_gap_s is not None:
+            within = f"9 turns in 10 start within {gap}, and end within {end}"
+            notes.append(f"In {name}, {result.summary.not_measured.get('turn_gap_p90_s') or within}.")
+    return notes
 
 
 def _bleu(result: Result) -> float | None:
@@ -123,7 +152,7 @@ def apart(results: Sequence[Result], names: Sequence[str]) -> tuple[list[Result]
     """A result and a name for each output of these runs, the worst first. A report draws each as it does a run."""
     parts, labels = list[Result](), list[str]()
     for result, name in zip(results, names, strict=True):
-        for at, (output, alone) in enumerate((result.several or {"": result}).items()):
+        for at, (output, alone) in enumerate((parts_of(result) or {"": result}).items()):
             # What was not played is known only for the whole run, and is said once.
             parts.append(_by_source(alone, unplayed=0 if at else result.unplayed))
             labels.append(": ".join(filter(None, [name if len(results) > 1 else "", output])))

@@ -1,6 +1,6 @@
 """Decide when each alert fires and resolves. No clock is read: times are seconds on the watch's own."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count, groupby
@@ -16,14 +16,14 @@ from live_monitor.evidence import Instrument, Segment
 from live_monitor.findings import Finding, warning
 from live_monitor.languages import written_units
 from live_monitor.metrics import budgets as limits
-from live_monitor.metrics.aggregation import Points, points_of
+from live_monitor.metrics.aggregation import BY_TURN, Points, points_of, turn_points
 from live_monitor.metrics.headlines import lag_of_call
 from live_monitor.result import Budget, Item, Scored
 from live_monitor.settings import WatchSettings
 from live_monitor.watching import drift
 from live_monitor.watching.falls import Delivery, Spoken
-from live_monitor.watching.rolling_window import FEWEST_WORDS, SHARES, RollingWindow
-from live_monitor.watching.watch_events import Alert, AlertKind, alert_message
+from live_monitor.watching.rolling_window import BY_PART, FEWEST_WORDS, RollingWindow
+from live_monitor.watching.watch_events import Alert, AlertKind, Figures, alert_message
 from live_monitor_replay import Cause, EndedBy
 
 # A connection has come back once it has lasted this long. A system that accepts and hangs up is still down.
@@ -133,6 +133,8 @@ class AlertRules:
     ) -> None:
         self.alerts = Alerts(system, tell)
         self.window = RollingWindow(settings.window_s, budgets)
+        self.directions = defaultdict[str, RollingWindow](lambda: RollingWindow(settings.window_s, budgets))
+        """Of two-way calls, a window for each direction."""
         self.broken: dict[str, Finding] = {}
         self.clip = ""
         """The id of the source that is being played."""
@@ -151,6 +153,7 @@ class AlertRules:
         self._seen_s: list[float] = []
         self._trusted = True
         self._has_dropped = False
+        self._silent_direction: str | None = None
         self._bad_output = False
         """The last call was found wanting, so only a whole good one will do."""
 
@@ -171,10 +174,13 @@ class AlertRules:
         """Returns the sentences that had their chance to be translated. Only they count, unless it is `counted`."""
         item, zero_s = scored.item, now_s if self._zero_s is None else self._zero_s
         sentences, self.alerts.into_s = _due(item, self._length_s), 0
-        words = [WordLag(item.source_words[link.source].start_s, link.lag_s) for link in item.links]
-        self.window.close_words(zero_s, words, words[-1].heard_s if words else now_s - zero_s, counted=counted)
+        words = _word_lags(item)
+        for window, own in [
+            (self.window, scored),
+            *((self.directions[name], own) for name, own in scored.directions.items()),
+        ]:
+            _close_window(window, now_s, zero_s, own, _due(own.item, self._length_s), counted=counted)
         self._close_account(now_s, zero_s, item, counted=counted)
-        self.window.close(zero_s, now_s, sentences, scored if counted else None)
         if item.ended_by == "error":
             self._failed(scored.cause, item.end_reason)
         elif item.ended_by == "interrupted":
@@ -225,7 +231,7 @@ class AlertRules:
             if budget.met:
                 met = warning("budget_met", **self._values(budget))
                 self.alerts.clear("budget", met, str(budget), now_s=now_s, for_s=self._hold_s)
-            elif budget.figure in self.window.figures:
+            elif budget.figure in self._window_of(budget).figures:
                 self._break(budget)
 
     def finish(self) -> None:
@@ -235,18 +241,24 @@ class AlertRules:
                 self._break(budget)
 
     def budgets(self) -> list[Budget]:
-        return [
-            limits.judged(budget, self.window.figures.get(budget.figure), self.window.doubt) for budget in self._budgets
-        ]
+        windows = ((budget, self._window_of(budget)) for budget in self._budgets)
+        return [limits.judged(budget, window.figures.get(budget.figure), window.doubt) for budget, window in windows]
+
+    @property
+    def by_direction(self) -> dict[str, Figures]:
+        return {name: window.figures for name, window in self.directions.items()}
+
+    def _window_of(self, budget: Budget) -> RollingWindow:
+        return self.directions[budget.direction] if budget.direction else self.window
 
     def _break(self, budget: Budget) -> None:
         self.broken.setdefault(str(budget), finding := warning("budget_broken", **self._values(budget)))
         is_new = all(alert.budget != str(budget) for alert in self.alerts.firing)
-        worst = self.window.worst_recording(budget) if is_new and self._zero_s is None else None
+        worst = self._window_of(budget).worst_recording(budget) if is_new and self._zero_s is None else None
         self.alerts.fire("budget", finding, str(budget), worst)
 
     def _values(self, budget: Budget) -> dict[str, object]:
-        why_missing = self.window.reasons.get(budget.metric) if budget.value is None else None
+        why_missing = self._window_of(budget).reasons.get(budget.metric) if budget.value is None else None
         return budget.model_dump() | {"window_s": self._settings.window_s, "why_missing": why_missing}
 
     def _judge_connection(self, now_s: float, call: Snapshot) -> None:
@@ -262,7 +274,12 @@ class AlertRules:
 
     def _judge_silence(self, now_s: float, call: Snapshot) -> None:
         if call.silent_s >= self._settings.silence_s:
-            self.alerts.fire("silence", warning("unanswered", silent_s=call.silent_s))
+            self._silent_direction = call.silent_direction or self._silent_direction
+            finding = warning("unanswered", silent_s=call.silent_s)
+            self.alerts.fire("silence", finding.model_copy(update={"direction": call.silent_direction}))
+        elif self._silent_direction:  # that the other is heard, as in the next call, says nothing of it
+            own = call.course.directions.get(self._silent_direction) if call.course else None
+            self._silent_direction = None if own and own.lag_s is not None else self._silent_direction
         elif call.last_heard_s is not None and call.last_heard_s >= call.on_air_s and not call.off_air:
             self.alerts.clear("silence", warning("heard_again"), now_s=now_s)
 
@@ -282,7 +299,9 @@ class AlertRules:
     def _judge_verdict(self, now_s: float, item: Item) -> None:
         verdict = item.verdict
         is_padded = verdict.cause == "added_output" and sum(each.count for each in item.added) >= FEWEST_WORDS
-        if verdict.cause in _OF_THE_OUTPUT or is_padded or (verdict.state == "failed" and verdict.cause in _IF_FAILED):
+        is_one_way = any(each.values.get("sign") == "one_way" for each in item.findings)
+        has_failed = verdict.state == "failed" and (verdict.cause in _IF_FAILED or is_one_way)
+        if verdict.cause in _OF_THE_OUTPUT or is_padded or has_failed:
             self._bad_output = True
             self.alerts.fire("output", warning("bad_output", call=item.id, **verdict.model_dump()))
         elif verdict.state == "ok":
@@ -316,6 +335,12 @@ class AlertRules:
         words = [*call.course.settled, *call.course.provisional] if call.course else []
         self.window.follow(zero_s, sentences)
         self.window.follow_words(zero_s, words, call.last_heard_s or 0)
+        if call.course:
+            self.window.follow_shares(zero_s, _of_turns(call.course))
+            for name, own in call.course.directions.items():
+                if lags := [*own.settled, *own.provisional]:
+                    self.directions[name].follow_words(zero_s, lags, lags[-1].heard_s)
+                    self.directions[name].follow_shares(zero_s, {"delivered_share": [*own.delivered], **_of_turns(own)})
         self._within.judge(_points(zero_s, words, sentences))
         self._judge_drift(now_s)
         if call.course and call.course.delivered and self._has_account:
@@ -336,15 +361,12 @@ class AlertRules:
         return [(seen_s, at in added) for at, seen_s in enumerate(self._seen_s)]
 
     def _close_account(self, now_s: float, zero_s: float, item: Item, *, counted: bool) -> None:
-        """Where a call was cut, what follows its last link may have been on its way."""
-        words = {name: points_of(name, item) for name in SHARES}
+        delivered = points_of("delivered_share", item)
         if item.has_output and item.source_words:
-            self._has_account = bool(words["delivered_share"])
-        reached = words["delivered_share"][: max((link.source + 1 for link in item.links), default=0)]
-        self.window.close_shares(zero_s, words if counted else words | {"delivered_share": reached}, counted=counted)
+            self._has_account = bool(delivered)
         # A call that failed in another way has an alert of its own.
         is_whole = counted and (item.complete or item.verdict.cause == "incomplete")
-        self._delivery.close(_spoken(zero_s, words["delivered_share"] if is_whole else reached, item.source_id))
+        self._delivery.close(_spoken(zero_s, delivered if is_whole else _reached(item), item.source_id))
         self._judge_delivery(now_s)
 
     def _judge_delivery(self, now_s: float) -> None:
@@ -366,6 +388,32 @@ class AlertRules:
             self.alerts.fire("drift", warning("lag_rising", **values, within_call=bool(self._within.climb)))
         else:
             self.alerts.clear("drift", warning("lag_level"), now_s=now_s)
+
+
+def _close_window(
+    window: RollingWindow, now_s: float, zero_s: float, scored: Scored, sentences: Sequence[Segment], *, counted: bool
+) -> None:
+    item, words = scored.item, _word_lags(scored.item)
+    window.close_words(zero_s, words, words[-1].heard_s if words else now_s - zero_s, counted=counted)
+    parts = {name: points_of(name, item) for name in BY_PART}
+    if not counted:  # it may have failed only by being stopped
+        parts["delivered_share"] = _reached(item)
+        parts |= {name: turn_points(name, item.turns if item.links else []) for name in BY_TURN}
+    window.close_shares(zero_s, parts, counted=counted)
+    window.close(zero_s, now_s, sentences, scored if counted else None)
+
+
+def _word_lags(item: Item) -> list[WordLag]:
+    return [WordLag(item.source_words[link.source].start_s, link.lag_s) for link in item.links]
+
+
+def _reached(item: Item) -> Points:
+    """Where a call was cut, what follows its last link may have been on its way."""
+    return points_of("delivered_share", item)[: max((link.source + 1 for link in item.links), default=0)]
+
+
+def _of_turns(course: Course) -> dict[str, Points]:
+    return {name: turn_points(name, course.turns) for name in BY_TURN}
 
 
 def _broke_off(ended_by: EndedBy | None, cause: Cause | None) -> bool:

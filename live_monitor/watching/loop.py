@@ -54,7 +54,8 @@ def watch_plan(
     resources.share_one_heap()
     plans = list(plan.targets.values()) or [plan]
     first, *others = exporters = [
-        Exporter(plan.budgets, _labels_of(each), quality.names(plan.settings)) for each in plans
+        Exporter(plan.budgets, _labels_of(each), quality.names(plan.settings), directions=[*each.settings.directions])
+        for each in plans
     ]
     first.include(others)
     with ExitStack() as stack:
@@ -97,7 +98,9 @@ def _side_by_side(watches: list["_Watch"], stop: threading.Event) -> list[watch_
 
 def _labels_of(plan: Plan) -> dict[str, str]:
     name = plan.items[0].output_name
-    return {"system": _name_of(plan), "language": plan.settings.lang} | ({"output": name} if name else {})
+    return {"system": _name_of(plan), "language": str(plan.settings.between or plan.settings.lang)} | (
+        {"output": name} if name else {}
+    )
 
 
 def _name_of(plan: Plan) -> str:
@@ -314,6 +317,11 @@ class _Watch:
                 findings=[] if unfair else item.findings,
                 warnings=[] if unfair else item.warnings,
                 verdict=Verdict() if unfair else item.verdict,
+                directions={
+                    name: watch_events.Direction(metrics=dict(own.metrics), verdict=own.verdict)
+                    for name, own in item.directions.items()
+                    if not unfair
+                },
             )
         )
         if not (item.complete or unfair):
@@ -388,6 +396,7 @@ class _Watch:
             firing=self._rules.alerts.firing,
             call=self._call,
             next_call_s=next_call_s,
+            directions=self._rules.by_direction,
             output_name=self._output_name,
             language=self._plan.settings.language,
         )
@@ -409,6 +418,7 @@ class _Watch:
             alerts=rules.alerts.fired,
             firing=rules.alerts.firing,
             summary=rules.window.figures,
+            directions=rules.by_direction,
             budgets=rules.budgets(),
             broken={budget: watch_events.alert_message(how) for budget, how in rules.broken.items()},
             signature=rules.window.signature,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import product
 from math import inf, nan
 from typing import get_args
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -105,6 +106,7 @@ class Exporter:
         labels: Mapping[str, str] | None = None,
         optional: Sequence[str] = (),
         health: Health | None = None,
+        directions: Sequence[str] = (),
     ) -> None:
         self.health = health or Health()
         self.registry = registry = _Labelled(labels or {})
@@ -142,6 +144,12 @@ class Exporter:
         self._lag = gauge("lag_seconds", "The lag now. It climbs while source speech goes unanswered.")
         self._word_lag = gauge("word_lag_seconds", "The word lag now. It climbs while source speech goes unanswered.")
         self._windowed = {name: gauge(*kind.gauge) for name, kind in KINDS.items() if kind.gauge}
+        self._directions = directions
+        self._by_direction = {
+            name: gauge(f"direction_{kind.gauge[0]}", kind.gauge[1], "direction")
+            for name, kind in KINDS.items()
+            if kind.gauge and directions
+        }
         quality = gauge("quality_score", "The quality of the window's calls, on the metric's own scale.", "metric")
         for name in (*OVER_THE_CORPUS, *optional):
             self._windowed[name] = quality.labels(name)
@@ -196,11 +204,14 @@ class Exporter:
         self._unanswered.set(call.silent_s if call else nan)
         for name, gauge in self._windowed.items():
             gauge.set(_or_nan(status.figures.get(name)))
+        for direction, (name, gauge) in product(self._directions, self._by_direction.items()):
+            gauge.labels(direction).set(_or_nan(status.directions.get(direction, {}).get(name)))
         firing = {alert.alert for alert in status.firing}
         for kind in get_args(AlertKind):
             self._firing.labels(kind).set(kind in firing)
         for budget in budgets:
-            self._met.labels(str(budget)).set(budget.met if budget.figure in status.figures else nan)
+            figures = status.directions.get(budget.direction, {}) if budget.direction else status.figures
+            self._met.labels(str(budget)).set(budget.met if budget.figure in figures else nan)
         if call and call.instrument.measured:
             self._trusted.set(call.instrument.trusted)
             for name, gauge in self._timing.items():

@@ -13,9 +13,11 @@ from live_monitor.catalogue import is_latency
 from live_monitor.evidence import Segment
 from live_monitor.metrics import word_lag_drift
 from live_monitor.metrics.aggregation import (
+    BY_TURN,
     POOLED_LAGS,
     Points,
     combined,
+    figure_of,
     pooled_lags,
     sentence_points,
     summarise,
@@ -32,7 +34,8 @@ FEWEST_SENTENCES = 5
 FEWEST_WORDS = 20
 SHARES = "delivered_share", "added_share"
 # With fewer, one phrase would decide a share while a call goes on.
-FEWEST_FOR_A_SHARE = 60
+FEWEST_FOR_A_SHARE, FEWEST_TURNS = 60, 3
+BY_PART = *SHARES, *BY_TURN
 
 
 class _Placed(NamedTuple):
@@ -45,7 +48,7 @@ class _Placed(NamedTuple):
 class RollingWindow:
     """It ends at the latest measurement and not at the present, so that it holds its figures between calls.
 
-    Words and sentences count as they are measured. All other figures are those of the calls that ended in it.
+    Words, turns and sentences count as they are measured. All other figures are those of the calls that ended in it.
     """
 
     def __init__(self, length_s: float, budgets: Sequence[Budget] = ()) -> None:
@@ -64,8 +67,8 @@ class RollingWindow:
         self._word_calls: deque[list[WordLag]] = deque()
         self._closed_heard_s = 0.0
         self._by_word: Figures = {}
-        self._ended_words: dict[str, Points] = {name: [] for name in SHARES}
-        self._shares: Figures = {}
+        self._ended_words: dict[str, Points] = {name: [] for name in BY_PART}
+        self._shares: dict[str, float | str] = {}
 
     @property
     def doubt(self) -> str | None:
@@ -109,22 +112,23 @@ class RollingWindow:
             self._pool_words(self._word_calls, self._closed_heard_s)
 
     def follow_shares(self, zero_s: float, words: Mapping[str, Points]) -> None:
-        """For each of `SHARES`, the words so far of the call that began at `zero_s`, and whether each counts in it."""
+        """For each of `BY_PART`, the words or turns so far of the call that began at `zero_s`, with their values."""
         for name, own in words.items():
-            if own and len(points := self._latest(name, zero_s, own)) >= FEWEST_FOR_A_SHARE:
-                self._shares[name] = round(combined(name, points), 6)
+            fewest = FEWEST_TURNS if name in BY_TURN else FEWEST_FOR_A_SHARE
+            if own and len(points := self._latest(name, zero_s, own)) >= fewest:
+                self._shares[name] = figure_of(name, points)
         self._renew()
 
     def close_shares(self, zero_s: float, words: Mapping[str, Points], *, counted: bool) -> None:
         """Before `close`, with the call's final words. One that is `counted` moves the window on even with none."""
-        for name in SHARES:
+        for name in BY_PART:
             if own := words.get(name):
                 self._ended_words[name] = self._latest(name, zero_s, own)
             elif counted:
                 self._ended_words[name] = [
                     each for each in self._ended_words[name] if each[0] >= zero_s - self._length_s
                 ]
-        self._shares = {name: round(combined(name, own), 6) for name, own in self._ended_words.items() if own}
+        self._shares = {name: figure_of(name, own) for name, own in self._ended_words.items() if own}
 
     def _latest(self, name: str, zero_s: float, own: Points) -> Points:
         points = [*self._ended_words[name], *((zero_s + at_s, value) for at_s, value in own)]
@@ -174,7 +178,9 @@ class RollingWindow:
         summary = self._summary
         self.figures = {name: summary[name] for name in summary.names} if summary else {}
         self.reasons = dict(summary.not_measured) if summary else {}
-        self.figures |= self._over_calls | self._by_word | self._shares
+        self.figures |= self._over_calls | self._by_word
+        self.figures |= {name: None if isinstance(each, str) else round(each, 6) for name, each in self._shares.items()}
+        self.reasons |= {name: each for name, each in self._shares.items() if isinstance(each, str)}
         self.reasons |= dict.fromkeys(self._by_word, "none of the latest words was linked to the source")
         placed = [*self._closed, *self._current]
         placed = [each for each in placed if each.sentence.end_s >= placed[-1].sentence.end_s - self._length_s]

@@ -1,8 +1,8 @@
 """What a watch tells: the status that a view draws, and events, each a line of JSON with its message in words."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -53,6 +53,11 @@ class Connected(Event):
     """The call before it failed."""
 
 
+class Direction(BaseModel):
+    metrics: Figures
+    verdict: Verdict
+
+
 class CallEnded(Event):
     type: Literal["call"] = "call"
     recording: str
@@ -66,6 +71,8 @@ class CallEnded(Event):
     findings: list[Finding] = []
     warnings: list[str]
     verdict: Verdict = Verdict()
+    directions: dict[str, Direction] = {}
+    """Under --between, by a name such as `en-fr`."""
 
 
 class Reconnecting(Event):
@@ -113,6 +120,8 @@ class Ended(Event):
     """Each budget that was broken at any time, and how it first was."""
     signature: str
     folder: Path
+    directions: dict[str, Figures] = {}
+    """Under --between, each direction's figures over the last window."""
     outputs: dict[str, "Ended"] = {}
     """By name, the result of each output that was listened to."""
 
@@ -156,6 +165,8 @@ class Status:
     output_name: str | None = None
     """Each output that is listened to has a status of its own."""
     language: str | None = None
+    directions: Mapping[str, Figures] = field(default_factory=dict)
+    """Under --between, each direction's figures over the window."""
 
 
 class WatchObserver(Protocol):
@@ -174,16 +185,28 @@ _UNITS = {"s": " s", "s/min": " s a minute", "points": " points", "share": "%"}
 
 def alert_message(finding: Finding, recording: Path | None = None, into_s: float = 0) -> str:
     place = f", up to {duration(into_s)} into it" if into_s >= LONG_CALL_S else ""
-    return _sentence(in_words(finding, OF_AN_ALERT)) + (f" Listen to {recording}{place}." if recording else "")
+    words = in_words(finding, OF_AN_ALERT)
+    return (f"{words}." if finding.direction else _sentence(words)) + (
+        f" Listen to {recording}{place}." if recording else ""
+    )
 
 
 def call_message(item: Item, figures: Figures, *, counted: bool) -> str:
     names = headlines.of_call(item)
     reason = f" ({item.end_reason.rstrip('.')})" if item.end_reason else ""
     outcome = "not counted" if not counted else listed(figures, names) if item.has_output else "no speech"
-    if counted and (verdict := item.verdict).cause not in (None, "no_speech", item.ended_by):
+    if counted and item.directions and item.has_output:
+        outcome = by_direction({name: dict(own.metrics) for name, own in item.directions.items()})
+    is_told = item.verdict.cause == "no_speech" and not item.output_words
+    if counted and (verdict := item.verdict).cause not in (None, item.ended_by) and not is_told:
         outcome = f"{verdict.state} ({verdict.cause}). {verdict.reason}"
     return f"{item.id} ended by {item.ended_by}{reason}: {outcome}"
+
+
+def by_direction(directions: Mapping[str, Figures]) -> str:
+    return "; ".join(
+        f"{name} {listed(own, headlines.OF_A_DIRECTION) or 'not measured'}" for name, own in directions.items()
+    )
 
 
 def _sentence(text: str) -> str:

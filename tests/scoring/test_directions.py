@@ -3,12 +3,20 @@
 import json
 
 import pytest
+from rich.console import Console
 
 import live_monitor
+from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.analysis.spoken_languages import sorted_text
+from live_monitor.analysis.turns import turns_in
 from live_monitor.errors import InputError
+from live_monitor.running.planning import plan
 from live_monitor.running.saved import read_result
 from live_monitor.settings import Settings, analysis_settings, as_json
+from live_monitor.speech.stream import find_speech
+from live_monitor.views.terminal.summary import print_summary
 from testkit.conversations import conversation, record
+from testkit.services import KEY
 
 slow = pytest.mark.slow
 LAGS = ("word_lag_s", "word_lag_p90_s", "turn_gap_s", "turn_gap_p90_s", "turn_end_s", "delivered_share")
@@ -108,3 +116,36 @@ def test_between_is_kept_by_a_recording_until_a_language_is_given(between):
 def test_bad_languages_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         analysis_settings(arguments)
+
+
+@slow
+def test_the_terminal_the_report_and_the_exports_show_each_direction(tmp_path):
+    source, output = conversation(count=4)
+    result = scored(tmp_path, source["en"] + source["de"], output["en"], budgets=["turn_gap_s<2"])
+    console = Console(record=True, width=100)
+    print_summary(result, console)
+    rows = [" ".join(line.split()) for line in console.export_text().splitlines()]
+    assert (
+        "de-en text n/a 0% n/a n/a FAILED no_speech" in rows
+        and "budget met: turn_gap_s<2 for en-de, and it is 1" in rows
+    )
+    assert any(row.startswith("en-de text 7.00 s 100% 1.00 s") and row.endswith("ok") for row in rows)
+    live_monitor.report(result, output=tmp_path / "report.html")
+    assert "<h1>Failed: de-en." in (tmp_path / "report.html").read_text()
+    assert [(row["direction"], row["verdict"]) for row in result.rows("directions", "")] == [
+        ("en-de", "ok"),
+        ("de-en", "failed"),
+    ]
+    assert [row["turn_gap_s"] for row in result.rows("turns", "")] == [1, None, 1, None]
+
+
+def test_an_adapter_is_told_both_languages_and_the_sample_takes_turns(tmp_path, caplog, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    planned = plan("ws://127.0.0.1:1", None, {"between": "es,de-AT", "adapter": "openai", "budgets": ["turn_gap_s<1"]})
+    job, [item] = planned.create(planned.items[0], tmp_path / "call"), planned.items
+    assert (job.source_lang, job.lang) == ("es", "de-AT") and "asks only for es into de-AT" in caplog.text
+    assert [each.direction for each in planned.budgets] == ["es-de", "de-es"]
+    words = [TimedWord(f"{text} ", *times) for text, *times in item.annotations.source_words]
+    assert [sorted_text(words, ("es", "de")).ways[turn.start] for turn in turns_in(words)] == ["es", "de"] * 3
+    speech = find_speech(item.audio, planned.adapter.input_rate)
+    assert (speech[0][0], speech[-1][1]) == pytest.approx((words[0].start_s, words[-1].end_s), abs=0.15)

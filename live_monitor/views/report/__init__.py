@@ -94,7 +94,7 @@ def render(
     """
     shown = hidden_names(names) if anonymise else names
     opinions = opinion_table(opinion.scores(results, shown, ratings)) if ratings else None
-    runs, has_outputs = len(results), any(len(result.outputs) > 1 for result in results)
+    runs, has_outputs = len(results), any(map(outputs.parts_of, results))
     if has_outputs:
         results, shown = outputs.apart(results, shown)
     results, names = anonymised_with_texts(results, names) if anonymise else results, shown

@@ -220,6 +220,8 @@ def _head(tile: Tile, call: Snapshot, width: int, lines: Counter[str]) -> list[R
         timed = f"sentences timed {kind_of('coverage').show(talk.coverage)}"
         drift = f"drift {kind_of('drift_s_per_min').show(talk.drift_s_per_min)}"
         parts[1:1] = f"sentence lag {seconds(talk.lag_s)}" if call.course else timed, drift
+    if call.course and call.course.directions:
+        parts = [*(f"{name} {seconds(each.lag_s)}" for name, each in call.course.directions.items()), *parts]
     figures = Text("   ".join(parts), "dim")
     if not lines["large"]:
         return [("", _headline(tile, width)), *[("", figures)] * lines["figures"]]
@@ -325,6 +327,8 @@ def _account(course: Course) -> list[Row]:
     if course.delivered_share is None:
         return [_BLANK] * 2
     missed = Text.assemble((f"delivered {course.delivered_share:.0%}", "bold"))
+    for name, own in course.directions.items():
+        missed.append(f"   {name} {kind_of('delivered_share').show(own.delivered_share)}", "dim")
     for each in course.missed[-1:]:
         missed.append(f"   × missed at {clock(each.start_s)}: {printable(each.text[:500])}", MISSED)
     added = [f"+ {each.kind} at {clock(each.start_s)}: {printable(each.text[:500])}" for each in course.added[-1:]]

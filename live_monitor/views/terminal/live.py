@@ -146,6 +146,7 @@ class _PlainOutput:
             health = "" if snapshot.trust in ("trusted", None) else f", timing {snapshot.trust}"
             name, lag_s = lag_of(snapshot)
             lag = f"{snapshot.off_air} off air" if snapshot.off_air else f"{name} {seconds(lag_s)}"
+            lag += "".join(f", {way} {seconds(each.lag_s)}" for way, each in course.directions.items())
             delivered = "" if course.delivered_share is None else f"delivered {course.delivered_share:.0%}, "
             self._print(
                 f"{now}  {snapshot.phase}, {lag}, {delivered}"

@@ -91,8 +91,8 @@ def _say(console: Console, text: str, style: str = "") -> None:
 
 
 def print_summary(result: Result, console: Console, *, verbose: bool = False) -> None:
-    """Several outputs get one table. Their pooled figures would hide the worst, and are never shown."""
-    if not (parts := result.several):
+    """Several outputs or directions get one table. Their pooled figures would hide the worst, and are never shown."""
+    if not (parts := outputs.parts_of(result)):
         _print_troubles({"": result}, console)
         _print_figures(result, console, verbose=verbose)
         _print_ending(result, console, verbose=verbose)
@@ -243,6 +243,9 @@ def _connection(summary: Summary) -> str:
 
 
 def verdict(budget: Budget, summary: Summary) -> str:
+    if budget.direction and budget.direction not in summary.directions:
+        return f"{budget}, and it has no value: nobody spoke {budget.direction.partition('-')[0]}"
+    summary = summary.directions.get(budget.direction or "", summary)
     if budget.value is None:
         return f"{budget}, and it has no value: {summary.not_measured.get(budget.metric, 'it was not measured')}"
     if budget.doubt:

@@ -30,6 +30,7 @@ from live_monitor.watching.watch_events import (
     Started,
     Status,
     budget_sentence,
+    by_direction,
 )
 
 STATUS_INTERVAL_S = 60
@@ -107,7 +108,11 @@ def render_statuses(statuses: Sequence[Status], board: Board, console: Console) 
     first, is_one = statuses[0], len(statuses) == 1
     totals = _totals(first) if is_one else f"up {clock(max(each.elapsed_s for each in statuses))}"
     lines = [Text.assemble(("watch   ", "dim"), f"{totals}, window {clock(first.window_s)}")]
-    if is_one:
+    if is_one and first.directions:
+        lines += [
+            Text.assemble(("window  ", "dim"), by_direction({name: own})) for name, own in first.directions.items()
+        ]
+    elif is_one:
         lines.append(Text.assemble(("window  ", "dim"), _figures(first.figures)))
     height = console.height - max(1, (console.height - 18) // 4)
     firing = [each for status in statuses for each in status.firing]
@@ -146,7 +151,7 @@ def _local(event: Event) -> datetime:
 
 
 def _summary(ended: Ended) -> list[Text]:
-    lines = [Text(f"In the last window: {_figures(ended.summary)}")]
+    lines = [Text(f"In the last window: {by_direction(ended.directions) or _figures(ended.summary)}")]
     if ended.failed_calls:  # the words that were heard before it failed do count in word lag
         lines.append(Text("A failed call counts as an empty translation, and stays out of LAAL and End Offset."))
     lines += [Text(f"still firing: {each.alert}: {printable(each.message)}", "red") for each in ended.firing]
@@ -171,7 +176,7 @@ def _totals(status: Status) -> str:
 
 
 def _window(status: Status) -> str:
-    return f"last {clock(status.window_s)}: {_figures(status.figures)}"
+    return f"last {clock(status.window_s)}: {by_direction(status.directions) or _figures(status.figures)}"
 
 
 def _figures(figures: Figures) -> str:
