@@ -30,6 +30,7 @@ NEEDS_A_DEVICE = r"\bmic\b|run device"
 NEEDS_A_LARGE_MODEL = r"comet|pragmatic|medium" + ("" if find_spec("torch") else "|segale")
 RUN_BY_OTHER_TESTS = (
     r"^run \S+$|^(demo|serve|calibrate|watch|doctor)\b|runs/watch|--cluster|--ratings|--fail-on-worse|--parallel \d+,"
+    "|--heard"
 )
 QUICKER = {"run": {"--asr": "tiny", "--live-asr": "none", "--quiet-s": "1.5"}, "replay": {}}
 
