@@ -66,7 +66,7 @@ class Inspection:
                 (at_s, sum(end - start for start, end in find_speech(pcm, playback.rate)))
                 for at_s, pcm in playback.cancelled()
             ],
-            holes_s=self._holes_s() if observed.imported else 0,
+            holes_s=self._holes_s() if observed.source_kind in (*AS_HEARD, "stream") else 0,
             sounds_like_rate=None if observed.rate_origin == "stated" or copy else self._likely_rate(observed),
             wav_rate=self._wav_rate(),
             unlisted_s=self._reader.unlisted_samples / playback.rate,

@@ -11,6 +11,7 @@ from live_monitor.analysis.links.subwords import encoder_for
 from live_monitor.analysis.links.terms import spelling_of
 from live_monitor.analysis.observations import Observations
 from live_monitor.evidence import Diagnosis, Stage, WordLink
+from live_monitor.inputs.item import AS_HEARD
 from live_monitor.languages import UNSPACED, join_units, written_units
 from live_monitor.metrics.diagnosis import Timeline, diagnose
 from live_monitor_adapters.transports import network
@@ -32,7 +33,7 @@ def diagnosis(observed: Observations, links: Sequence[WordLink]) -> Diagnosis | 
             observed.source.words,
             observed.output.words,
             links,
-            observed.packets.breaks if any(link.playout_s is not None for link in links) else None,
+            None if observed.source_kind in (*AS_HEARD, "stream") else observed.packets.breaks,
             observed.round_trip_s,
             is_text=observed.text_only,
             network_is_uneven=bool(added.jitter_ms or added.loss or (observed.network and observed.network.lost)),

@@ -36,58 +36,82 @@ def diagnose(timeline: Timeline) -> Diagnosis | None:
     """None if there are no links."""
     if not timeline.links:
         return None
-    lag_s, trip_s = fmean(link.lag_s for link in timeline.links), timeline.round_trip_s
-    steps = Steps(timeline)
-    said, heard = steps.said, steps.heard
-    if len(said.at_s) < _FEWEST_STEPS:
-        parts = _adding_up(lag_s, network_s=trip_s or 0, unexplained_s=max(0, lag_s - (trip_s or 0)))
+    lag_s, trip_s, steps = fmean(link.lag_s for link in timeline.links), timeline.round_trip_s, Steps(timeline)
+    if len(steps.said.at_s) < _FEWEST_STEPS:
+        parts = _adding_up(lag_s, network_s=trip_s or 0, unexplained_s=lag_s - (trip_s or 0))
         return _named(lag_s, len(timeline.links), parts, Estimates(), 0)
-
     release = release_of(steps)
-    rule, waits = release.rule, release.rule.pause_s is not None
-    delay_s, ready_s, into_s = _ready(steps, rule)
-    length = steps.length if steps.length > _SAME_LENGTH else 1
-    takes_s = heard.speech_s + _needed_pauses(steps)
-    soonest_s = ready_s + into_s / length
-    as_long_s = steps.replayed(soonest_s, takes_s / length + heard.stalled_s) if length > 1 else heard.at_s
-    stalled_s = as_long_s - steps.replayed(soonest_s, takes_s / length) if heard.stalled_s.any() else 0 * takes_s
-    # Audio that stalled and then caught up is waiting in the player, so the system is not behind.
-    stalled_s = np.minimum(stalled_s, heard.arrived_s - ready_s).clip(0)
-    uneven_s = np.zeros(len(takes_s))
-    if timeline.network_is_uneven:
-        uneven_s, stalled_s = stalled_s, uneven_s
-        if rule.by_arrival and rule.is_exact and not waits:
-            uneven_s = (as_long_s - delay_s - rule.slowness * said.at_s).clip(0)
-    behind_s = (rule.slowness - 1) * said.at_s + stalled_s
-    rest_s = as_long_s - said.at_s - behind_s - uneven_s
-    waiting_s = rest_s - delay_s - _overdue(steps, rule, ready_s - delay_s) if waits else 0 * rest_s
-
-    longer_s, unexplained_s = steps.mean(heard.at_s - as_long_s), _unsteady(steps, rest_s - waiting_s)
+    replay = _Replay(steps, release.rule)
+    parts_s = replay.parts_s(network_is_uneven=timeline.network_is_uneven)
+    maybe_s = 0.0
     if release.or_slow:
-        longer_s, unexplained_s = 0, unexplained_s + longer_s
-    maybe_s = max(0, steps.mean(rest_s) - release.or_waiting.delay_s - unexplained_s) if release.or_waiting else 0
-    parts = _adding_up(
-        lag_s,
-        waits_for_pause_s=steps.mean(waiting_s),
-        speaks_longer_s=longer_s,
-        falls_behind_s=steps.mean(behind_s),
-        network_s=(trip_s or 0) + steps.mean(uneven_s),
-        unexplained_s=unexplained_s + maybe_s,
-    )
+        parts_s["unexplained_s"] += parts_s.pop("speaks_longer_s")
+    if release.or_waiting:
+        maybe_s = max(0, lag_s - sum(parts_s.values()) - release.or_waiting.delay_s)
+        parts_s["unexplained_s"] += maybe_s
+    parts_s["network_s"] += trip_s or 0
+    parts = _adding_up(lag_s, **parts_s)
 
-    estimates = {} if trip_s is None else {"no_network_s": lag_s - parts.network_s}
-    if not (timeline.is_text or release.or_slow or (release.or_waiting and not rule.by_arrival)):
-        # Without waiting, only the backlog that was found is there to be worked off.
-        there_s = ready_s if waits else np.minimum(heard.arrived_s, as_long_s)
-        trimmed_s = np.minimum(takes_s, heard.speech_s + heard.silent_s - heard.spare_s)
-        for name, speed, new_s in (
-            ("faster_10_s", 1.1, takes_s),
-            ("faster_20_s", 1.2, takes_s),
-            ("pauses_trimmed_s", 1, trimmed_s),
-        ):
-            estimates[name] = lag_s - steps.mean(heard.at_s - steps.replayed(there_s + into_s / speed, new_s / speed))
-    rounded = Estimates(**{name: round(value, 6) for name, value in estimates.items()})
-    return _named(lag_s, len(timeline.links), parts, rounded, min(maybe_s, parts.unexplained_s))
+    savings_s = {} if trip_s is None else {"no_network_s": parts.network_s}
+    if not (timeline.is_text or release.or_slow or (release.or_waiting and not release.rule.by_arrival)):
+        savings_s |= replay.savings_s()
+    estimates = Estimates(**{name: round(lag_s - saved_s, 6) for name, saved_s in savings_s.items()})
+    return _named(lag_s, len(timeline.links), parts, estimates, min(maybe_s, parts.unexplained_s))
+
+
+class _Replay:
+    """An item's steps, played again under its rule with one thing changed."""
+
+    def __init__(self, steps: Steps, rule: Rule) -> None:
+        self._steps, self._rule, self._waits = steps, rule, rule.pause_s is not None
+        self._delay_s, self._ready_s, self._into_s = _ready(steps, rule)
+        self._takes_s = steps.heard.speech_s + _needed_pauses(steps)
+        self._length = steps.length if steps.length > _SAME_LENGTH else 1
+        self._as_long_s = steps.heard.at_s
+        """When each word would be heard if the voice took no longer than the speaker."""
+        if self._length > 1:
+            self._as_long_s = self._at(
+                self._length, self._ready_s, self._takes_s + steps.heard.stalled_s * self._length
+            )
+
+    def parts_s(self, *, network_is_uneven: bool) -> dict[str, float]:
+        """All but the steady part and the round trip."""
+        steps, rule, said_s, heard = self._steps, self._rule, self._steps.said.at_s, self._steps.heard
+        stalled_s = uneven_s = waiting_s = np.zeros(len(said_s))
+        if heard.stalled_s.any():
+            # Audio that stalled and then caught up is waiting in the player, so the system is not behind.
+            saved_s = self._as_long_s - self._at(self._length, self._ready_s, self._takes_s)
+            stalled_s = np.minimum(saved_s, heard.arrived_s - self._ready_s).clip(0)
+        if network_is_uneven:
+            uneven_s, stalled_s = stalled_s, uneven_s
+            if rule.by_arrival and rule.is_exact and not self._waits:
+                uneven_s = (self._as_long_s - self._delay_s - rule.slowness * said_s).clip(0)
+        behind_s = (rule.slowness - 1) * said_s + stalled_s
+        rest_s = self._as_long_s - said_s - behind_s - uneven_s
+        if self._waits:
+            waiting_s = rest_s - self._delay_s - _overdue(steps, rule, self._ready_s - self._delay_s)
+        return {
+            "speaks_longer_s": steps.mean(heard.at_s - self._as_long_s),
+            "waits_for_pause_s": steps.mean(waiting_s),
+            "falls_behind_s": steps.mean(behind_s),
+            "network_s": steps.mean(uneven_s),
+            "unexplained_s": _unsteady(steps, rest_s - waiting_s),
+        }
+
+    def savings_s(self) -> dict[str, float]:
+        """A system that does not wait has only the backlog that was found to work off."""
+        heard = self._steps.heard
+        ready_s = self._ready_s if self._waits else np.minimum(heard.arrived_s, self._as_long_s)
+        trimmed_s = np.minimum(self._takes_s, heard.speech_s + heard.silent_s - heard.spare_s)
+        changed_s = {
+            "faster_10_s": self._at(1.1, ready_s, self._takes_s),
+            "faster_20_s": self._at(1.2, ready_s, self._takes_s),
+            "pauses_trimmed_s": self._at(1, ready_s, trimmed_s),
+        }
+        return {name: self._steps.mean(heard.at_s - at_s) for name, at_s in changed_s.items()}
+
+    def _at(self, speed: float, ready_s: Floats, takes_s: Floats) -> Floats:
+        return self._steps.replayed(ready_s + self._into_s / speed, takes_s / speed)
 
 
 def _ready(steps: Steps, rule: Rule) -> tuple[float, Floats, Floats]:
