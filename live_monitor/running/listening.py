@@ -141,7 +141,9 @@ def _checked_options(parts: Sequence[Part], arguments: Arguments) -> dict[str, o
     adapters = [adapter_for(part.address, options) for part in parts]
     widest = max(adapters, key=lambda each: len(each.options_type.model_fields))
     parse_options(widest.name, type(widest), options)
-    if parts[FLOOR] in parts[FLOOR + 1 :] and (parts[FLOOR].track or kind_of(parts[FLOOR].address) != "http"):
+    floor, *others = ((part.address, part.track, part.channel) for part in parts)
+    # Other streams may have several tracks, and a language is enough to choose one.
+    if floor in others and (parts[FLOOR].track or kind_of(parts[FLOOR].address) in ("rtmp", "whep", "device")):
         raise InputError("an output is the floor itself. Choose a part of each with #track=N or #channel=N.")
     return options
 

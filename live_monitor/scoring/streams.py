@@ -30,6 +30,8 @@ def without_gaps(observed: Observations, accounted: Accounted) -> Accounted:
     if observed.streams is None:
         return accounted
     gaps, said = observed.streams.gaps, observed.output.said
+    if accounted.missed and not said:  # nothing was on its way either
+        return replace(accounted, missed=[stretch_of(observed.source.said, range(len(observed.source.said)))])
 
     def spans_a_gap(link: WordLink) -> bool:
         heard_s = said[link.word].start_s

@@ -172,5 +172,7 @@ def _place_of(part: Part, offered: Sequence[Offered], free: list[int], *, is_flo
     spoken = [at for at in free if not offered[at].is_text]
     fitting = [at for at in free if language and offered[at].language == language]
     fitting += [at for at in spoken if is_floor and not language and offered[at].is_default]
-    only = spoken or free
-    return fitting[0] if fitting else only[0] if len(only) == 1 else None
+    if fitting or len(only := spoken or free) != 1:
+        return next(iter(fitting), None)
+    # A lone track often has its encoder's default for a language. Among several, the tags were meant.
+    return None if language and offered[only[0]].language and len(offered) > 1 else only[0]

@@ -111,6 +111,8 @@ def _renditions(lines: list[str], url: str) -> list[Rendition]:
 
 
 def _media(lines: list[str], url: str) -> Media:
+    if not any(line.startswith("#EXT-X-TARGETDURATION:") for line in lines):
+        raise StreamError("it is a list of streams, and not HLS. Give one of the URLs in it", lasting=True)
     segments: list[Segment] = []
     number, target_s, length_s, is_gap, reached = 0, 0.0, 0.0, False, 0
     span = header = key = iv = None
@@ -139,8 +141,6 @@ def _media(lines: list[str], url: str) -> Media:
             own_iv = (number if iv is None else iv).to_bytes(16)
             segments.append(Segment(number, length_s, Resource(joined(url, line), span), header, key, own_iv, is_gap))
             number, reached, span, is_gap = number + 1, span[1] if span else 0, None, False
-    if not any(line.startswith("#EXT-X-TARGETDURATION:") for line in lines):
-        raise StreamError("it is a list of streams, and not HLS. Give one of the URLs in it", lasting=True)
     return Media(max(target_s, 1), segments, "#EXT-X-ENDLIST" in lines)
 
 
