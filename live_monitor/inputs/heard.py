@@ -13,7 +13,7 @@ from live_monitor.inputs.annotations import for_language
 from live_monitor.inputs.entries import Clip, Entry
 from live_monitor.inputs.item import Input
 from live_monitor.inputs.pairs import Content, Floor
-from live_monitor.inputs.places import Heard, Place, place_of
+from live_monitor.inputs.places import Heard, Place, check_two_way, place_of
 from live_monitor.languages import counted, language_of
 from live_monitor.settings import References, Settings
 
@@ -72,8 +72,7 @@ def import_heard(
         found = found or settings.lang
         return _Output(found, pair(entries_for(found)), as_floor)
 
-    if settings.between and (given[1:] or any(each.lang for each in given)):
-        raise InputError("--between takes one --heard, which holds both directions. Give it no language.")
+    check_two_way(given, settings)
     for each in given:
         pairs.checked_file(each.place)
     outputs = [output(each.lang, partial(_paired, each)) for each in given]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from live_monitor.errors import InputError
 from live_monitor.languages import language_of
-from live_monitor.settings import HeardSettings
+from live_monitor.settings import HeardSettings, Settings
 
 _LANG = re.compile(r"([A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8}){0,2})=(.*)", re.DOTALL)
 _PART = re.compile(r"(.+)[#&,](track|channel)=([^#&,/\\]*)", re.DOTALL | re.IGNORECASE)
@@ -55,6 +55,11 @@ def split_language(written: str) -> tuple[str | None, str]:
     if match is None or os.path.lexists(place_of(written).address):
         return None, written
     return match[1], match[2]
+
+
+def check_two_way(heard: Sequence[Heard], settings: Settings) -> None:
+    if settings.between and (heard[1:] or any(each.lang for each in heard)):
+        raise InputError("--between takes one --heard, which holds both directions. Give it no language.")
 
 
 def outputs_of(given: HeardSettings) -> list[Heard]:

@@ -19,7 +19,7 @@ from live_monitor.audio import ASR_RATE
 from live_monitor.errors import InputError, Stopped
 from live_monitor.inputs import names
 from live_monitor.inputs.item import Input
-from live_monitor.inputs.places import Heard, Place, outputs_of, place_of
+from live_monitor.inputs.places import Heard, Place, check_two_way, outputs_of, place_of
 from live_monitor.metrics import budgets as limits
 from live_monitor.running.planning import Plan, check_budgets
 from live_monitor.running.probe.process import Probe, Tuning
@@ -76,7 +76,9 @@ def tuned_in(
     if len(heard) > 1 and not arguments.get("live_asr"):  # that pass would cost more than all the rest
         settings = replace(settings, live_asr=NO_LIVE_ASR)
     settings = replace(settings, segmenter=settings.segmenter or "none")  # nor is segale taken unasked
-    heard = [replace(each, lang=each.lang or (settings.lang if arguments.get("lang") else None)) for each in heard]
+    check_two_way(heard, settings)
+    is_named = arguments.get("lang") or settings.between
+    heard = [replace(each, lang=each.lang or (settings.lang if is_named else None)) for each in heard]
     with ExitStack() as stack:
         pipes: dict[str, int] = {}
         stack.callback(lambda: [os.close(each) for each in pipes.values()])
@@ -153,6 +155,7 @@ def _planned(tuning: Tuning, langs: Sequence[str], settings: Settings, arguments
     budgets = limits.parse(layered(OutputSettings, arguments).budgets, quality.names(settings))
     if lacking := next((each for each in budgets if each.metric in NOT_OF_STREAMS), None):
         raise InputError(f"--budget {str(lacking)!r} could never be met by a live stream. Use word_lag_p90_s.")
+    budgets = limits.by_direction(budgets, settings.directions)
     pacing = PacingSettings(frame_ms=FRAME_NS / 1e6)
     whole = Plan(adapter_for("", {}), [], settings, pacing, FLOOR_ID, microphone=floor, budgets=budgets, probe=probe)
     whole.adapter.system_name = floor
