@@ -219,7 +219,11 @@ _OF_AN_ITEM: Sentences = {
     "no_speech": _no_speech,
     "no_audio": "The system sent text but no audio, so a listener heard nothing. "
     "If text is all that it should send, give --expect text.",
-    "no_text": "The system sent no text. Check --expect, and that the adapter reads its text.",
+    "no_text": lambda is_file=False: (
+        "There are no subtitles for this item, or none with words."
+        if is_file
+        else "The system sent no text. Check --expect, and that the adapter reads its text."
+    ),
     "timed_by_text": "No audio came, so latency is by the arrival of the system's text. "
     "If it should speak, give --expect speech.",
     "untranslated": lambda **values: _other_language(**values, is_source=True),

@@ -16,6 +16,8 @@ _FRACTIONS = {
     3 / 4: "three quarters",
     1: "nearly all",
 }
+# Less than this is an error of timing. Only prepared subtitles come earlier.
+_AHEAD_S = 0.25
 _NEAR = 0.025
 PARTS = {
     "steady_s": "a steady delay",
@@ -65,6 +67,10 @@ def who_follows(result: Result) -> str:
     return "The text" if result.is_by_text else "The listener"
 
 
+def lag_in_words(lag_s: float) -> str:
+    return f"{lag_s if lag_s < -_AHEAD_S else max(0.0, lag_s):.1f} s"
+
+
 def how_far_behind(summary: Summary) -> str | None:
     """If much is missed it says so, in place of a "9 words in 10" that would not be true of the source."""
     if summary.word_lag_s is None or summary.word_lag_p90_s is None:
@@ -72,7 +78,10 @@ def how_far_behind(summary: Summary) -> str | None:
     typical_s, most_s = (max(0.0, lag_s) for lag_s in (summary.word_lag_s, summary.word_lag_p90_s))
     count = summary.counts["word_lag_s"]
     some = f", on only {count} of {summary.items} items" if count < summary.items else ""
-    if missed := what_is_missed(summary):
+    missed = what_is_missed(summary)
+    if summary.word_lag_s < -_AHEAD_S:
+        return f"{-summary.word_lag_s:.1f} s ahead of the speaker{some}{f', and {missed}' if missed else ''}"
+    if missed:
         return f"{typical_s:.1f} s behind the speaker{some}, and {missed}"
     return f"{typical_s:.1f} s behind the speaker (9 words in 10 within {most_s:.1f} s){some}"
 

@@ -57,7 +57,7 @@ def _silence(observed: Observations) -> Iterator[Finding]:
     elif observed.announcements and not has_text:
         yield failed("no_translation", sign="notices", text=" ".join(each.text for each in observed.announcements))
     elif observed.expect == "text":
-        yield failed("no_text")
+        yield failed("no_text", is_file=True) if observed.source_kind == "files" else failed("no_text")
     elif observed.sound.leak:
         yield failed("no_speech", sign="only_leak")
     elif received_s := sum(observed.packets.durations_s):

@@ -7,7 +7,7 @@ from live_monitor.catalogue import kind_of
 from live_monitor.inputs.names import unique_ids
 from live_monitor.metrics.headlines import BLEUS, P90_OF_TURNS, of_turns, published_lag
 from live_monitor.metrics.outputs import has_failed, lag_of, slowest_first
-from live_monitor.metrics.wording import notably_missed, what_is_missed, why_late
+from live_monitor.metrics.wording import lag_in_words, notably_missed, what_is_missed, why_late
 from live_monitor.result import Result, Summary
 from live_monitor.views.tables import Cell, Column, Table
 
@@ -42,7 +42,7 @@ def sentence(parts: Parts) -> str:
         by_trouble[_trouble(result.summary, lag)].append(name)
     sound = {name: parts[name].summary for name in by_trouble.pop(None, [])}
     found = [f"{trouble}: {', '.join(names)}" for trouble, names in by_trouble.items()]
-    if lags := {name: f"{max(0.0, summary[lag] or 0):.1f} s" for name, summary in sound.items()}:
+    if lags := {name: lag_in_words(summary[lag] or 0) for name, summary in sound.items()}:
         slowest, fastest = next(iter(lags)), next(reversed(lags))
         how_far = f"from {lags[fastest]} ({fastest}) to {lags[slowest]} ({slowest})"
         how_far = f"{lags[slowest]} ({', '.join(lags)})" if lags[slowest] == lags[fastest] else how_far

@@ -13,6 +13,7 @@ from live_monitor.audio import from_pcm, resample
 from live_monitor.errors import InputError
 from live_monitor.inputs import media, samples, subtitles, testsets
 from live_monitor.inputs.discovery import inputs_at
+from live_monitor.metrics.wording import how_far_behind
 from live_monitor.settings import References, Settings
 from live_monitor.speech.identify import spoken_language, written_language
 from live_monitor.speech.leak import offset_by_leak
@@ -248,10 +249,12 @@ def talk(tmp_path):
 def test_subtitles_in_the_source_s_language_give_their_delay_even_if_they_are_early(saved, talk):
     saved("live.vtt", vtt(rolled_up(talk.words, 3)))
     saved("prepared.srt", srt([(talk.words[0][1], talk.duration_s, talk.text)]))
-    live, prepared = live_monitor.score("talk.wav", heard=["live.vtt", "prepared.srt"], source_lang="en").items
+    result = live_monitor.score("talk.wav", heard=["live.vtt", "prepared.srt"], source_lang="en")
+    live, prepared = result.items
     assert (live.verdict.state, live.system_text) == ("ok", talk.text)
     assert live.metrics.word_lag_s == pytest.approx(3, abs=0.1) and live.metrics.delivered_share > 0.95
     assert prepared.verdict.state == "ok" and prepared.metrics.word_lag_s < -2
+    assert "s ahead of the speaker" in how_far_behind(result.of_output("en-2").summary)
     assert "early_subtitles" in [each.code for each in prepared.findings]
 
 
