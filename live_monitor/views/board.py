@@ -296,7 +296,7 @@ def _at_rest(output: _Output) -> State:
     if call:
         return State("idle", "ended" if item else call.phase)
     if status and status.next_call_s is not None:
-        return State("idle", "between calls", f"the next is in {duration(math.ceil(status.next_call_s))}")
+        return State("idle", "between calls", f"next in {duration(math.ceil(status.next_call_s))}")
     return State("idle", "connecting")
 
 

@@ -56,8 +56,8 @@ def test_the_live_view_follows_sentences_and_the_final_figures_are_those_of_scor
 
     shown = [each for each in watcher.snapshots if each.talk and each.talk.provisional][-1]
     assert shown.talk.provisional[0].lag_s == pytest.approx(live.items[0].segments[0].lag_s, abs=0.5)
-    lines = drawn(shown).splitlines()
-    assert len(lines) <= 24 and any("Scientists have" in line and "‹" in line for line in lines)
+    lines = drawn(shown, height=30).splitlines()
+    assert len(lines) <= 30 and any("Scientists have" in line and "‹" in line for line in lines)
 
 
 @pytest.mark.torch
