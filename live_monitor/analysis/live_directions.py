@@ -86,5 +86,6 @@ class LiveDirections:
         )
 
     def close(self) -> None:
-        for each in (self._job, *self._links.values()):
+        self._job.close()
+        for each in self._links.values():
             each.close()

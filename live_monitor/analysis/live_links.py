@@ -104,19 +104,12 @@ class _Turns:
             [_moved(each, -by) for each in side if each.words[1] > by]
             for side, by in zip(account, (first, origin), strict=True)
         )
-        over = answered(turns, spoken, output[origin:], moved, missed, added)[:-1]
-        found = [
-            *self._closed,
-            *(
-                _moved(each, first).model_copy(
-                    update={"answer": each.answer and (each.answer[0] + origin, each.answer[1] + origin)}
-                )
-                for each in over
-            ),
-        ]
-        for at, turn in enumerate(found[len(self._closed) :], len(self._closed) + 1):
-            if turn.answer and self._links and turn.words[1] <= self._links[-1].source:
-                self._closed, self._source_from, self._output_from = found[:at], turn.words[1], turn.answer[1]
+        found = list(self._closed)
+        for turn in answered(turns, spoken, output[origin:], moved, missed, added)[:-1]:
+            answer = turn.answer and (turn.answer[0] + origin, turn.answer[1] + origin)
+            found.append(turn := _moved(turn, first).model_copy(update={"answer": answer}))
+            if answer and self._links and turn.words[1] <= self._links[-1].source:
+                self._closed, self._source_from, self._output_from = list(found), turn.words[1], answer[1]
         return found
 
 
@@ -182,9 +175,14 @@ class LiveLinks:
         unlinked = sum(word.start_s <= source_until_s and not word.continues for word in since)
         unlinked //= units_per_word(self._language)
         latest = [*settled[-LATEST_LINKS:], *provisional][-LATEST_LINKS:]
-        account = self._books.step(source, output, newly, recent, self._linker.strays) if accounted else ((), (), ())
-        turns = self._turns.step(source, output, newly, recent, account[1:], others_s)
-        self._course = Course(settled, provisional, _lag_now(latest, unlinked), unlinked, *account, turns)
+        strays = self._linker.strays
+        delivered, missed, added = (
+            self._books.step(source, output, newly, recent, strays) if accounted else ((), (), ())
+        )
+        turns = self._turns.step(source, output, newly, recent, (missed, added), others_s)
+        self._course = Course(
+            settled, provisional, _lag_now(latest, unlinked), unlinked, delivered, missed, added, turns
+        )
         return self._course
 
     def close(self) -> None:

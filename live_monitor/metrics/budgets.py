@@ -55,12 +55,11 @@ def _parsed(text: str, known: Sequence[str]) -> Budget:
 
 def by_direction(budgets: Sequence[Budget], directions: Collection[str]) -> list[Budget]:
     """Each once for each direction. Failures and the optional metrics belong to whole calls."""
-    return [
-        budget.model_copy(update={"direction": direction or budget.direction})
-        for budget in budgets
-        for direction in (directions if budget.metric in Metrics.model_fields and not budget.direction else ())
-        or [None]
-    ]
+    found = []
+    for budget in budgets:
+        is_shared = budget.metric in Metrics.model_fields and not budget.direction
+        found += [budget.model_copy(update={"direction": name}) for name in directions if is_shared] or [budget]
+    return found
 
 
 def judged_over(budget: Budget, items: Sequence[Item], summary: Summary) -> Budget:
