@@ -67,7 +67,7 @@ peers: torch $(PEERS)
 	touch $@
 
 # One at a time, on an idle machine.
-BENCHES := words live clock adapters networks ratings speed display drawing memory report_memory install compare load kills alerts watch
+BENCHES := words live clock adapters networks ratings speed display drawing memory report_memory install compare load kills alerts watch streams
 ifdef LIVE_MONITOR_TEST_DATA
 BENCHES += heard links account delivery numbers word_lag verdicts rates humans languages talks no_references pragsim
 endif
@@ -76,6 +76,7 @@ bench: torch .peers/omnisteval/.installed
 	$(BIN)/live-monitor calibrate
 	set -e; for name in $(BENCHES); do echo "== $$name"; $(BIN)/python -m bench.$$name; done
 	$(BIN)/python -m bench.watch mic
+	$(if $(LIVE_MONITOR_TEST_DATA),$(BIN)/python -m bench.streams long)
 
 # Needs pico2wave, from Debian's libttspico-utils.
 samples: $(VENV)/.dev

@@ -1,5 +1,6 @@
 """When each side of a recording of live streams was off the air, and how surely its live edge was known."""
 
+from math import inf
 from statistics import median
 
 from live_monitor.evidence import Gap, Streams
@@ -32,6 +33,12 @@ class AirLog:
     def latest(self) -> Gap | None:
         """The gap that goes on. With no floor, nothing can be said of an output."""
         return self.down.get("source") or self.down.get("output")
+
+    def lacked_floor(self, from_s: float, until_s: float, lag_s: float) -> bool:
+        """Whether all output in this time may translate what was said before we joined, or with the floor down."""
+        gaps = [(gap.start_s, gap.end_s) for gap in self._gaps if gap.side == "source"]
+        gaps += [(self.down["source"].start_s, inf)] if "source" in self.down else []
+        return any(start_s <= from_s and until_s <= end_s + lag_s for start_s, end_s in [(0, 0), *gaps])
 
     def streams(self, ended_s: float) -> Streams:
         gaps = [*self._gaps, *(gap.model_copy(update={"end_s": ended_s}) for gap in self.down.values())]

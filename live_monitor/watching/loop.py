@@ -29,6 +29,7 @@ from live_monitor.settings import WatchSettings
 from live_monitor.watching import archive, watch_events
 from live_monitor.watching.alerts import AlertRules
 from live_monitor.watching.prometheus import RENAMED_CAUSES, Exporter
+from live_monitor.watching.rolling_window import FEWEST_WORDS
 from live_monitor.watching.webhook import Webhook
 from live_monitor.wording import in_words
 from live_monitor_adapters.urls import public_url
@@ -43,7 +44,6 @@ RESERVE_S, MICROPHONE_ROOM_S = 15, 60
 # The spare room may be memory, so a microphone's call there is kept short.
 SPARE_CALL_S = 300
 _EVENT_BYTES_PER_S = 16_000
-_FEWEST_LISTENED_WORDS = 40
 
 
 def watch_plan(
@@ -298,8 +298,8 @@ class _Watch:
         # The end of the watch says nothing about the system, and a microphone may have had nothing to translate.
         fair_to_a_microphone = endless and (item.has_output or item.words or self._went_unanswered())
         if item.streams:  # they are left in mid-talk, so a few words at the end had no time to be translated
-            had_enough = len(item.source_words) >= _FEWEST_LISTENED_WORDS or self._went_unanswered()
-            fair_to_a_microphone = item.has_output or had_enough or item.verdict.cause == "off_air"
+            had_enough = len(item.source_words) >= FEWEST_WORDS * (1 if item.has_output else 3)
+            fair_to_a_microphone = had_enough or self._went_unanswered() or item.verdict.cause == "off_air"
         unfair = signalled or (item.ended_by == "user" and not fair_to_a_microphone)
         figures = {name: None if unfair else item.metrics[name] for name in item.metrics.names}
         self._calls += 1

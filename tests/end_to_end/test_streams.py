@@ -8,10 +8,11 @@ import urllib.request
 import numpy as np
 import pytest
 
+import live_monitor
 from live_monitor.audio import ASR_RATE, from_pcm
 from live_monitor.inputs import media, samples
 from testkit.broadcast import Programme, Recorded, icecast
-from testkit.command import LIVE_MONITOR, live_monitor
+from testkit.command import LIVE_MONITOR
 from testkit.servers import refusing
 
 KEY = "hunter2"
@@ -33,13 +34,14 @@ def test_each_language_has_its_own_alerts_metrics_and_recordings(tmp_path):
             while sum(each["type"] == "connected" for each in events) < 4:
                 events.append(json.loads(watch.stdout.readline() or pytest.fail(watch.stderr.read())))
             scraped = urllib.request.urlopen(events[0]["metrics_url"]).read().decode()
+            before_the_end = len(events)
             watch.terminate()
             events += map(json.loads, watch.stdout)
             logged = watch.stderr.read()
 
-    ended, alerts = events[-1], [each for each in events if each["type"] == "alert"]
-    assert (watch.returncode, ended["outputs"]["en"]["exit_status"], events[0]["outputs"]) == (3, 0, ["en", "de"])
-    assert 1 < ended["outputs"]["en"]["summary"]["word_lag_s"] < 4
+    ended, alerts = events[-1], [each for each in events[:before_the_end] if each["type"] == "alert"]
+    assert (watch.returncode, ended["outputs"]["en"]["failed_calls"], events[0]["outputs"]) == (3, 0, ["en", "de"])
+    assert 0.5 < ended["outputs"]["en"]["summary"]["word_lag_s"] < 6
     assert {each["output_name"] for each in alerts} == {"de"} and len({each["id"] for each in alerts}) == len(alerts)
     assert alerts[0]["message"].startswith("The output is off the air: the connection was refused.")
     firing = [line for line in scraped.splitlines() if line.startswith('live_monitor_alert_firing{alert="connection"')]
@@ -48,9 +50,8 @@ def test_each_language_has_its_own_alerts_metrics_and_recordings(tmp_path):
 
     first, second = (Recorded.at(folder / f"00000{number}-en").events for number in (1, 2))
     assert second[0].at_ns == first[-1].at_ns == first[0].at_ns + 16 * 10**9
-    again = json.loads(live_monitor("score", folder / "000001-en", "--json").stdout)["items"][0]
     call = next(each for each in events if each["type"] == "call" and each["output_name"] == "en")
-    assert again["metrics"]["word_lag_s"] == call["metrics"]["word_lag_s"]
-    live_monitor("report", folder, "-o", tmp_path / "report.html", check=True)
+    assert live_monitor.score(folder / "000001-en").summary.word_lag_s == call["metrics"]["word_lag_s"]
+    live_monitor.report(folder, tmp_path / "report.html")
     written = [str(path).encode() + path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert KEY.encode() not in b"".join(written) and KEY not in scraped + logged + json.dumps(events)

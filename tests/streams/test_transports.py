@@ -74,7 +74,7 @@ def test_renditions_and_subtitles_keep_their_programmes_clock(floor, tmp_path, c
     with hls({"en": floor, "fr": floor.later(DELAY_S)}, {"de": cues}, 0.96, requests) as url:
         url = f"{url.replace('//', f'//me:{KEY}@')}/{KEY}/live.m3u8"
         recorded = record(tmp_path, url, dict.fromkeys(("fr", "de", "ja"), url), 3, source_lang="en")
-    assert recorded["fr"].delay_s() == pytest.approx(DELAY_S, abs=0.02)
+    assert recorded["fr"].delay_s() == pytest.approx(DELAY_S, abs=0.002)
     assert {each.uncertainty_ns for each in recorded["fr"].of(Air)} == {0}
     shown = recorded["de"].of(Text)
     numbers = [int(each.text.removeprefix(" Wort").removesuffix(" hier.")) for each in shown]

@@ -23,7 +23,7 @@ NOTHING_CAME = "nothing has come"
 _PROOF_NS, _MOVED_NS, _MOMENT_NS = 10**9, 20_000_000, 300_000_000
 # It then follows the latest few deliveries, since two clocks drift apart and a route can change.
 _DELIVERY_NS, _DELIVERIES = 500_000_000, 10
-# Audio that is this near its place follows on without a splice.
+# Audio that is this near its place follows on without a splice. Timestamps waver, and so does the edge.
 TOLERANCE_NS = 15_000_000
 # A shorter hole is a few lost packets.
 _SHORTEST_GAP_NS = 500_000_000
@@ -104,6 +104,8 @@ class Track:
         self.reason = NOTHING_CAME
         """What to say if it goes off the air."""
         self.is_text = False
+        self.follows_on = False
+        """If not, the next audio goes exactly in its place."""
         self.heard_ns: int | None = None
         """When anything last arrived."""
         self._epoch_ns = epoch_ns
@@ -131,11 +133,13 @@ class Track:
         if (hole_ns := at_ns - self._end_ns) >= _SHORTEST_GAP_NS:
             self.wait_until(at_ns)
             hole_ns = at_ns - self._end_ns
-        if hole_ns > TOLERANCE_NS:
+        tolerance_ns = TOLERANCE_NS if self.follows_on else 0
+        if hole_ns > tolerance_ns:
             pcm = bytes(2 * (hole_ns // SAMPLE_NS)) + pcm
-        elif hole_ns < -TOLERANCE_NS:
+        elif hole_ns < -tolerance_ns:
             pcm = pcm[2 * (-hole_ns // SAMPLE_NS) :]
         self._append(pcm)
+        self.follows_on = bool(pcm)
 
     def show(self, at_ns: int, text: str) -> None:
         if len(self._cues) < _MOST_CUES:
@@ -145,6 +149,7 @@ class Track:
     def wait_until(self, until_ns: int, *, on_air: bool = False) -> None:
         """No more audio will come for the frames that end by then."""
         while (end_ns := self._epoch_ns + (self.end + 1) * FRAME_NS) <= until_ns:
+            self.follows_on = False
             if self._unfinished:
                 self._append(SILENT_FRAME[len(self._unfinished) :])
                 continue
@@ -176,7 +181,7 @@ class Timeline:
         """The live edge is known. Until then, what arrives waits."""
         self.uncertainty_ns = 0
         self.heard_ns: int | None = None
-        self._step_ns = 0
+        self._step_ns = self._offset_ns = 0
         self._pending: deque[Piece] = deque(maxlen=_MOST_PENDING)
         self._edge = Edge()
         self._ends_ns: dict[int | None, int] = {}
@@ -224,7 +229,11 @@ class Timeline:
         self._pending.clear()
 
     def _place(self) -> None:
-        offset_ns = self._edge.offset_ns
+        if abs(self._edge.offset_ns - self._offset_ns) > TOLERANCE_NS:  # all parts move, and by the same
+            self._offset_ns = self._edge.offset_ns
+            for track in self.tracks.values():
+                track.follows_on = False
+        offset_ns = self._offset_ns
         while self._pending:
             piece = self._pending.popleft()
             assert piece.part is not None
