@@ -27,12 +27,12 @@ def text(language: str) -> str:
     return " ".join((FOLDER / f"{language}.txt").read_text(encoding="utf-8").split())
 
 
-def _words(language: str) -> tuple[tuple[str, float, float], ...]:
+def words_of(language: str) -> tuple[tuple[str, float, float], ...]:
     with (FOLDER / f"{language}.tsv").open(encoding="utf-8", newline="") as file:
         return tuple((word, float(start), float(end)) for start, end, word in csv.reader(file, "excel-tab"))
 
 
-def _lines(language: str) -> list[str]:
+def lines(language: str) -> list[str]:
     return (FOLDER / f"{language}.txt").read_text(encoding="utf-8").splitlines()
 
 
@@ -44,15 +44,15 @@ def conversation(given: References, settings: Settings, rate: int) -> Input:
     pcms = {language: media.decode_clip(Clip(audio(language)), rate) for language in languages}
     pcm, pause, words, references = b"", b"", list[tuple[str, float, float]](), []
     for number, (language, other) in zip(range(_TURNS), cycle(permutations(languages))):
-        first, stop = (len(" ".join(_lines(language)[:count]).split()) for count in (number, number + 1))
-        own = _words(language)[first:stop]
+        first, stop = (len(" ".join(lines(language)[:count]).split()) for count in (number, number + 1))
+        own = words_of(language)[first:stop]
         from_s, until_s = max(0, own[0][1] - _MARGIN_S), own[-1][2] + _MARGIN_S
         pcm += pause
         moved_s = len(pcm) / 2 / rate - from_s
         words += [(word, round(start + moved_s, 3), round(end + moved_s, 3)) for word, start, end in own]
         pcm += pcms[language][2 * round(from_s * rate) : 2 * round(until_s * rate)]
         pause = bytes(2 * round((until_s - from_s + _REPLY_S) * rate))
-        references.append(_lines(other)[number])
+        references.append(lines(other)[number])
     [extra] = annotations.read(given, [(NAME, inf)])
     known = layered(Annotations(" ".join(references), source_words=tuple(words)), extra)
     name = f"sample-{'-'.join(languages)}"
@@ -66,7 +66,7 @@ def entry(given: References, settings: Settings) -> Entry:
             f"there is no built-in sample in {language}. Give a recording as SOURCE, or give --source-lang one of "
             f"{', '.join(LANGUAGES)}."
         )
-    own = Annotations(source_text=text(language), source_lang=language, source_words=_words(language))
+    own = Annotations(source_text=text(language), source_lang=language, source_words=words_of(language))
     if settings.language in LANGUAGES:
         own = replace(own, reference=text(settings.language))
     [extra] = annotations.read(given, [(NAME, inf)])
