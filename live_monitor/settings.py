@@ -82,9 +82,7 @@ class Group:
 class Settings(Group):
     """How a recording is analysed. A recording keeps those it was made with, as the defaults for `score`."""
 
-    lang: str = _option(
-        _TEXTS, "en", "CODE", "Target language (default: {}). `run` plays into each of a list, such as de,fr,ja."
-    )
+    lang: str = _option(_TEXTS, "en", "CODE", "Target language (default: {}). For run, de,fr too.")
     source_lang: str | None = _option(_TEXTS, None, "CODE", "Source language (default: detected).")
     between: str | tuple[str, ...] | None = _option(
         _TEXTS, None, "CODE,CODE", "Measure a two-way call: either language is spoken, and the other is owed."
@@ -211,8 +209,7 @@ class HeardSettings(Group):
         _HEARD,
         (),
         "[LANG=]INPUT",
-        "What listeners got of the source: speech or subtitles, as a file or a live stream. "
-        "INPUT#track=N and #channel=N choose a part. Repeats.",
+        "What listeners got: a file or a live stream. INPUT#track=N and #channel=N choose a part. Repeats.",
         secret=True,
     )
     offset_s: float | tuple[float, ...] | None = _option(
@@ -341,9 +338,7 @@ class WatchSettings(Group):
     webhook: str | None = _option(
         _ALERTS, None, "URL", f"POST each alert here as JSON (default: ${WEBHOOK_VARIABLE}).", secret=True
     )
-    prometheus: str | int | None = _option(
-        _ALERTS, None, "[HOST:]PORT", "Serve metrics, on 127.0.0.1 unless a host is given."
-    )
+    prometheus: str | int | None = _option(_ALERTS, None, "[HOST:]PORT", "Serve metrics (default host: 127.0.0.1).")
 
     def __post_init__(self) -> None:
         if self.webhook and not _is_web_address(self.webhook):
@@ -361,9 +356,7 @@ class WatchSettings(Group):
 class WallSettings(Group):
     """Where a page shows the calls as they go on."""
 
-    wall: str | int | None = _option(
-        OUTPUT, None, "[HOST:]PORT", "Serve a live page for a control room, on 127.0.0.1 unless a host is given."
-    )
+    wall: str | int | None = _option(OUTPUT, None, "[HOST:]PORT", "Serve a live page (default host: 127.0.0.1).")
 
     @property
     def address(self) -> tuple[str, int] | None:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from math import inf
 from typing import TypeVar
@@ -20,7 +21,7 @@ from live_monitor.analysis.output import Output
 from live_monitor.analysis.respelling import Respelling
 from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.sentences.segmenters import matcher
-from live_monitor.analysis.snapshot import FOREIGN_WORDS, Course, Phase, Snapshot, Talk, unanswered_s
+from live_monitor.analysis.snapshot import FOREIGN_WORDS, LONG_SILENCE_S, Course, Phase, Snapshot, Talk, unanswered_s
 from live_monitor.analysis.source import Source
 from live_monitor.evidence import Word
 from live_monitor.languages import units
@@ -51,6 +52,7 @@ class LiveView:
         is_matched = self._output.is_recognised and self._source.segmenter.name
         self._talk = LiveSentences(self._settings) if is_matched else None
         self._links: LiveLinks | None = None
+        self._courses: tuple[Course, Course] | None = None
         self._directions: LiveDirections | None = None
         self._laal_s: float | None = None
         self._laal_due_s = 0.0
@@ -98,7 +100,7 @@ class LiveView:
         recognised_s = output.recognised_s(now_s - held_s)
         gap = call.air.latest
         owed_from_s = inf if gap else max(last_heard_s or 0, call.air.on_air_s)
-        course = self._follow_links(said, provisional[:committed] if output.speaks else [], now_s)
+        course = self._excused(self._follow_links(said, provisional[:committed] if output.speaks else [], now_s))
         passed_over_s = max((each.silent_s for each in course.directions.values()), default=0) if course else 0
         return Snapshot(
             id=call.header.id,
@@ -194,6 +196,16 @@ class LiveView:
         if not self._settings.protocol:
             said = (self._for_talk if self._output.speaks else self._for_text).of(said)
         return self._talk.follow(find, said, source.sentences, now_s)
+
+    def _excused(self, course: Course | None) -> Course | None:
+        """A live stream's output is not `added` where we lacked its floor. The same course gives the same object."""
+        if course is None or not self._call.header.source.is_stream:
+            return course
+        if self._courses is None or self._courses[0] is not course:
+            lacked_floor, lag_s = self._call.air.lacked_floor, (course.lag_s or 0) + LONG_SILENCE_S
+            added = [each for each in course.added if not lacked_floor(each.start_s, each.end_s, lag_s)]
+            self._courses = course, replace(course, added=added)
+        return self._courses[1]
 
     def _follow_links(self, said: Sequence[TimedWord], provisional: Sequence[Word], now_s: float) -> Course | None:
         source = self._source

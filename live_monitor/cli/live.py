@@ -43,8 +43,6 @@ def run(
     """Play speech into a translator, and measure what comes back.
 
     For example: live-monitor run ws://127.0.0.1:8765 talk.wav --lang de
-
-    Or only listen: live-monitor run rtmp://HOST/floor --heard de=rtmp://HOST/de
     """
     printing = o.Printing(as_json, junit, verbose, quiet)
     _measure(*_with_file([system, source, *(more or ())], given, printing, settings_file, settings.MEASURING))

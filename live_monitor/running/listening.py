@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from math import inf
 from pathlib import Path
+from typing import Any
 
 import live_monitor_replay as recordings
 from live_monitor import quality
@@ -81,8 +82,7 @@ def tuned_in(
     heard = [replace(each, lang=each.lang or (settings.lang if is_named else None)) for each in heard]
     with ExitStack() as stack:
         pipes: dict[str, int] = {}
-        stack.callback(lambda: [os.close(each) for each in pipes.values()])
-        parts = [_part(each, pipes) for each in [Heard(place_of(floors[0]), settings.source_lang), *heard]]
+        parts = [_part(each, pipes, stack) for each in [Heard(place_of(floors[0]), settings.source_lang), *heard]]
         tuning = Tuning(parts=parts, options=_checked_options(parts, arguments), length_s=length_s)
         probe = stack.enter_context(Probe(lasting=True, pipes=list(pipes.values())))
         plan = _planned(tuning, [each.lang or settings.lang for each in heard], settings, arguments, probe)
@@ -101,7 +101,7 @@ def _check_arguments(arguments: Arguments) -> None:
         raise InputError("word lag is the only lag that a live stream has. Leave out --no-word-lag.")
 
 
-def _part(heard: Heard, pipes: dict[str, int]) -> Part:
+def _part(heard: Heard, pipes: dict[str, int], stack: ExitStack) -> Part:
     place, kind = heard.place, kind_of(heard.place.address)
     if kind == "device":
         device = sound.find_device(place.address.partition(":")[2], "input")
@@ -111,11 +111,11 @@ def _part(heard: Heard, pipes: dict[str, int]) -> Part:
         raise InputError("srt:// is read through the ffmpeg program, which was not found. Install it.")
     elif kind == "sdp" and not place.path.is_file():
         raise InputError(f"there is no file {place.address}.")
-    address = _pipe(place, pipes) if kind == "pipe" else place.address
+    address = _pipe(place, pipes, stack) if kind == "pipe" else place.address
     return Part(address=address, track=place.track, channel=place.channel, lang=heard.lang)
 
 
-def _pipe(place: Place, pipes: dict[str, int]) -> str:
+def _pipe(place: Place, pipes: dict[str, int], stack: ExitStack) -> str:
     """Our standard input, and a pipe that the shell made, have names that mean something else to the probe."""
     address = {"-": "/dev/fd/0", "/dev/stdin": "/dev/fd/0"}.get(place.address, place.address)
     folder, _, number = address.rpartition("/")
@@ -135,10 +135,11 @@ def _pipe(place: Place, pipes: dict[str, int]) -> str:
         raise InputError(f"{place.address} is not live. For files, use: live-monitor score FLOOR --heard FILE")
     if is_ours and address not in pipes:
         pipes[address] = os.dup(int(number))
+        stack.callback(os.close, pipes[address])
     return f"{INHERITED}{pipes[address]}" if is_ours else str(place.path.absolute())
 
 
-def _checked_options(parts: Sequence[Part], arguments: Arguments) -> dict[str, object]:
+def _checked_options(parts: Sequence[Part], arguments: Arguments) -> dict[str, Any]:
     options = dict(layered(CallSettings, arguments).options or {})
     adapters = [adapter_for(part.address, options) for part in parts]
     widest = max(adapters, key=lambda each: len(each.options_type.model_fields))

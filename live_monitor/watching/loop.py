@@ -69,8 +69,8 @@ def watch_plan(
         teller = _Teller(archive.Archive(folder, None), post, observer)
         watches = [_Watch(each, settings, teller, own, stop) for each, own in zip(plans, exporters, strict=True)]
         system, served = _name_of(plan), f", with metrics at {metrics_url}" if metrics_url else ""
-        for each in exporters:
-            each.health.waiting()
+        for exporter in exporters:
+            exporter.health.waiting()
         teller.tell(
             watch_events.Started(
                 message=f"watching {system}, recording to {folder}{served}",

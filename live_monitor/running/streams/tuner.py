@@ -94,7 +94,8 @@ class Connection:
 
     def _add(self, piece: Piece) -> None:
         self.timeline.add(piece)
-        if piece.part is not None and self.timeline.is_found and self.failures.pop(piece.part, None):
+        if piece.part is not None and piece.part in self.failures and self.timeline.is_found:
+            del self.failures[piece.part]
             self.timeline.tracks[piece.part].reason = NOTHING_CAME
 
     def _fail(self, part: int, error: StreamError) -> None:

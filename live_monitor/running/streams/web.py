@@ -83,7 +83,7 @@ class Web:
         if span:
             request.add_header("Range", f"bytes={span[0]}-{span[1] - 1}")
         if proxy := proxy_for(url):
-            urllib.request.ProxyHandler({}).proxy_open(request, proxy, scheme)  # type: ignore[attr-defined]
+            urllib.request.ProxyHandler({}).proxy_open(request, proxy, scheme)
         return request
 
 
