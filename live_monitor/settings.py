@@ -82,7 +82,7 @@ class Group:
 class Settings(Group):
     """How a recording is analysed. A recording keeps those it was made with, as the defaults for `score`."""
 
-    lang: str = _option(_TEXTS, "en", "CODE", "Target language (default: {}). For run, de,fr too.")
+    lang: str = _option(_TEXTS, "en", "CODE", "Target language (default: {}). run takes de,fr.")
     source_lang: str | None = _option(_TEXTS, None, "CODE", "Source language (default: detected).")
     between: str | tuple[str, ...] | None = _option(
         _TEXTS, None, "CODE,CODE", "Measure a two-way call: either language is spoken, and the other is owed."
@@ -313,7 +313,7 @@ class RunSettings(Group):
 class WatchSettings(Group):
     """When a watch makes its calls, and when it alerts."""
 
-    every: float = _option(_WATCHING, 0, "S", "Start a call every S seconds (default: as the last one ends).", ge=0)
+    every: float = _option(_WATCHING, 0, "S", "Start a call every S seconds (default: at once).", ge=0)
     duration_s: float | None = _option(
         _WATCHING, None, "S", "Stop after this long (default: at Ctrl-C or SIGTERM).", gt=0
     )
