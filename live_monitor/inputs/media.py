@@ -194,7 +194,8 @@ def _opened(clip: Clip, data: bytes | None) -> Iterator[IO[bytes]]:
 def _any_container(file: IO[bytes] | decoding.Part, format_name: str | None = None) -> InputContainer:
     # An open file, not a name: FFmpeg would take a name with a colon for a network address.
     file.seek(0)
-    return av.open(file, mode="r", format=format_name, **_ANY_TAGS)
+    container: InputContainer = av.open(file, mode="r", format=format_name, **_ANY_TAGS)
+    return container
 
 
 @contextlib.contextmanager

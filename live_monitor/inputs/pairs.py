@@ -22,7 +22,7 @@ from live_monitor.speech.stream import find_speech
 _SECOND_BYTES = 2 * ASR_RATE
 # What begins this long after the source has ended is on another clock.
 _LATEST_S = 600
-_MOST_TEXT_BYTES = 64 * 2**20
+_MOST_TEXT_BYTES, _LONGEST_CUE = 64 * 2**20, 10_000
 # An offset that a leak suggests is worth saying if it is further than this from the one in use.
 _SAME_OFFSET_S = 0.03
 
@@ -59,7 +59,7 @@ def content_of(place: Place) -> Content:
     if subtitles.is_named_so(path) or testsets.holds_text(path):
         if (place.track or 1) > 1 or place.channel:
             raise InputError(f"{path} is a file of subtitles, and has no tracks or channels. Leave out the part.")
-        return Content(fragments=_first_shown(_cues_in(path)))
+        return Content(fragments=_first_shown(_cues_in(path), path))
     every = media.tracks_of(path)
     track = tracks.chosen(every, place.track, str(path)) if place.track else _only_track(path, every)
     clip = Clip(path, track=place.track, channel=place.channel)
@@ -68,7 +68,7 @@ def content_of(place: Place) -> Content:
     if place.channel:
         raise InputError(f"track {track.number} of {path} is subtitles, and has no channels. Leave out #channel.")
     cues = media.subtitles_of(replace(clip, track=track.number))
-    return Content(fragments=_first_shown(cues), stated_language=track.language)
+    return Content(fragments=_first_shown(cues, path), stated_language=track.language)
 
 
 def checked_file(place: Place) -> Path:
@@ -108,7 +108,11 @@ def _cues_in(path: Path) -> list[Cue]:
     return subtitles.as_written(text, str(path))
 
 
-def _first_shown(cues: Iterable[Cue]) -> list[tuple[float, str]]:
+def _first_shown(cues: Sequence[Cue], path: Path) -> list[tuple[float, str]]:
+    if long := next((cue for cue in cues if len(cue.text) > _LONGEST_CUE), None):
+        raise InputError(
+            f"{path}: the subtitle at {long.start_s:.1f} s has over {_LONGEST_CUE:,} characters. Check its times."
+        )
     screen = Screen()
     steps = sorted((step for cue in cues for step in subtitles.revealed(cue)), key=lambda cue: cue.start_s)
     return [(cue.start_s, new) for cue in steps if (new := screen.show(cue.start_s, cue.end_s, cue.text))]

@@ -15,7 +15,7 @@ _MARKUP = re.compile(
 )
 _BREAK = re.compile(r"\\[Nn]|<br\s*+/?>", re.IGNORECASE)
 _UNCLOSED_NOTE = re.compile(r"\[[^\[\]]*+$|[♩♪♫♬🎵🎶]")
-_NEW_SPEAKER = re.compile(r">>++|^\s*+[-–—](?!\d)", re.MULTILINE)
+_NEW_SPEAKER = re.compile(r">>++|^[^\S\n]*+[-–—](?!\d)", re.MULTILINE)
 _LABEL = re.compile(r"([^\W\d][\w.'’-]*+(?: [\w.'’#-]++){0,2}) ?:(?: (.*)|$)")
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Chinese characters.
 _UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -107,8 +107,8 @@ def _holds(old: _Caption, new: _Caption) -> bool:
 def _after_correction(old: _Caption, new: _Caption) -> str | None:
     """A live captioner mends a word and goes on. What follows the last word that stayed is new."""
     before, after = (list(_WORD.finditer(each.text[:_MOST_LETTERS])) for each in (old, new))
-    spellings = ([_Caption.of(word[0], 0).letters for word in side] for side in (before, after))
-    *blocks, _ = SequenceMatcher(None, *spellings, autojunk=False).get_matching_blocks()
+    was, now = ([_Caption.of(word[0], 0).letters for word in side] for side in (before, after))
+    *blocks, _ = SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks()
     if not blocks:
         return None
     same, stop = sum(block.size for block in blocks), blocks[-1].b + blocks[-1].size

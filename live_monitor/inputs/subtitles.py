@@ -27,7 +27,7 @@ _UNSEEN = re.compile("\\{\\\\[^{}]*+\\}|\u2060")
 _CLOCK = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?[.,]\d{1,3})"
 _REVEALING = re.compile(f"<{_CLOCK}>")
 _MOST_STEPS = 200
-_EVENTS = re.compile(r"^\s*+\[events\]", re.IGNORECASE | re.MULTILINE)
+_EVENTS = re.compile(r"^[^\S\n]*+\[events\]", re.IGNORECASE | re.MULTILINE)
 _SUBSTATION_FIELDS = "layer, start, end, style, name, marginl, marginr, marginv, effect, text"
 # From {\p1} to {\p0} stands a drawing, and braces hold overrides or comments.
 _NOT_SHOWN = re.compile(r"\{[^{}]*\\p[1-9][^{}]*+\}[^{]*+|\{[^{}]*+\}")

@@ -163,6 +163,12 @@ def test_subtitles_in_a_broadcaster_s_timecode_need_an_offset(saved):
     assert read("floor.wav", heard="a.srt", offset_s=-36_000)[0][-1] == SHOWN
 
 
+def test_a_text_that_no_screen_could_hold_is_refused(saved):
+    saved("a.srt", srt([(1, 2, "word " * 2001)]))
+    with pytest.raises(InputError, match=r"at 1\.0 s has over 10,000 characters"):
+        read("floor.wav", heard="a.srt")
+
+
 def test_any_cues_come_back_from_substation():
     rng = random.Random(0)
     for _ in range(100):
@@ -235,6 +241,7 @@ def test_the_language_of_speech_is_found_past_its_opening(reply):
     spanish = media.decode(samples.audio("es"), 16_000)[: 32_000 * 12]
     booth = (reply + silence(12 - reply.duration_s)).pcm + spanish
     assert spoken_language([booth]) == "es"
+    assert spoken_language([booth], rather_than="es") == "en"
     assert spoken_language([silence(30).pcm]) is None
 
 
