@@ -1,4 +1,5 @@
 import contextlib
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -64,6 +65,7 @@ def test_a_segment_has_its_number_bytes_header_and_key():
     assert (second.number, second.length_s, second.is_gap, second.iv) == (42, 5.5, False, (42).to_bytes(16))
     assert (second.resource.span, second.header.span) == ((800, 850), (0, 700))
     assert second.key == Resource("https://host/key")
+    assert replace(second, number=0).follows(first) and not first.follows(first)
 
 
 def test_a_cue_is_on_the_programmes_clock():

@@ -1,6 +1,7 @@
 """The probe against real servers, in real time. No model is run: the recorded waveforms show the delay."""
 
 import contextlib
+import itertools
 import os
 import socket
 import subprocess
@@ -140,6 +141,33 @@ def failure_of(url, headers=None):
         web.read(url, headers or {}, {0: Part(address=url)}, sink := Kept())
     assert not sink.pieces
     return str(failure.value)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(
+    "muxer",
+    [
+        "hls -hls_time 1 -hls_list_size 0 -hls_key_info_file key.txt all.m3u8",
+        "hls -hls_time 1 -hls_list_size 0 -hls_flags single_file -hls_segment_type fmp4 all.m3u8",
+        "segment -segment_time 1 -segment_list all.m3u8 %d.aac",
+    ],
+)
+def test_encrypted_ranged_and_bare_segments_join_without_a_break(muxer, tmp_path):
+    (tmp_path / "key").write_bytes(bytes(range(16)))
+    (tmp_path / "key.txt").write_text("key\nkey\n")
+    subprocess.run(f"ffmpeg -v error -f lavfi -i sine=d=4 -c:a aac -f {muxer}".split(), cwd=tmp_path, check=True)
+    whole, polls = (tmp_path / "all.m3u8").read_bytes(), itertools.count()
+
+    def answer(request, _):
+        if request.path != "/live":
+            return (tmp_path / request.path[1:]).read_bytes()
+        return whole if next(polls) > 2 else b"#EXTINF".join(whole.split(b"#EXTINF")[:2])
+
+    with web_server(answer) as url, pytest.raises(StreamError, match="it ended"):
+        web.read(f"{url}/live", {}, {0: Part(address=url)}, sink := Kept())
+    holes_ns = [after.start_ns - before.end_ns for before, after in itertools.pairwise(sink.pieces)]
+    assert max(map(abs, holes_ns)) < 1e6
+    assert sum(len(each.pcm) for each in sink.pieces) / 32_000 == pytest.approx(4, abs=0.1)
 
 
 MEDIA = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n{}#EXTINF:1,\n{}\n"

@@ -32,6 +32,7 @@ from live_monitor.running.streams.timeline import SAMPLE_NS, Piece
 
 TIMEOUT_S = 10
 _CONTAINERS = "aac,ac3,eac3,flac,flv,live_flv,loas,matroska,mov,mp3,mpegts,nut,ogg,wav,au"
+_UNTIMED = ("aac", "ac3", "eac3", "mp3")
 _PROTOCOLS_AND_FORMAT: dict[Kind, tuple[str, str | None]] = {
     "rtmp": ("rtmp,rtmps,tcp,tls", "flv"),
     "rtsp": ("tcp,tls,udp,rtp", "rtsp"),
@@ -144,6 +145,8 @@ class Decoder:
                 if streams[place].codec_context is None:
                     raise StreamError("its audio is in a codec that cannot be decoded", lasting=True)
                 self._tracks.setdefault(place, _Decoding(_own_codec(streams[place]), {})).monos[part] = None
+        if not shift_ns and container.format.name in _UNTIMED:  # each segment would begin at 0
+            shift_ns = max(track.next_ns for track in self._tracks.values())
         tracks = {streams[place].index: track for place, track in self._tracks.items()}
         for packet in container.demux([streams[place] for place in self._tracks]):
             at_ns = arrived_ns or time.monotonic_ns()

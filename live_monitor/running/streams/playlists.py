@@ -33,6 +33,13 @@ class Segment:
     iv: bytes
     is_gap: bool
 
+    def follows(self, other: "Segment") -> bool:
+        """FFmpeg numbers the parts of one growing file from 0 in every playlist, so their place must tell."""
+        ours, theirs = self.resource, other.resource
+        if ours.span and theirs.span and ours.url == theirs.url:
+            return ours.span > theirs.span
+        return self.number > other.number
+
 
 @dataclass(frozen=True)
 class Media:

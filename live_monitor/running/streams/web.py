@@ -195,17 +195,18 @@ class _Follower:
                 over.wait(_RETRY_S)
 
     def _follow(self, over: threading.Event) -> None:
-        decoder, last, grew_ns = Decoder(self._parts, self._sink, only_clock=self._only_clock), None, 0
+        decoder, grew_ns = Decoder(self._parts, self._sink, only_clock=self._only_clock), 0
+        last: Segment | None = None
         self._fetched.clear()
         while not over.is_set():
             arrived_ns, media = self.playlist()
-            new = [each for each in media.segments if last is None or each.number > last]
+            new = [each for each in media.segments if last is None or each.follows(last)]
             for segment in new[-1:] if last is None else new:
                 self._play(segment, arrived_ns, decoder, over)
-                last, self.failure = segment.number, None
+                last, self.failure = segment, None
             grew_ns = arrived_ns if new or not grew_ns else grew_ns
             waited_s = (time.monotonic_ns() - grew_ns) / 1e9
-            began_anew = last is not None and media.segments and media.segments[-1].number < last - 2
+            began_anew = last is not None and media.segments and media.segments[-1].number < last.number - 2
             if media.has_ended or began_anew or waited_s > 3 * media.target_s + _OVERDUE_S:
                 raise StreamError("it ended" if media.has_ended or began_anew else "its playlist has stopped growing")
             due_s = min((each.length_s for each in media.segments[-5:]), default=media.target_s)
