@@ -87,8 +87,15 @@ class Settings(Group):
     between: str | tuple[str, ...] | None = _option(
         _TEXTS, None, "CODE,CODE", "Measure a two-way call: either language is spoken, and the other is owed."
     )
-    asr: str = _option(_WORDS, "small", "MODEL", "Whisper model for final words (default: {}).")
-    live_asr: str = _option(_WORDS, "base", "MODEL", "Model for provisional words, or none (default: {}).")
+    asr: str = _option(
+        _WORDS,
+        PARAKEET,
+        "MODEL",
+        f"The recogniser: {{}} (default in its 25 languages), or a Whisper ({WHISPER} in the rest).",
+    )
+    live_asr: str | None = _option(
+        _WORDS, None, "MODEL", "For provisional words, or none (default: parakeet, or base beside Whisper)."
+    )
     device: Device = _option(_WORDS, "cpu", "cpu|cuda", "Where Whisper and --metric models run (default: {}).")
     align: Align = _option(_WORDS, "whisper", "whisper|ctc", "Where word times come from (default: {}).")
     anchor: Anchor = _option(_WORDS, "start", "start|end", "Which edge of a word counts (default: {}).")
@@ -467,6 +474,8 @@ def analysis_settings(given: Arguments, recorded: Arguments | None = None) -> Se
             raise InputError(f"--between gives both languages. Leave out --{named[0].replace('_', '-')}.")
         kept.pop("between", None)
     settings = layered(Settings, kept, PRESETS.get(str(protocol), {}), given, {"lang": next(iter(codes), None)})
+    if protocol and settings.asr == PARAKEET and not given.get("asr"):
+        settings = replace(settings, asr=WHISPER)
     return replace(settings, metrics=()) if settings.metrics == (NO_METRICS,) else settings
 
 

@@ -162,7 +162,8 @@ def _weak(model: str, language: str, better: str | None, is_enough: bool) -> str
     if better:
         tuned = f"--asr {better} is better, and a Whisper model that was tuned for it better still."
         remedy = f"Use --asr {better}." if is_enough else tuned
-    return f"Whisper {model} hears {language} poorly, so even a perfect system gets a low ASR-BLEU. {remedy}"
+    name = "Parakeet" if model == "parakeet" else f"Whisper {model}"
+    return f"{name} hears {language} poorly, so even a perfect system gets a low ASR-BLEU. {remedy}"
 
 
 def _unlike_captions(agreement: float, **weakness: Any) -> str:

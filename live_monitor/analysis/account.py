@@ -22,7 +22,7 @@ from live_monitor.analysis.links.subwords import Encode, unknown_to
 from live_monitor.analysis.links.terms import copied, spelling_of
 from live_monitor.analysis.sentences.matching import TimedWord, ends_clause, ends_sentence, text_of, text_to_match
 from live_monitor.evidence import Added, Stretch, Surplus, WordLink
-from live_monitor.models.whisper_files import hears_well
+from live_monitor.models.recognisers import hears_well
 from live_monitor.settings import Settings
 
 # Sizes are in words of average length, which keeps a text and its translation about as long in any two languages.

@@ -13,6 +13,7 @@ from live_monitor.analysis.sound import as_leak
 from live_monitor.analysis.source import Source
 from live_monitor.inputs.entries import Annotations
 from live_monitor.inputs.unmasked import Echoes, with_masks
+from live_monitor.models.recognisers import announce_download
 from live_monitor.settings import Settings
 from live_monitor_replay import Audio, Event, Reader, Sent
 
@@ -41,6 +42,8 @@ class Analyser:
         has_spoken: bool = False,
     ) -> None:
         self._reader, self._settings = reader, settings
+        if workers:
+            announce_download(settings)
         self._echoes = Echoes(reader.header.system)
         header = with_masks(reader.header)
         self.call = CallLog(header)

@@ -2,7 +2,9 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -12,11 +14,13 @@ from live_monitor.audio import Span
 from live_monitor.cache import Cache, key_of, versions
 from live_monitor.host import resources
 from live_monitor.host.resources import BackgroundJob, background_pool, in_background
-from live_monitor.models import hub, pytorch, whisper_files
-from live_monitor.settings import Settings
+from live_monitor.models import hub, parakeet_files, pytorch, recognisers, whisper_files
+from live_monitor.settings import PARAKEET, WHISPER, Settings
 from live_monitor.speech import ctc
 from live_monitor.speech.asr import REVISION, AsrWord, ProvisionalWords, Recognised, Recogniser
-from live_monitor.speech.stream import Window
+from live_monitor.speech.parakeet import Parakeet
+from live_monitor.speech.recognisers import ParakeetRecogniser, WhisperRecogniser
+from live_monitor.speech.stream import Window, Windower
 from live_monitor.speech.whisper import Whisper
 from live_monitor_replay.header import ANALYSIS_FOLDER
 
@@ -27,11 +31,20 @@ _CACHE_LINES = TypeAdapter(tuple[str, Recognised])
 _loading = threading.Lock()
 # Calls that play one clip at once wait for the first of them to decode each window.
 _SOURCE_LOCKS = [threading.Lock() for _ in range(1024)]
+# The recordings of one live source, one for each output, meet each of its windows at about the same time.
+_LATEST_OF_SOURCES: dict[str, Recognised] = {}
+_MOST_LATEST = 500
+_LIBRARIES = "ctranslate2", "faster-whisper", "onnxruntime", "py3langid", "tokenizers"
 
 
 @lru_cache(maxsize=3)
 def _whisper(model: str, _identity: str, device: str, workers: int) -> Whisper:
     return in_background(lambda: Whisper(model, device, workers))
+
+
+@lru_cache(maxsize=1)
+def _parakeet(folder: Path) -> Parakeet:
+    return in_background(lambda: Parakeet(folder))
 
 
 @lru_cache(maxsize=1)
@@ -41,16 +54,45 @@ def _aligner(model: str, _identity: str) -> ctc.Aligner:
 
 def load_recogniser(model: str, settings: Settings, workers: int = 1, *, of_source: bool = False) -> Recogniser:
     """The last few models stay loaded, for the next item or the next call."""
-    language = settings.source_language if of_source else settings.language
-    whisper_files.check_name(model, language)
+    languages = _languages(settings, of_source)
+    if (model := recognisers.hearing(model, languages)) != PARAKEET:
+        return _load_whisper(model, languages, settings, workers)
     with _loading:
-        return Recogniser(_whisper(model, _identity(model), settings.device, workers), model, language)
+        parakeet = _parakeet(parakeet_files.model_folder())
+    others = partial(_load_whisper, WHISPER, languages, settings, workers)
+    if not parakeet_files.LANGUAGES.issuperset(languages):
+        others()
+    # One copy serves every pass and every call.
+    companion = _load_whisper(recognisers.COMPANION, languages, settings, resources.workers(spare_cores=0), brief=True)
+    return ParakeetRecogniser(parakeet, companion, others)
+
+
+def _load_whisper(
+    model: str, languages: Sequence[str], settings: Settings, workers: int, *, brief: bool = False
+) -> WhisperRecogniser:
+    recognisers.check_name(model, languages)
+    with _loading:
+        return WhisperRecogniser(
+            _whisper(model, _identity(model), settings.device, workers), model, languages, brief=brief
+        )
+
+
+def _languages(settings: Settings, of_source: bool) -> tuple[str, ...]:
+    return settings.source_languages if of_source else settings.heard_languages
 
 
 def _identity(model: str) -> str:
-    """Of the model's files, which are fetched first if need be."""
-    whisper_files.model_folder(model)
-    return whisper_files.identity(model)
+    """That of a Whisper model is of its files, which are fetched first if need be."""
+    if model != PARAKEET:
+        whisper_files.model_folder(model)
+    return recognisers.identity(model)
+
+
+def windower_for(settings: Settings, *, of_source: bool = False, is_awaited: bool = True) -> Windower:
+    """Parakeet costs the same however speech is cut, so its words need not wait. It errs a little less if they do."""
+    languages = _languages(settings, of_source)
+    prompt = is_awaited and recognisers.hearing(settings.asr, languages) == PARAKEET
+    return Windower(prompt=prompt, turn_may_change=len(languages) > 1)
 
 
 def load_aligner(settings: Settings) -> ctc.Aligner:
@@ -61,7 +103,6 @@ def load_aligner(settings: Settings) -> ctc.Aligner:
 class FinalPass:
     """Decodes every closed window once. No model is loaded until a window is missing from the cache.
 
-    A window's phrases are tried as they come. From the first that is in doubt, words come from decoding it whole.
     The words of a source that is `shared` are also kept for other recordings. A microphone's are never needed again.
     """
 
@@ -71,33 +112,26 @@ class FinalPass:
         self._shared = shared
         self._settings = settings
         self._workers = workers
-        self._of_source = of_source
+        self._of_source, self._languages = of_source, _languages(settings, of_source)
         self._cache = Cache(recording / ANALYSIS_FOLDER / "words.jsonl", _CACHE_LINES)
         self._pool = background_pool(workers)
-        self._pending: deque[Future[_Final | None]] = deque()
-        self._phrases: dict[Span, Future[_Final | None]] = {}
-        """Those of the open window."""
-        self._has_decoded = False
+        self._pending: deque[Future[_Final]] = deque()
+        self._words_until = 0
 
     @property
     def waiting(self) -> int:
-        """How many of the windows and phrases that were submitted have not been collected."""
+        """How many of the windows that were submitted have not been collected."""
         return len(self._pending)
 
     def submit(self, window: Window) -> None:
-        if window.is_phrase:
-            future = self._pool.submit(self._phrase, window, next(reversed(self._phrases.values()), None))
-            self._phrases[window.span] = future
-        else:
-            future, self._phrases = self._pool.submit(self._rest, window, self._phrases), {}
-        self._pending.append(future)
+        self._pending.append(self._pool.submit(self._final, window))
 
     def collect(self, *, patient: bool) -> list[_Final]:
         """What is finished, in order. If `patient`, wait until few are left, so that a talk is never all in memory."""
         finished = []
         while self._pending and (self._pending[0].done() or (patient and len(self._pending) > 4 * self._workers)):
-            if final := self._pending.popleft().result():
-                finished.append(final)
+            span, recognised = self._pending.popleft().result()
+            finished.append((span, self._stitched(recognised)))
         return finished
 
     def wait(self, timeout_s: float) -> None:
@@ -107,41 +141,38 @@ class FinalPass:
         """Every window that has not been collected."""
         for future in reversed(self._pending):
             future.cancel()
-        self._pending, self._phrases = deque(), {}
+        self._pending, self._words_until = deque(), 0
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
         self._pending.clear()
 
-    def _phrase(self, phrase: Window, before: Future[_Final | None] | None) -> _Final | None:
-        # A spare worker need not wait to learn whether its words are wanted, unless it would load a model for them.
-        if before and (before.done() or not self._has_decoded) and not before.result():
-            return None
-        recognised = self._recognise(phrase)
-        return (phrase.span, recognised) if recognised.words and (before is None or before.result()) else None
+    def _stitched(self, recognised: Recognised) -> Recognised:
+        """Less the words that the window before gave too. One that lay across the cut between them belongs to this."""
+        new, after = recognised.after(self._words_until), self._words_until
+        if new.words:
+            self._words_until = new.words[-1].end
+        return replace(new, words=tuple(replace(word, start=max(word.start, after)) for word in new.words))
 
-    def _rest(self, window: Window, phrases: dict[Span, Future[_Final | None]]) -> _Final | None:
-        final_until = max((end for (_, end), future in phrases.items() if future.result()), default=0)
-        if not (stretches := [each for each in window.stretches if each.span[1] > final_until]):
-            return None
-        rest = Window(stretches, is_phrase=True)
-        if phrases and all(future.result() for future in phrases.values()) and (last := self._recognise(rest)).words:
-            return rest.span, last
-        return rest.span, self._recognise(window, cheap_first=window.span not in phrases).after(final_until)
+    def _final(self, window: Window) -> _Final:
+        # A word or two alone do not show Parakeet which language to write.
+        if_short = recognisers.hearing(self._settings.asr, self._languages) == PARAKEET and len(self._languages) < 2
+        return window.span, self._recognise(window.widened(if_short=if_short)).until(window.stretches[-1].end)
 
-    def _recognise(self, window: Window, *, cheap_first: bool = True) -> Recognised:
-        settings, of_source = self._settings, self._of_source
-        language = settings.source_language if of_source else settings.language
+    def _recognise(self, window: Window) -> Recognised:
+        settings, of_source, languages = self._settings, self._of_source, self._languages
+        name = recognisers.hearing(settings.asr, languages)
         with _loading:
-            model = whisper_files.size_of(settings.asr), _identity(settings.asr)
-        decoder = REVISION, model, versions("ctranslate2", "faster-whisper", "tokenizers"), language, settings.device
-        way = decoder, window.is_phrase, cheap_first
-        key, decode = _key(way, window), partial(self._decode, window, cheap_first)
-        if self._shared:
+            model = whisper_files.size_of(name), _identity(name)
+        way = REVISION, model, versions(*_LIBRARIES), languages, settings.device
+        key, decode = _key(way, window), partial(self._decode, window)
+        if of_source:
             with _SOURCE_LOCKS[hash(key) % len(_SOURCE_LOCKS)]:
-                return self._cache.through(key, lambda: _shared_cache(key).through(key, decode))
+                return self._cache.through(
+                    key, partial(_through_shared if self._shared else _through_latest, key, decode)
+                )
         recognised = self._cache.through(key, decode)
-        if of_source or settings.align == "whisper":
+        if settings.align == "whisper":
             return recognised
         aligner = (
             ctc.REVISION,
@@ -152,24 +183,28 @@ class FinalPass:
             _key((way, aligner), window), lambda: load_aligner(settings).align(window, recognised)
         )
 
-    def _decode(self, window: Window, cheap_first: bool) -> Recognised:
+    def _decode(self, window: Window) -> Recognised:
         recogniser = load_recogniser(self._settings.asr, self._settings, self._workers, of_source=self._of_source)
-        self._has_decoded = True
-        recognised = (
-            recogniser.phrase(window) if window.is_phrase else recogniser.final(window, cheap_first=cheap_first)
-        )
+        recognised = recogniser.final(window)
         resources.release_memory(collect=False)  # windows differ in size, so what one has freed seldom fits the next
         return recognised
 
 
 def _key(decoder: object, window: Window) -> str:
     layout = [(stretch.origin, stretch.sounds, stretch.splices) for stretch in window.stretches]
-    return key_of(decoder, layout, data=window.audio.tobytes())
+    return key_of(decoder, layout, window.own, data=window.audio.tobytes())
 
 
-def _shared_cache(key: str) -> Cache[Recognised]:
+def _through_shared(key: str, decode: Callable[[], Recognised]) -> Recognised:
     """The source's words are also kept beside the models, so that every run of a clip has the same ones at no cost."""
-    return Cache(hub.cache_folder() / "source-words" / f"{key}.json", _CACHE_LINES)
+    return Cache(hub.cache_folder() / "source-words" / f"{key}.json", _CACHE_LINES).through(key, decode)
+
+
+def _through_latest(key: str, decode: Callable[[], Recognised]) -> Recognised:
+    recognised = _LATEST_OF_SOURCES[key] = _LATEST_OF_SOURCES.get(key) or decode()
+    for oldest in list(_LATEST_OF_SOURCES)[:-_MOST_LATEST]:
+        _LATEST_OF_SOURCES.pop(oldest, None)
+    return recognised
 
 
 class LivePass:
@@ -178,7 +213,7 @@ class LivePass:
     INTERVAL_NS = 10**9
 
     def __init__(self, settings: Settings) -> None:
-        self._provisional = ProvisionalWords(load_recogniser(whisper_files.provisional_model(settings), settings))
+        self._provisional = ProvisionalWords(load_recogniser(recognisers.for_provisional_words(settings), settings))
         self._job = BackgroundJob[None]()
         self._span = (0, 0)
         self._next_ns = 0

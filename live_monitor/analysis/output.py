@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from statistics import fmean
 
-from live_monitor.analysis.asr_passes import FinalPass
+from live_monitor.analysis.asr_passes import FinalPass, windower_for
 from live_monitor.analysis.captions import TextStream
 from live_monitor.analysis.heard import HeardSpeech, describe_packets
 from live_monitor.analysis.live_leak import LiveLeak
@@ -13,7 +13,6 @@ from live_monitor.audio import ASR_RATE, Span, from_pcm
 from live_monitor.languages import MIXED, join_units
 from live_monitor.result import RateOrigin
 from live_monitor.settings import Expect, Settings
-from live_monitor.speech.asr import suits_phrases
 from live_monitor.speech.leak import Copy
 from live_monitor.speech.stream import SpeechStream, Window
 from live_monitor.speech.vad import loud_spans
@@ -177,8 +176,7 @@ class Output:
 
     def _listen_at(self, rate: int) -> None:
         settings = self._settings
-        phrases = suits_phrases(settings.asr, settings.language)
-        self.stream = SpeechStream(rate, settings.jitter_buffer_ns, phrases=phrases)
+        self.stream = SpeechStream(rate, settings.jitter_buffer_ns, windower_for(settings))
         self.heard = HeardSpeech(self.stream, settings)
 
     def _skim(self, arrived_ns: int, audio: Audio, until_s: float) -> None:

@@ -10,7 +10,7 @@ from math import inf
 from statistics import fmean
 
 from live_monitor import quality
-from live_monitor.analysis.asr_passes import FinalPass
+from live_monitor.analysis.asr_passes import FinalPass, windower_for
 from live_monitor.analysis.links.subwords import Encoder, encoder_for
 from live_monitor.analysis.observations import Interval, Track
 from live_monitor.analysis.respelling import timed_as_in
@@ -40,7 +40,9 @@ class Transcript:
     With `ending_only`, just the last speech is recognised: enough to tell the last word from a noise after it.
     """
 
-    def __init__(self, final: FinalPass, *, required: bool = True, ending_only: bool = False) -> None:
+    def __init__(
+        self, final: FinalPass, windower: Windower, *, required: bool = True, ending_only: bool = False
+    ) -> None:
         self.required = required
         self.ending_only = ending_only
         self._ending: list[tuple[Window, float]] = []
@@ -50,7 +52,7 @@ class Transcript:
         """So far. The last may still grow."""
         self.log_probabilities: list[float] = []
         self._final = final
-        self._windower = Windower()
+        self._windower = windower
         self._pending: deque[tuple[float, float]] = deque()
         """The start and the drift of each window that is being recognised, in seconds."""
         self._languages = Counter[str]()
@@ -204,7 +206,8 @@ class Source:
         required = transcribes_source(settings, self.given, self.segmenter)
         final = FinalPass(self._reader.folder, settings, workers, of_source=True, shared=not self.endless)
         linking = settings.word_lag and not self._encoder_failure
-        transcript = Transcript(final, required=required, ending_only=not (required or linking))
+        windower = windower_for(settings, of_source=True, is_awaited=self.endless)
+        transcript = Transcript(final, windower, required=required, ending_only=not (required or linking))
         if self.given.source_words and settings.source_languages:
             transcript.take(self.given.source_words, min(settings.source_languages, key=UNSPACED.__contains__))
         return transcript
@@ -339,7 +342,9 @@ class Source:
 
     def _hear(self, samples: Samples) -> None:
         stretches = self._vad.feed(samples)
-        self._speech += map(self._interval, stretches)
+        for stretch in stretches:
+            start_s, end_s = self._interval(stretch)
+            self._speech.append((self._speech.pop()[0] if stretch.continues else start_s, end_s))
         if self.transcript:
             self.transcript.add(stretches, None if self._vad.is_open else self._vad.judged, self._drift_s)
 

@@ -18,14 +18,14 @@ from typing import Literal
 
 from live_monitor.errors import ModelError
 from live_monitor.models import converted, hub
-from live_monitor.settings import MINILM, Settings
+from live_monitor.settings import MINILM, PARAKEET, Settings
 
 log = logging.getLogger(__name__)
 
 _REINSTALL = "Install live-monitor again in a new virtual environment: in a clone, pip install ."
 _NATIVE_LIBRARIES = ("numpy", "av", "arro3.io", "ctranslate2", "onnxruntime", "faster_whisper", "aiortc", "websockets")
 # The converted default models, and the largest download, which is deleted once it is converted.
-_ROOM_GB = 2
+_ROOM_GB = 4
 _TIMER_WAKES = 200
 _EXTRAS = {
     "demo": (["piper"], "the built-in interpreter"),
@@ -69,18 +69,19 @@ def checks() -> Iterator[Check]:
 
 def fetch_models(more_recognisers: Sequence[str] = ()) -> Path:
     """Download, convert and load each default model. Returns the folder of the converted ones."""
+    from live_monitor.analysis.asr_passes import load_recogniser
     from live_monitor.analysis.links.subwords import Encoder
     from live_monitor.cli.systems import interpreter
-    from live_monitor.models import bert_files, whisper_files
-    from live_monitor.speech.whisper import Whisper
+    from live_monitor.models import bert_files, recognisers
 
     names = list(dict.fromkeys([*_default_recognisers(), *more_recognisers]))
     for name in names:
-        whisper_files.check_name(name, "en")
+        recognisers.check_name(name, ["en"])
+    recognisers.announce_download(Settings())
     for number, name in enumerate(names, 1):
-        log.info("Whisper %s (%d of %d)", name, number, len(names))
-        Whisper(name)
-        whisper_files.spellings_file(name)
+        log.info("%s (%d of %d)", _titled(name), number, len(names))
+        load_recogniser(name, Settings())
+        recognisers.spellings_for(Settings(asr=name))
     log.info("The word encoder")
     Encoder(bert_files.model_folder(MINILM))
     if find_spec("piper"):
@@ -90,7 +91,13 @@ def fetch_models(more_recognisers: Sequence[str] = ()) -> Path:
 
 
 def _default_recognisers() -> list[str]:
-    return [Settings().asr, Settings().live_asr]
+    from live_monitor.models.recognisers import COMPANION
+
+    return [PARAKEET, COMPANION]
+
+
+def _titled(name: str) -> str:
+    return "Parakeet" if name == PARAKEET else f"Whisper {name}"
 
 
 def _versions() -> _Finding:
@@ -128,13 +135,13 @@ def _models() -> _Finding:
     from huggingface_hub import constants
 
     from live_monitor.cli.systems import interpreter
-    from live_monitor.models import bert_files, whisper_files
+    from live_monitor.models import bert_files, recognisers, whisper_files
 
     folder, names = hub.cache_folder().absolute(), _default_recognisers()
     if damaged := _damaged_models():
         return damaged
-    missing = [f"Whisper {name}" for name in names if not whisper_files.converted_folder(name).is_dir()]
-    if not (missing or whisper_files.has_spellings(names[0])):
+    missing = [_titled(name) for name in names if not recognisers.converted_folder(name).is_dir()]
+    if not (missing or whisper_files.has_spellings(recognisers.COMPANION)):
         missing.append(whisper_files.SPELLINGS)
     if not missing:
         if not bert_files.converted_folder(MINILM).is_dir():
@@ -145,7 +152,7 @@ def _models() -> _Finding:
                 "the interpreter's voice is not downloaded",
                 "For the demo, run: live-monitor setup models",
             )
-        return "ok", f"Whisper {' and '.join(names)} and the word encoder, in {folder}", None
+        return "ok", f"{', '.join(map(_titled, names))} and the word encoder, in {folder}", None
     found = f"not in {folder}: {', '.join(missing)}"
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if constants.HF_HUB_OFFLINE:

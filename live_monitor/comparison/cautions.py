@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from live_monitor.comparison.records import Run
+from live_monitor.errors import InputError
 from live_monitor.findings import Finding, warning
 from live_monitor.metrics.wording import troubles
 from live_monitor.result import Result, Scored
@@ -21,6 +22,22 @@ def cautions(runs: Sequence[Run], results: Sequence[Result], *, is_ranked: bool)
     for run, result in zip(runs, results, strict=True):
         found += _own(run, result, is_ranked)
     return found
+
+
+def check_recognisers(names: Sequence[str], results: Sequence[Result]) -> None:
+    """Two recognisers hear other words in the same audio, which would pass for a difference between the systems."""
+    used = [
+        {name for each in result.scored for name in _apart(each.signature.get("asr", "none"))} - {"none"}
+        for result in results
+    ]
+    heard = [(name, sorted(models)) for name, models in zip(names, used, strict=True) if models]
+    for name, models in heard[1:]:
+        if models != heard[0][1]:
+            raise InputError(
+                f"{heard[0][0]} was heard by {' and '.join(heard[0][1])}, and {name} by {' and '.join(models)}. "
+                f"Give the runs' folders, and one recogniser for all, as in --asr {models[0]}. "
+                f"To renew a saved result: live-monitor score RUN --asr {models[0]} --json > result.json"
+            )
 
 
 def _signatures(runs: Sequence[Run], paired: Sequence[Sequence[Scored]]) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from live_monitor.catalogue import Kind, is_latency, kind_of
+from live_monitor.comparison.cautions import check_recognisers
 from live_monitor.comparison.estimates import ENOUGH_TALKS, Estimator, limits
 from live_monitor.comparison.naming import check_names, check_pair
 from live_monitor.comparison.records import Difference, Interval, Row, Run, Verdict
@@ -24,6 +25,7 @@ class Pairing:
         check_pair(len(results))
         check_names(names, len(results))
         check_single(results, names, "a comparison is of")
+        check_recognisers(names, results)
         self.results, self.names = results, names
         self.sources = [dict.fromkeys(item.source_id for item in result.items) for result in results]
         self._shortfalls = Shortfalls(results, names)

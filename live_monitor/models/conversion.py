@@ -65,10 +65,10 @@ class Checkpoint(Mapping[str, NDArray[np.float32]]):
         return np.concatenate(weights), np.concatenate(scales)
 
 
-def quantise(weight: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """As CTranslate2 does: each row scaled so that its largest value is 127, and the scales."""
+def quantise(weight: NDArray[np.float32], most: int = 127) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """As CTranslate2 does: each row scaled so that its largest value is `most`, and the scales."""
     largest = np.abs(weight).max(axis=1)
-    scales = (127 / np.where(largest > 0, largest, 127)).astype(np.float32)
+    scales = (most / np.where(largest > 0, largest, most)).astype(np.float32)
     return np.rint(weight * scales[:, None]).astype(np.int8), scales
 
 

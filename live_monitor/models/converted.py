@@ -89,6 +89,8 @@ def _make(convert: Convert, source: str | Path, target: Path) -> None:
     try:
         work.mkdir(parents=True, exist_ok=True)
         with FileLock(work / "lock"), tempfile.TemporaryDirectory(dir=work) as scratch:
+            for left in set(work.glob("tmp*")) - {Path(scratch)}:  # by a process that was killed
+                shutil.rmtree(left, ignore_errors=True)
             if not is_sound(source, target):  # or another process made it while we waited
                 (staged := Path(scratch) / "model").mkdir()
                 convert(fetch, staged)
@@ -105,7 +107,8 @@ def _make(convert: Convert, source: str | Path, target: Path) -> None:
 
 
 def _files(folder: Path) -> list[Path]:
-    return sorted(path for path in [folder / "model.bin", *folder.glob("[!.]*.json")] if path.name != SEAL_FILE)
+    found = [folder / "model.bin", *folder.glob("[!.]*.json"), *folder.glob("[!.]*.onnx")]
+    return sorted(path for path in found if path.name != SEAL_FILE)
 
 
 def _seal(folder: Path, commit: str | None) -> None:

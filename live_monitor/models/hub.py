@@ -17,6 +17,7 @@ from live_monitor.host.files import write_whole
 # The commit at which each of these models is used. Changing one can move scores.
 COMMITS = {
     "facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
+    "nvidia/parakeet-tdt-0.6b-v3": "541d1f99c6b0c3cd0b11a95167540bb8edefd82b",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
     "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",

@@ -8,14 +8,12 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from live_monitor.cache import fingerprint
 from live_monitor.errors import ModelError
-from live_monitor.findings import Finding, warning
 from live_monitor.models import converted, hub
-from live_monitor.settings import Settings
+from live_monitor.settings import PARAKEET
 
 log = logging.getLogger(__name__)
 
@@ -43,38 +41,14 @@ TIMINGS = {
 }
 _UNFITTED = Timing(None, 0.1)
 
-# A judgement, which docs/languages.md sets beside what was measured. Each size also has those of the one before.
-_HEARD_WELL = {
-    "small": "ca de en es fr id it ja ko ms nl pl pt ru sv tr uk zh",
-    "medium": "bg cs da el fi hr hu mk no ro sk th tl vi",
-    "large": "ar az bs et fa gl he hi lt lv sl sr ta ur yue",
-}
-BEST = "large-v3-turbo"
-
 
 def timing_of(model: str) -> Timing:
     return TIMINGS.get(size_of(model) or "", _UNFITTED)
 
 
-def hears_well(model: str, language: str) -> bool:
-    """Nothing is held against a model of the user's own, or against a choice of speed where `small` would do."""
-    if (size := size_of(model)) is None:
-        return True
-    tiers = 3 if size.startswith("large") else 2 if size == "medium" else 1
-    return any(language in codes.split() for codes in list(_HEARD_WELL.values())[:tiers])
-
-
-def weakness(model: str, language: str) -> Finding | None:
-    if hears_well(model, language):
-        return None
-    is_enough, is_large = hears_well(BEST, language), model.removeprefix("openai/whisper-").startswith("large")
-    better = BEST if is_enough or not is_large else None
-    return warning("weak_recogniser", model=model, language=language, better=better, is_enough=is_enough)
-
-
-def check_name(name: str, language: str | None) -> None:
-    """Refuse what is plainly no model for this language, without touching the network. None is any language."""
-    if name in ENGLISH_ONLY_SIZES and language != "en":
+def check_name(name: str, *, is_english: bool) -> None:
+    """Refuse what is plainly no Whisper model for the speech, without touching the network."""
+    if name in ENGLISH_ONLY_SIZES and not is_english:
         raise ModelError(f"the model {name} knows only English. Use {name.removesuffix('.en')} instead.")
     if name in SIZES + ENGLISH_ONLY_SIZES:
         return
@@ -82,7 +56,9 @@ def check_name(name: str, language: str | None) -> None:
         if not (Path(name) / "model.bin").is_file():
             raise ModelError(f"{name} holds no model.bin. Give the folder of a CTranslate2 Whisper model.")
     elif not hub.is_id(name):
-        raise ModelError(f"unknown model {name!r}. Use one of {', '.join(SIZES)}, a CTranslate2 folder or a hub id.")
+        raise ModelError(
+            f"unknown model {name!r}. Use one of {', '.join((PARAKEET, *SIZES))}, a CTranslate2 folder or a hub id."
+        )
 
 
 def size_of(name: str) -> str | None:
@@ -94,16 +70,16 @@ def size_of(name: str) -> str | None:
 def identity(name: str) -> str:
     """For a cache key: what the model's files hold, or else its name and commit."""
     folder = Path(name) if is_folder(name) else converted_folder(name)
-    return fingerprint(folder / file for file in _MODEL_FILES) or hub.identity(_repository(name))
+    return fingerprint(folder / file for file in _MODEL_FILES) or hub.identity(repository(name))
 
 
 def revision(name: str) -> str | None:
-    return None if is_folder(name) else converted.revision(_repository(name), converted_folder(name))
+    return None if is_folder(name) else converted.revision(repository(name), converted_folder(name))
 
 
 def fault(name: str) -> str | None:
     """What is wrong with the converted model, if there is one."""
-    return converted.fault(_repository(name), folder) if (folder := converted_folder(name)).is_dir() else None
+    return converted.fault(repository(name), folder) if (folder := converted_folder(name)).is_dir() else None
 
 
 def is_folder(name: str) -> bool:
@@ -113,15 +89,11 @@ def is_folder(name: str) -> bool:
 
 def converted_folder(name: str) -> Path:
     """Where the model of a size or a hub id is kept, once it has been converted."""
-    return hub.cache_folder() / f"{_repository(name).replace('/', '--')}-int8"
+    return hub.cache_folder() / f"{repository(name).replace('/', '--')}-int8"
 
 
-def provisional_model(settings: Settings) -> str:
-    """The model for provisional words. A folder for the final words serves in place of a size that is not on disk."""
-    wanted = settings.live_asr
-    may_serve = is_folder(settings.asr) and size_of(wanted) is not None
-    missing = may_serve and not converted.is_sound(_repository(wanted), converted_folder(wanted))
-    return settings.asr if missing else wanted
+def is_converted(name: str) -> bool:
+    return converted.is_sound(repository(name), converted_folder(name))
 
 
 def spellings_file(name: str) -> Path | None:
@@ -145,12 +117,7 @@ def has_spellings(name: str) -> bool:
     return (converted_folder(name) / SPELLINGS).is_file() or hub.cached(_SPELLINGS_REPOSITORY, SPELLINGS) is not None
 
 
-def spellings_for(settings: Settings) -> Path | None:
-    """Only English has such a list."""
-    return spellings_file(settings.asr) if settings.language == "en" else None
-
-
-def _repository(name: str) -> str:
+def repository(name: str) -> str:
     return f"openai/whisper-{size}" if (size := size_of(name)) else name
 
 
@@ -158,12 +125,11 @@ def model_folder(name: str) -> Path:
     """A folder that CTranslate2 can load, downloading and converting on first use."""
     if is_folder(name):
         return Path(name)
-    repository, target = _repository(name), converted_folder(name)
-    if not target.is_dir():
-        fetch = partial(hub.download, repository)
-        if json.loads(fetch("config.json").read_bytes()).get("model_type") != "whisper":
-            return _fetch_converted(repository)
-    return converted.ensure(_convert, repository, target)
+    source, target = repository(name), converted_folder(name)
+    config = {} if target.is_dir() else json.loads(hub.download(source, "config.json").read_bytes())
+    if not target.is_dir() and config.get("model_type") != "whisper":
+        return _fetch_converted(source)
+    return converted.ensure(_convert, source, target)
 
 
 def _convert(fetch: Callable[[str], Path], target: Path) -> None:

@@ -26,8 +26,7 @@ from live_monitor.host.playback import listening
 from live_monitor.host.progress import Notices
 from live_monitor.inputs.item import Input, of_recording
 from live_monitor.metrics.text_quality import normaliser
-from live_monitor.models import whisper_files
-from live_monitor.models.whisper_files import weakness
+from live_monitor.models import recognisers
 from live_monitor.running.planning import Plan
 from live_monitor.running.probe.process import Probe, RunningCall
 from live_monitor.scoring.scorer import measure_input
@@ -132,15 +131,16 @@ _CROWDED_INTERVAL_S, _LISTENING_INTERVAL_S = 0.5, 0.25
 def load_models(plan: Plan, *, watching: bool = False) -> None:
     """Before the clock starts, so that nothing is downloaded during a call or found missing after it."""
     settings = plan.settings
-    if settings.expect != "text" and (weak := weakness(settings.asr, settings.language)):
+    if settings.expect != "text" and (weak := recognisers.weakness(settings.asr, settings.language)):
         log.warning(in_words(weak))
+    recognisers.announce_download(settings)
     quality.check(settings, [item.annotations for item in plan.items])
     if settings.align == "ctc":
         load_aligner(settings)
     workers = _workers(plan, watching) or resources.workers(spare_cores=0)
     load_recogniser(settings.asr, settings, workers)
     if settings.live_asr != NO_LIVE_ASR:
-        load_recogniser(whisper_files.provisional_model(settings), settings)
+        load_recogniser(recognisers.for_provisional_words(settings), settings)
     for item in plan.items:
         choice = choose(settings, item.annotations, item.duration_s)
         if choice.name == "segale":
@@ -150,7 +150,7 @@ def load_models(plan: Plan, *, watching: bool = False) -> None:
     if settings.word_lag:
         with contextlib.suppress(ModelError):  # each item then says why it has no word lag
             encoder_for(settings)
-    normaliser(settings.language, whisper_files.spellings_for(settings))
+    normaliser(settings.language, recognisers.spellings_for(settings))
 
 
 class _TurnedAway(Exception):

@@ -20,7 +20,7 @@ from live_monitor.inputs.entries import Clip, Entry
 from live_monitor.inputs.item import Input
 from live_monitor.metrics import budgets as limits
 from live_monitor.metrics.statistics import LEAST_DRIFT_SPAN_S
-from live_monitor.models import bert_files, whisper_files
+from live_monitor.models import bert_files, recognisers
 from live_monitor.result import Budget
 from live_monitor.running.probe.process import Job, Probe, Tuning
 from live_monitor.scoring import by_sentence, by_word
@@ -190,10 +190,8 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
     # Under load the processor is the probe's, and words are recognised afterwards.
     settings = analysis_settings({**arguments, "live_asr": NO_LIVE_ASR} if run.is_load_test else arguments)
     references = annotations.for_language(references, settings.lang)
-    whisper_files.check_name(settings.asr, settings.language)
+    recognisers.check_given(arguments, settings)
     bert_files.check_name(settings.link_model)
-    if settings.live_asr != NO_LIVE_ASR:
-        whisper_files.check_name(settings.live_asr, settings.language)
     budgets = limits.by_direction(limits.parse(output.budgets, quality.names(settings)), settings.directions)
 
     microphone, most, paced = _microphone(source), max(run.streams), layered(PacingSettings, arguments)

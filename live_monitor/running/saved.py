@@ -18,7 +18,7 @@ from live_monitor.metrics.aggregation import summarise
 from live_monitor.metrics.number_forms import compared_pair
 from live_monitor.metrics.outputs import together
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normaliser_name
-from live_monitor.models import whisper_files
+from live_monitor.models import recognisers, whisper_files
 from live_monitor.result import RESULT_FORMAT, Item, Result, Scored
 from live_monitor.running.folder import RESULT_FILE
 from live_monitor.scoring.by_sentence import Matched
@@ -125,6 +125,7 @@ def _validated(path: Path, data: Any) -> Result:
 def _scored(items: list[Item], signature: dict[str, str]) -> list[Scored]:
     language, model = (signature[field].split(",")[0] for field in ("lang", "asr"))
     heard, stock = model != "none", "protocol" in signature
+    model = recognisers.whisper_of(model)
     on_disk = heard and language == "en" and whisper_files.has_spellings(model)
     spellings = whisper_files.spellings_file(model) if on_disk else None
     signature = signature | {"norm": normaliser_name(language, spellings, stock=stock) if heard else TEXT_NORMALISER}

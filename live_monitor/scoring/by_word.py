@@ -7,7 +7,6 @@ from statistics import median
 from live_monitor.analysis.account import account_for, stretch_of
 from live_monitor.analysis.links.linking import link_words
 from live_monitor.analysis.links.path import TIMING_ERROR_S
-from live_monitor.analysis.links.strays import other_language
 from live_monitor.analysis.links.subwords import encoder_for, unknown_to
 from live_monitor.analysis.links.terms import copied, spelling_of
 from live_monitor.analysis.notices import Notices
@@ -24,6 +23,7 @@ from live_monitor.metrics.number_forms import rewritten
 from live_monitor.metrics.statistics import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
 from live_monitor.metrics.text_quality import chrf
 from live_monitor.settings import LABSE
+from live_monitor.speech.identify import other_language
 from live_monitor.wording import NEVER_HEARD, NO_SOURCE_SPEECH, NO_SPEECH, NO_TEXT, NOTHING_SENT, TAIL_CUT
 
 LAGS = ("word_lag_s", "word_lag_p90_s")
@@ -138,7 +138,9 @@ def _account(observed: Observations) -> Accounted:
     keeps_the_source = source.language != language and _reference_copies(observed)
     # A reference in another language shows that --lang is wrong, and not the system.
     reference = [TimedWord(each, 0, 0) for each in written_units((observed.reference or "")[:500], language)]
-    is_read = observed.text_only and not keeps_the_source and not other_language(reference, language)
+    is_read = (
+        observed.text_only and not keeps_the_source and not other_language([word.text for word in reference], language)
+    )
     how = source.language, language, encode
     lead_s = _SUBTITLES_LEAD_S if observed.source_kind in ("files", "stream") and observed.text_only else 0
     later = [replace(word, start_s=word.start_s + lead_s, end_s=word.end_s + lead_s) for word in said]

@@ -6,8 +6,8 @@ from live_monitor.analysis.call_log import MAX_LIMIT_MS, P99_LIMIT_MS, within_li
 from live_monitor.analysis.observations import Observations
 from live_monitor.findings import Finding, doubtful, failed, found, warning
 from live_monitor.inputs.item import NO_SOURCE
-from live_monitor.models import whisper_files
-from live_monitor.models.whisper_files import TIMINGS, weakness
+from live_monitor.models import recognisers
+from live_monitor.models.whisper_files import TIMINGS, size_of
 from live_monitor.result import CUT_SHORT
 from live_monitor.settings import Settings
 from live_monitor.speech import ctc
@@ -206,17 +206,17 @@ def _words(observed: Observations) -> Iterator[Finding]:
 def _is_fitted(settings: Settings) -> bool:
     if settings.align == "ctc":
         return ctc.model_name(settings.align_model, settings.language) == ctc.ENGLISH_MODEL
-    return whisper_files.size_of(settings.asr) in TIMINGS
+    return size_of(recognisers.whisper_of(settings.asr)) in TIMINGS
 
 
 def _recognition(observed: Observations, caption_agreement: float | None) -> Iterator[Finding]:
     settings, heard = observed.settings, observed.heard
-    weak = weakness(settings.asr, settings.language) if heard.words else None
+    weak = recognisers.weakness(settings.asr, settings.language) if heard.words else None
     if caption_agreement is not None and caption_agreement < NOTABLY_LOW_AGREEMENT:
         yield warning("unlike_captions", agreement=caption_agreement, **(weak.values if weak else {}))
     elif weak and caption_agreement is None:
         yield weak
     if heard.doubtful:
         yield warning("unsure_speech", places_s=heard.doubtful[:_MOST_PLACES], count=len(heard.doubtful))
-    if heard.words and observed.reference and settings.language == "en" and not whisper_files.spellings_for(settings):
+    if heard.words and observed.reference and settings.language == "en" and not recognisers.spellings_for(settings):
         yield warning("no_spellings", folder=settings.asr)

@@ -11,7 +11,7 @@ from live_monitor.findings import Finding, doubtful, failed, found, warning
 from live_monitor.inputs.item import NO_SOURCE
 from live_monitor.languages import sound_alike, units_per_word
 from live_monitor.metrics.aggregation import FEWEST_WORDS, LEAST_DELIVERED, Figures
-from live_monitor.models.whisper_files import hears_well
+from live_monitor.models.recognisers import hears_well
 from live_monitor.scoring.by_word import TOO_LITTLE, Accounted, matches_reference
 from live_monitor.scoring.checks import is_misread
 from live_monitor.wording import NO_SPEECH

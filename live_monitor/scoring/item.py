@@ -17,7 +17,7 @@ from live_monitor.languages import unit_name
 from live_monitor.metrics.aggregation import Figures, corpus_quality, split
 from live_monitor.metrics.number_forms import compared_pair
 from live_monitor.metrics.text_quality import TEXT_NORMALISER, normaliser_name, tokeniser_name
-from live_monitor.models import bert_files, hub, whisper_files
+from live_monitor.models import bert_files, hub, recognisers
 from live_monitor.result import Item, Scored, Verdict
 from live_monitor.scoring import by_cause, by_number, by_sentence, by_turn, by_word, checks, delivery, pairing, streams
 from live_monitor.scoring.counting import as_spoken, reference_length
@@ -157,7 +157,7 @@ def _pairs(observed: Observations, speech: by_sentence.Matched, text: by_sentenc
 
 def _normalised(observed: Observations, hypothesis: str, reference: str) -> tuple[str, str]:
     settings = observed.settings
-    spellings = whisper_files.spellings_for(settings)
+    spellings = recognisers.spellings_for(settings)
     return compared_pair(hypothesis, reference, settings.language, spellings, stock=bool(settings.protocol))
 
 
@@ -172,7 +172,8 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
     settings, pacing, paced = observed.settings, observed.pacing, not (observed.imported or observed.streams)
     heard = observed.folder is not None
     align = f"whisper-{asr.REVISION}"
-    commits = hub.signed("asr", settings.asr, whisper_files.revision(settings.asr)) if heard else {}
+    recogniser = recognisers.of_output(settings)
+    commits = hub.signed("asr", recogniser, recognisers.revision(recogniser)) if heard else {}
     if settings.align == "ctc" and heard:
         aligner = ctc.model_name(settings.align_model, settings.language)
         align += f"+ctc-{ctc.REVISION}-{aligner}"
@@ -189,6 +190,9 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
     optional = {"links": links if linked else None, "source-lang": source_lang, "protocol": settings.protocol}
     optional["offset"] = next((f"{float(each):g}s" for each in observed.notes.get(BEGAN, [])), None)
     optional["between"] = ",".join(settings.heard_languages) if settings.between else None
+    if heard and observed.source.language:
+        of_source = recognisers.hearing(settings.asr, [observed.source.language])
+        optional["source-asr"] = None if of_source == recogniser else of_source
     optional["network"] = pacing.network
     if observed.session:
         optional["session"] = signed(observed.session)
@@ -201,7 +205,7 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
         "clock": "words" if observed.words_read else _CLOCKS.get(observed.source_kind, "wall"),
         "output": _timed(observed),
         "ref": "none" if observed.reference is None else "given",
-        "asr": settings.asr if heard else "none",
+        "asr": recogniser if heard else "none",
         "device": f"{settings.device}-int8" if heard else "none",
         "align": align if heard else "none",
         "anchor": settings.anchor,
@@ -213,7 +217,7 @@ def _signature(observed: Observations, *, linked: bool) -> dict[str, str]:
         "frame": f"{pacing.frame_ms:g}ms" if paced else "none",
         "quiet": f"{pacing.quiet_s:g}s{'+owed' * pacing.waits_for_answers}" if paced else "none",
         "tail": f"{pacing.max_tail_s:g}s" if paced else "none",
-        "norm": normaliser_name(settings.language, whisper_files.spellings_for(settings), stock=bool(settings.protocol))
+        "norm": normaliser_name(settings.language, recognisers.spellings_for(settings), stock=bool(settings.protocol))
         if heard
         else TEXT_NORMALISER,
         "tok": tokeniser_name(settings.language),

@@ -21,14 +21,13 @@ from live_monitor.languages import counted
 from live_monitor.metrics import budgets as limits
 from live_monitor.metrics.aggregation import is_never, own_figures, summarise
 from live_monitor.metrics.outputs import by_output
-from live_monitor.models import bert_files, whisper_files
+from live_monitor.models import bert_files, recognisers
 from live_monitor.result import Budget, OverItems, Result, Scored
 from live_monitor.scoring.cluster import score_on_cluster
 from live_monitor.scoring.load import with_load
 from live_monitor.scoring.scorer import measure_input
 from live_monitor.scoring.verdict import Measured, judged
 from live_monitor.settings import (
-    NO_LIVE_ASR,
     Arguments,
     OutputSettings,
     Settings,
@@ -70,10 +69,7 @@ def score_path(
         raise InputError("--listen plays in real time. Use it with --speed 1.")
     asked = analysis_settings({**arguments, "lang": langs_of(arguments)[:1] or None})
     bert_files.check_name(asked.link_model)
-    if arguments.get("asr"):
-        whisper_files.check_name(asked.asr, asked.language)
-    if arguments.get("live_asr") and asked.live_asr != NO_LIVE_ASR:
-        whisper_files.check_name(asked.live_asr, asked.language)
+    recognisers.check_given(arguments, asked)
 
     with inputs_at(path, arguments) as found:
         inputs, settings = [item for item, _ in found], [own for _, own in found]

@@ -26,7 +26,7 @@ from live_monitor.host import resources
 from live_monitor.host.playback import listening
 from live_monitor.host.progress import Notices
 from live_monitor.inputs.item import Input, TextOutput
-from live_monitor.models import hub, pytorch, whisper_files
+from live_monitor.models import hub, pytorch, recognisers
 from live_monitor.result import Item
 from live_monitor.scoring.by_word import total_s
 from live_monitor.scoring.item import measure_item
@@ -197,14 +197,14 @@ class ScoreCache:
             header,
             [_checksum(folder / name) for name in (EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE)],
             settings,
-            whisper_files.is_folder(settings.asr) and bool(whisper_files.spellings_for(settings)),
+            recognisers.is_folder(settings.asr) and bool(recognisers.spellings_for(settings)),
             replace(item.annotations, reference_audio=None, second_reference_audio=None),
         )
 
     @property
     def _key(self) -> str:
         """Worked out each time, since a model may be fetched between `get` and `put`."""
-        return key_of(self._inputs, whisper_files.identity(self._asr), [*map(hub.identity, self._models)])
+        return key_of(self._inputs, recognisers.identity(self._asr), [*map(hub.identity, self._models)])
 
     def get(self) -> Measured | None:
         if not (measured := self._cache.get(self._key)):

@@ -1,33 +1,18 @@
-"""Speech recognition of one window: its final and provisional words, each with its samples in the playout buffer."""
+"""What a recogniser gives for a window: final and provisional words, each with its samples in the playout buffer."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise, takewhile
+from typing import Protocol
 
-import numpy as np
-
-from live_monitor.audio import ASR_RATE, Samples, Span, asr_samples, silence
-from live_monitor.errors import ModelError
-from live_monitor.languages import UNSPACED, join_units, sound_alike, units, written_units
-from live_monitor.models.whisper_files import size_of, timing_of
+from live_monitor.audio import Span, asr_samples
+from live_monitor.languages import UNSPACED, written_units
 from live_monitor.speech.stream import Window
 from live_monitor.speech.vad import SHORTEST_PAUSE, quietest_point
-from live_monitor.speech.whisper import FULL_CONTEXT_S, SHORT_CONTEXT_S, TIGHT_SIZES, Decoded, Encoded, Whisper
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
-REVISION = 9
-
-# Each try's context and beams.
-_TRIES = ((SHORT_CONTEXT_S, 5), (FULL_CONTEXT_S, 5))
-# A context that just fits the window. It loses words in French, and in English below the mean log probability _SURE.
-_CHEAP_TRY = (None, 1)
-_SURE = -0.15
-# A phrase has no later words to settle a doubt, so it must be surer. Fitted on people's speech.
-_SURE_PHRASE = -0.1
-_LANGUAGE_PART_S = 2.5
-_LEAD_IN = asr_samples(0.1)
-_LAST_LETTER = asr_samples(0.08)
+REVISION = 10
 
 # A pause further than this from every boundary is inside a word: playback stalled there.
 FURTHEST_BOUNDARY = asr_samples(0.15)
@@ -37,8 +22,6 @@ SHORTEST_WORD = asr_samples(0.02)
 
 # A word is committed once two updates in a row agree on it, or when this much speech has followed it.
 _LONGEST_DOUBT = asr_samples(3)
-# So much of the committed speech is decoded again, with its words as a forced prefix.
-_CONTEXT = asr_samples(0.5)
 
 
 @dataclass(frozen=True)
@@ -55,14 +38,14 @@ class Recognised:
     doubtful: bool = False
     """The recogniser was unsure, or found far too many or too few words for the length of the speech."""
     other_language: str | None = None
-    """Set if the speech is plainly not in the target language. Whisper then tends to translate it."""
+    """Set if the speech is plainly not in the target language. Whisper tends to translate it, and Parakeet not."""
     language: str = ""
     """The language that it was transcribed in."""
     foreign: tuple[Span, ...] = ()
     """The parts that are in the `other_language`. A window that quotes it has others too."""
     other_probability: float = 0
     log_probability: float = 0
-    """The mean over its tokens."""
+    """The mean over its tokens, on Whisper's scale."""
 
     def is_foreign(self, word: AsrWord) -> bool:
         return any(start <= word.start < end for start, end in self.foreign)
@@ -73,145 +56,28 @@ class Recognised:
         return written_units(text if self.language in UNSPACED else f"{text} ", self.language) if self.words else []
 
     def after(self, position: int) -> "Recognised":
-        """The words that lie mostly after a buffer position."""
-        first = sum(word.start + word.end < 2 * position for word in self.words)
-        return replace(self, text="".join(self.written()[first:]).strip(), words=self.words[first:]) if first else self
+        """The words that lie mostly after a buffer position, or that go on well beyond it."""
+        before = (word.end - position < min(position - word.start, 2 * NEAR_A_SPLICE) for word in self.words)
+        return self._only(slice(sum(before), None))
 
-
-def suits_phrases(model: str, language: str | None) -> bool:
-    """Whether a tight context is safe. If not, each phrase would cost as much as a whole window."""
-    return language == "en" and size_of(model) in TIGHT_SIZES
-
-
-class Recogniser:
-    """With no `language`, each window is transcribed in the one that it sounds like."""
-
-    def __init__(self, whisper: Whisper, model: str, language: str | None) -> None:
-        if language and not whisper.knows(language):
-            raise ModelError(f"the model {model} does not know the language {language!r}. Use large-v3.")
-        self._whisper = whisper
-        self._language = language
-        self._tries = (_CHEAP_TRY, *_TRIES) if suits_phrases(model, language or "en") else _TRIES
-        self._lag = asr_samples(timing_of(model).lag_s)
-
-    def provisional(self, window: Window, first_words: Sequence[str] = ()) -> Recognised:
-        """For provisional words, of which the first may be known. Only a loop earns a second try."""
-        encoded = self._whisper.encode_tightly(_prepared(window))
-        likeliest, probability = self._whisper.detect_language(encoded, self._language)
-        language = self._language or likeliest
-        prefix = join_units(list(first_words), language)
-        decoded = self._whisper.decode(encoded, language, prefix=prefix)
-        if not decoded.finished:
-            encoded = self._whisper.encode(_prepared(window))
-            decoded = self._whisper.decode(encoded, language, prefix=prefix)
-        words = self._words(window, encoded, decoded, language) if decoded.finished else ()
-        return Recognised(decoded.text, words, other_language=_other_language(window, language, likeliest, probability))
-
-    def phrase(self, window: Window) -> Recognised:
-        """Final words for the start of a window, or none if there is any doubt that its end could settle."""
-        assert self._language
-        encoded = self._whisper.encode_tightly(_prepared(window))
-        if self._whisper.detect_language(encoded, self._language)[0] != self._language:
-            return Recognised()
-        decoded = self._whisper.decode(encoded, self._language)
-        if decoded.log_probability < _SURE_PHRASE:
-            return Recognised()
-        words = self._words(window, encoded, decoded, self._language)
-        if not _plausible(window, decoded, words, self._language) or len(_parts(window, words)) > 1:
-            return Recognised()
-        return Recognised(decoded.text, words, language=self._language, log_probability=decoded.log_probability)
-
-    def final(self, window: Window, spoken_in: str | None = None, *, cheap_first: bool = True) -> Recognised:
-        """Checked, and tried again in a costlier way if the check fails."""
-        audio = _prepared(window)
-        for context_s, beams in self._tries if cheap_first else _TRIES:
-            encoded = self._whisper.encode(audio, context_s) if context_s else self._whisper.encode_tightly(audio)
-            likeliest, probability = self._whisper.detect_language(encoded, self._language or spoken_in)
-            language = self._language or spoken_in or likeliest
-            if beams == 1 and language != "en":
-                continue
-            decoded = self._whisper.decode(encoded, language, beams=beams)
-            if beams == 1 and decoded.log_probability < _SURE:
-                continue
-            words = self._words(window, encoded, decoded, language)
-            if plausible := _plausible(window, decoded, words, language):
-                break
-        if decoded.no_speech_probability > 0.6 and decoded.log_probability < -1:
-            return Recognised(doubtful=True)  # Whisper's own rule for text made up out of noise
-        if len(parts := _parts(window, words)) > 1:
-            cut_in_a_sound = sum(len(part.sounds) for part in parts) > len(window.sounds)
-            return _joined([self.final(part, language) for part in parts], language, doubtful=cut_in_a_sound)
-
-        other = _other_language(window, language, likeliest, probability)
-        foreign = tuple(self._foreign_parts(window, language)) if other else ()
-        other, probability = (other, probability) if foreign else (None, 0)
-        return Recognised(
-            decoded.text, words, not plausible, other, language, foreign, probability, decoded.log_probability
+    def until(self, position: int) -> "Recognised":
+        """The words that end by a buffer position, give or take the error of a boundary."""
+        kept = self._only(
+            slice(sum(word.end <= position + NEAR_A_SPLICE and word.start < position for word in self.words))
         )
+        return replace(kept, words=tuple(replace(word, end=min(word.end, position)) for word in kept.words))
 
-    def _foreign_parts(self, window: Window, language: str) -> Iterator[Span]:
-        count = round(_sounding_s(window) / _LANGUAGE_PART_S)
-        for start, end in pairwise(np.linspace(*window.span, max(1, count) + 1, dtype=int).tolist()):
-            if count > 1 and (part := window.part(start, end)).stretches:
-                likeliest, _ = self._whisper.detect_language(self._whisper.encode_tightly(_prepared(part)))
-                if sound_alike(likeliest, language):
-                    continue
-            yield start, end
-
-    def _words(self, window: Window, encoded: Encoded, decoded: Decoded, language: str) -> tuple[AsrWord, ...]:
-        texts = units(decoded.text, language)
-        if not texts:
-            return ()
-        boundaries = [at - _LEAD_IN - self._lag for at in self._whisper.align(encoded, texts, language)]
-        boundaries[-1] += _LAST_LETTER
-        spans = place_words(boundaries, window.sounds, window.splices)
-        return tuple(AsrWord(text, *window.to_buffer(span)) for text, span in zip(texts, spans, strict=True))
+    def _only(self, some: slice) -> "Recognised":
+        words = self.words[some]
+        return self if words == self.words else replace(self, text="".join(self.written()[some]).strip(), words=words)
 
 
-def _parts(window: Window, words: Sequence[AsrWord]) -> list[Window]:
-    return around_skipped_speech(window, [(word.text, (word.start, word.end)) for word in words])
+class Recogniser(Protocol):
+    def final(self, window: Window) -> Recognised:
+        """They depend on nothing but the window."""
 
-
-def _other_language(window: Window, language: str, likeliest: str, probability: float) -> str | None:
-    """A word or two can sound like any language."""
-    sure = probability > 0.8 and _sounding_s(window) > 2
-    return likeliest if sure and not sound_alike(likeliest, language) else None
-
-
-def _joined(parts: list[Recognised], language: str, doubtful: bool) -> Recognised:
-    spoken = [part for part in parts if part.words]
-    return Recognised(
-        join_units([part.text for part in spoken], language),
-        tuple(word for part in spoken for word in part.words),
-        doubtful or any(part.doubtful for part in parts),
-        next((part.other_language for part in parts if part.other_language), None),
-        language,
-        tuple(span for part in parts for span in part.foreign),
-        max(part.other_probability for part in parts),
-        min((part.log_probability for part in spoken), default=0),
-    )
-
-
-def _plausible(window: Window, decoded: Decoded, words: tuple[AsrWord, ...], language: str) -> bool:
-    seconds, unspaced = _sounding_s(window), language in UNSPACED
-    # Words that were never said have no sound to go to, and are squeezed together.
-    squeezed = "".join("x" if word.end - word.start <= SHORTEST_WORD else " " for word in words)
-    return (
-        decoded.finished
-        and decoded.log_probability >= -1
-        and seconds / 2 <= len(words) <= 2 + (25 if unspaced else 8) * seconds
-        and "x" * (6 if unspaced else 3) not in squeezed
-    )
-
-
-def _prepared(window: Window) -> Samples:
-    """At one level, since Whisper's features depend on it, and never starting on the very first frame."""
-    peak = max(float(np.abs(window.audio).max()), 1e-4)
-    return np.concatenate([silence(_LEAD_IN), window.audio * np.float32(0.5 / peak)])
-
-
-def _sounding_s(window: Window) -> float:
-    return sum(end - start for start, end in window.sounds) / ASR_RATE
+    def provisional(self, window: Window, committed: Sequence[AsrWord] = ()) -> Recognised:
+        """Quickly, the words after those that are `committed`."""
 
 
 # A shorter sound with no word in it is a breath or a click.
@@ -219,9 +85,11 @@ _SHORTEST_SPEECH = asr_samples(0.3)
 
 
 def around_skipped_speech(window: Window, words: Sequence[tuple[str, Span]]) -> list[Window]:
-    """The window, cut wherever speech got no words. Whisper skips soft or repeated phrases, but not when alone."""
-    sounds = [sound for stretch in window.stretches for sound in stretch.sounds]
-    cuts = {*_around_wordless(sounds, words), *_inside_overlong(window, sounds, words)}
+    """The window, cut wherever speech got no words. A soft or repeated phrase is skipped, but not alone."""
+    first, last = window.own
+    sounds = [sound for stretch in window.part(first, last).stretches for sound in stretch.sounds]
+    inside = [(text, (max(start, first), min(end, last))) for text, (start, end) in words]
+    cuts = {*_around_wordless(sounds, inside), *_inside_overlong(window, sounds, inside)}
     parts = [window.part(start, end) for start, end in pairwise(sorted(cuts | set(window.span)))]
     return [part for part in parts if part.stretches]
 
@@ -320,7 +188,7 @@ def _within(span: Span, sounds: Sequence[Span]) -> Span:
 
 
 class ProvisionalWords:
-    """Words for the live view alone. An update decodes only the end of its window, so its cost does not grow."""
+    """Words for the live view alone, of the speech that is in no closed window yet."""
 
     def __init__(self, recogniser: Recogniser) -> None:
         self._recogniser = recogniser
@@ -334,17 +202,14 @@ class ProvisionalWords:
         start, end = window.span
         earlier = [word for word in self.words if final_until <= word.start and word.end <= start]
         own = [word for word in self.words if word.start >= start]
-        # What Whisper makes of another language is not worth keeping, and a short tail would hide that language.
+        # What a model makes of another language is not worth keeping, and a short tail would hide that language.
         committed = [] if self.foreign else [word for word in own if word.end <= self.committed_until]
-        context = [word for word in committed if word.end > committed[-1].end - _CONTEXT]
-        if len(context) < len(committed) and (tail := window.part(context[0].start, end)).stretches:
-            window = tail
-        recognised = self._recogniser.provisional(window, [word.text for word in context])
+        recognised = self._recogniser.provisional(window, committed)
         self.foreign = recognised.other_language is not None
         if not recognised.words:
             return
         after = committed[-1].end if committed else start
-        new = [replace(w, start=max(w.start, after)) for w in recognised.words[len(context) :] if w.end > after]
+        new = [replace(w, start=max(w.start, after)) for w in recognised.words if w.end > after]
         # The last word of each update may have been cut short.
         agreed = takewhile(_alike, zip(own[len(committed) : -1], new[:-1], strict=False))
         self.words = earlier + committed + new

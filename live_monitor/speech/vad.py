@@ -3,7 +3,8 @@
 All positions are samples at 16 kHz. The result does not depend on how the audio was chunked.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,8 @@ _PERIODS = slice(ASR_RATE // 400, ASR_RATE // 70)
 _SMOOTHING, _LASTING = 2, 3
 # In a band, soft speech has this many times the power of the noise at its strongest.
 _ABOVE_BAND_NOISE = 3
+# At a break, speech falls this far within so many frames.
+_BREAK_DB, _FALL, _SHORTEST_BREAK = 45, 3, asr_samples(0.1)
 
 FRAME = 512
 BLOCK = 8 * FRAME
@@ -120,16 +123,31 @@ def quietest_point(audio: Samples) -> int:
     return (int(power.argmin()) + width // 2) * HOP
 
 
-def first_pause(audio: Samples, earliest: int) -> int | None:
-    """The middle of the first pause between words that ends after `earliest`, and that a syllable has followed."""
+def deepest_dip(audio: Samples, earliest: int) -> tuple[int, float]:
+    """The middle of the quietest LONGEST_CLOSURE after `earliest` that a syllable has followed, and how many decibels
+    under the speech it is.
+    """
+    levels, width = _levels(audio), LONGEST_CLOSURE // HOP
+    speech_db = np.percentile(levels, 90)
+    first = earliest // HOP - width // 2
+    stop = np.flatnonzero(levels > speech_db - MISSED_DB)[-_SYLLABLE.start // HOP :][0]
+    if stop - first < width:
+        return earliest, -inf
+    # Of two equally silent places, the later leaves less to wait.
+    power = np.convolve(10 ** (levels[first:stop] / 10), np.ones(width) / width, "valid")[::-1]
+    return int(stop - power.argmin() - width // 2) * HOP, float(speech_db - 10 * np.log10(power.min()))
+
+
+def breaks_in(audio: Samples) -> list[Span]:
+    """The silences at which speech broke off, and did not fade: as when a system runs out of audio in mid-phrase."""
     levels = _levels(audio)
     speech_db = np.percentile(levels, 90)
-    loud = np.flatnonzero(levels > speech_db - END_DB)
-    for before in np.flatnonzero(np.diff(loud) > LONGEST_CLOSURE // HOP):
-        stops, resumes = loud[before] + 1, loud[before + 1]
-        if resumes * HOP >= earliest and (levels[resumes:] > speech_db - MISSED_DB).sum() * HOP >= _SYLLABLE.start:
-            return int(stops + resumes) // 2 * HOP
-    return None
+    runs = np.flatnonzero(np.diff(levels < speech_db - _BREAK_DB, prepend=False, append=False)).reshape(-1, 2)
+    return [
+        (int(start) * HOP, int(end) * HOP)
+        for start, end in runs
+        if (end - start) * HOP >= _SHORTEST_BREAK and start and levels[max(0, start - _FALL)] > speech_db - END_DB
+    ]
 
 
 def _levels(audio: Samples) -> Levels:
@@ -241,10 +259,10 @@ class Silero:
 
 CLOSING_PAUSE = 2 * REACH
 LOOK_BACK = asr_samples(1.2)
-LONGEST_STRETCH = asr_samples(11.5)
-SHORTEST_CUT = asr_samples(5)
-# A phrase is speech of this length, up to its next pause between words.
-SHORTEST_PHRASE = asr_samples(2.5)
+# Unbroken speech is cut at a dip in its level. At first only a true pause will do, and in the end any dip.
+SHORTEST_CUT, LONGEST_STRETCH = asr_samples(2.5), asr_samples(8)
+PAUSE_DB = 28
+FOLLOWING = asr_samples(0.5)
 FEWEST_VOICED_FRAMES = 3
 MARGIN = asr_samples(0.2)
 
@@ -259,18 +277,36 @@ class Stretch:
     splices: tuple[int, ...] = ()
     continues: bool = False
     """It was cut from the one before at a brief pause."""
+    following: Samples | None = None
+    """If the cut at its end may lie inside a word: the audio just after it."""
 
     @property
     def span(self) -> Span:
         return self.sounds[0][0], self.sounds[-1][1]
 
+    @property
+    def end(self) -> int:
+        """Of its audio."""
+        return self.origin + len(self.audio)
+
+    @property
+    def breaks_off(self) -> bool:
+        return any(end + HOP > len(self.audio) for _, end in breaks_in(self.audio))
+
+    def joined(self, later: "Stretch") -> "Stretch":
+        """With the one whose audio begins where its own ends."""
+        sounds = [*self.sounds, *later.sounds]
+        if later.span[0] - self.span[1] < SHORTEST_PAUSE:
+            sounds[len(self.sounds) - 1 : len(self.sounds) + 1] = [(self.sounds[-1][0], later.sounds[0][1])]
+        audio, splices = np.concatenate([self.audio, later.audio]), self.splices + later.splices
+        return Stretch(self.origin, audio, tuple(sounds), splices, self.continues, later.following)
+
 
 class Vad:
-    """Takes audio as it comes, and gives each stretch of speech once it has ended, or else in `phrases`."""
+    """Takes audio as it comes, and gives each stretch of speech once it has ended, or has gone on long enough."""
 
-    def __init__(self, *, phrases: bool = False) -> None:
+    def __init__(self) -> None:
         self.judged = 0
-        self._phrases = phrases
         self._continues = False
         self._detector = Silero()
         self._audio = silence(0)
@@ -308,15 +344,15 @@ class Vad:
         on = self._voiced[0] if self._voiced else self.judged - FRAME
         self._voiced = on, self.judged
         self._voiced_frames += 1
-        if self.judged - on >= LONGEST_STRETCH:
-            cut = on + SHORTEST_CUT + quietest_point(self._slice(on + SHORTEST_CUT, self.judged - CLOSING_PAUSE))
-        elif self._phrases and self.judged - on >= SHORTEST_PHRASE and not self.judged % BLOCK:
-            if (pause := first_pause(self._slice(on, self.judged), SHORTEST_PHRASE - BLOCK)) is None:
-                return None
-            cut = on + pause
-        else:
+        if self.judged % BLOCK or (length := self.judged - on) < SHORTEST_CUT + BLOCK:
             return None
-        stretch = self._stretch((on, cut), cut)
+        at, depth_db = deepest_dip(self._slice(on, self.judged), SHORTEST_CUT)
+        cut, share_left = on + at, (LONGEST_STRETCH - length) / (LONGEST_STRETCH - SHORTEST_CUT)
+        may_be_in_a_word = depth_db < PAUSE_DB
+        if share_left > 0 and may_be_in_a_word and (depth_db < PAUSE_DB * share_left or self.judged - cut < FOLLOWING):
+            return None
+        following = self._slice(cut, min(self.judged, cut + FOLLOWING)).copy() if may_be_in_a_word else None
+        stretch = replace(self._stretch((on, cut), cut), following=following)
         self._voiced, self._given_out, self._continues = (cut, self.judged), cut, True
         self._drop_before(cut)
         return stretch
@@ -326,7 +362,7 @@ class Vad:
             return None
         stretch = self.peek()
         if stretch:
-            self._given_out = stretch.origin + len(stretch.audio)
+            self._given_out = stretch.end
         self._voiced, self._voiced_frames, self._continues = None, 0, False
         return stretch
 

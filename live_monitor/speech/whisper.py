@@ -22,7 +22,7 @@ SHORT_CONTEXT_S = 15
 FULL_CONTEXT_S = 30
 # The models for which a tight context has been compared with the others.
 TIGHT_SIZES = ("tiny", "base", "small", "medium")
-_TIGHT_MARGIN = asr_samples(1)
+_TIGHT_MARGIN, _LEAST_MARGIN = asr_samples(1), asr_samples(0.2)
 _ENDING_FRAMES = 50
 _FEW_FRAMES, _CONFIRMED = 32, 0.9
 _MEL_HOP = 160
@@ -76,36 +76,39 @@ class Whisper:
     def encode(self, audio: Samples, context_s: int = SHORT_CONTEXT_S) -> Encoded:
         return Encoded(self._features(audio, context_s * ASR_RATE), len(audio) // _MEL_HOP)
 
-    def encode_tightly(self, audio: Samples) -> Encoded:
+    def encode_tightly(self, audio: Samples, *, to_decode: bool = True) -> Encoded:
         """At a cost in proportion to the audio.
 
         The decoder stops only when it sees the empty end of a context. That end hardly depends on the speech,
-        so the same one is put after every window.
+        so the same one is put after every window. Timing words and telling the language need less silence before it.
         """
         import ctranslate2
 
         if self._ending is None:
             return self.encode(audio)
-        context = (len(audio) + _TIGHT_MARGIN) // _ATTENTION_HOP * _ATTENTION_HOP
+        context = (len(audio) + (_TIGHT_MARGIN if to_decode else _LEAST_MARGIN)) // _ATTENTION_HOP * _ATTENTION_HOP
         features = np.concatenate([np.asarray(self._features(audio, context)), self._ending], axis=1)
         return Encoded(ctranslate2.StorageView.from_array(features), len(audio) // _MEL_HOP)
 
-    def detect_language(self, encoded: Encoded, expected: str | None = None) -> tuple[str, float]:
-        """The likeliest language and its probability. A model that knows only English cannot tell.
+    def detect_language(self, encoded: Encoded) -> tuple[str, float]:
+        """The likeliest language and its probability."""
+        return max(self.language_odds(encoded).items(), key=lambda each: each[1])
+
+    def language_odds(self, encoded: Encoded, expected: str | None = None) -> dict[str, float]:
+        """The probability of each language. A model that knows only English cannot tell.
 
         A few frames from all through the speech are enough to confirm the `expected` one, at a fraction of the cost.
         """
         import ctranslate2
 
         if not self._model.model.is_multilingual:
-            return "en", 0.0
+            return {"en": 0.0}
         if expected and self._ending is not None:
             frames = np.linspace(0, encoded.mel_frames * _MEL_HOP // _ATTENTION_HOP - 1, _FEW_FRAMES, dtype=int)
             few = np.ascontiguousarray(np.asarray(encoded.features)[:, frames])
-            language, probability = self._likeliest(ctranslate2.StorageView.from_array(few))
-            if language == expected and probability > _CONFIRMED:
-                return language, probability
-        return self._likeliest(encoded.features)
+            if (odds := self._odds(ctranslate2.StorageView.from_array(few))).get(expected, 0) > _CONFIRMED:
+                return odds
+        return self._odds(encoded.features)
 
     def decode(
         self, encoded: Encoded, language: str, *, task: str = "transcribe", prefix: str = "", beams: int = 1
@@ -152,9 +155,8 @@ class Whisper:
         rows = [end - len(tail) for end, tail in zip(accumulate(map(len, spelt)), tails, strict=True)]
         return [reached[min(row, len(tokens))] * _ATTENTION_HOP for row in [*rows, len(tokens)]]
 
-    def _likeliest(self, features: Any) -> tuple[str, float]:
-        token, probability = self._model.model.detect_language(features)[0][0]
-        return token.strip("<|>"), probability
+    def _odds(self, features: Any) -> dict[str, float]:
+        return {token.strip("<|>"): odds for token, odds in self._model.model.detect_language(features)[0]}
 
     def _features(self, audio: Samples, context: int) -> Any:
         import ctranslate2

@@ -25,7 +25,7 @@ def strays_in(
     found: Strays = {at: None for at, word in enumerate(output) if word.foreign}
     sentences, scale = cut(output, language), units_per_word(language)
     for part in (each for sentence in sentences if written for each in _parts(sentence, _PART_WORDS * scale)):
-        if other := other_language(output[part.start : part.stop], language):
+        if other := identify.other_language([word.text for word in output[part.start : part.stop]], language):
             found |= dict.fromkeys(part, source_language if sound_alike(other, source_language) else other)
     if sound_alike(source_language, language):
         return found
@@ -48,7 +48,3 @@ def _parts(sentence: range, size: int) -> list[range]:
     count = max(1, len(sentence) // size)
     edges = [sentence.start + len(sentence) * at // count for at in range(count + 1)]
     return [range(*each) for each in pairwise(edges)]
-
-
-def other_language(sentence: Sequence[TimedWord], language: str) -> str | None:
-    return identify.other_language([word.text for word in sentence], language)

@@ -117,7 +117,7 @@ def check(model: str, source_lang: str | None) -> None:
         language_of(source_lang)
     if model in whisper_files.ENGLISH_ONLY_SIZES:
         raise ModelError(f"the model {model} cannot translate. Use {model.removesuffix('.en')} instead.")
-    whisper_files.check_name(model, "en")
+    whisper_files.check_name(model, is_english=True)
     check_piper()
 
 
