@@ -93,6 +93,7 @@ class Metrics(BaseModel):
     )] = None
     word_lag_p90_s: Annotated[Value, Kind(
         "Word lag at p90", "s", "lower", ("links",), Pooled("links", "lag_s", 0.9),
+        plain=("Delay of the slow words", "9 words in 10 come with less delay than this."),
         gauge=("word_lag_p90_seconds", "The word lag that 9 words in 10 were within, over the window."),
     )] = None
     word_lag_drift_s_per_min: Annotated[Value, Kind(

@@ -145,6 +145,8 @@ class LiveView:
         if not (said and transcript):
             return []
         began_s = speech[0][0] if (speech := source.speech()) else inf
+        if self._call.header.source.is_stream:  # the speaker began before we joined
+            began_s = -inf
         language, known_s = transcript.language or "", source.transcribed_s
         return notices.among(said, transcript.said, language, source.encoder(), began_s, known_s)
 

@@ -76,7 +76,7 @@ def accounted_for(observed: Observations) -> tuple[Observations, Accounted]:
 
     def among(track: Track) -> list[range]:
         own = linked if track is observed.output else set()
-        is_timed = bool(track.said and source.speech) and observed.source_kind != "untimed"
+        is_timed = bool(track.said and source.speech) and observed.source_kind not in ("untimed", "stream")
         began_s = source.speech[0][0] if is_timed and (own or matches_reference(observed)) else None
         return list(notices.among(track.said, own, began_s, spoken=track is observed.heard))
 
