@@ -1,18 +1,18 @@
 """How long after a word's end the live view first holds it, in real time, with everything on one core.
 
-    python -m bench.display
+    python -m bench.display [MODEL...]
 
-Default models, decoding by phrase and, as the baseline, whole windows.
+The default recogniser, and Whisper small as the baseline, or else those that are named.
 A jump is a change in running LAAL from one update of the view to the next. Linux only.
 """
 
 import asyncio
 import os
+import sys
 import tempfile
 import time
 from itertools import product
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
@@ -52,29 +52,29 @@ class Watcher:
 
 
 def talks():
-    yield "with pauses", talk("john")[0]
-    yield "unbroken", sum(sentences("john"), silence(0))
-    yield "a voice that never pauses", sum(sentences("ljspeech"), silence(0))
-    if os.environ.get("LIVE_MONITOR_TEST_DATA"):
-        yield "people, unbroken", sum((clip for _, clip in timit("held out")[:16]), silence(0))
+    if not os.environ.get("LIVE_MONITOR_TEST_DATA"):
+        yield "synthetic, with pauses", talk("john")[0]
+        yield "synthetic, with none", sum(sentences("ljspeech"), silence(0))
+        return
+    clips = [clip for _, clip in timit("held out")[:16]]
+    yield "people, with pauses", sum((clip + silence(0.6) for clip in clips), silence(0))
+    yield "people, with every pause cut out", sum((c.cut(c.words[0][1], c.words[-1][2]) for c in clips), silence(0))
 
 
-def main():
+def main(*models):
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     waits = "Median s", "p95 s"
-    heading("Speech", "Windows", "Words shown", *waits, "Words made final", *waits, "Largest jump s")
-    for (label, clip), phrases in product(talks(), (True, False)):
+    heading("Speech", "Model", "Words shown", *waits, "Words made final", *waits, "Largest jump s")
+    for (label, clip), model in product(talks(), models or ("parakeet", "small")):
         script = streamed(clip, 1)
         watcher = Watcher(script.words)
         with tempfile.TemporaryDirectory() as scratch, serving(Scripted(script)) as url:
             source = silence(clip.duration_s).save(Path(scratch) / "source.wav")
             options = {"ref": clip.text, "quiet_s": 3, "output": Path(scratch) / "run", "observer": watcher}
-            with patch("live_monitor.analysis.output.suits_phrases", return_value=phrases):
-                asyncio.run(live_monitor.measure(url, source, **options))
+            asyncio.run(live_monitor.measure(url, source, asr=model, **options))
         jump_s = np.abs(np.diff(watcher.laals_s)).max()
-        windows = "by phrase" if phrases else "whole"
-        row(label, windows, *watcher.delays(watcher.shown), *watcher.delays(watcher.final), f"{jump_s:.2f}")
+        row(label, model, *watcher.delays(watcher.shown), *watcher.delays(watcher.final), f"{jump_s:.2f}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

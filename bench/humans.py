@@ -1,7 +1,7 @@
 """Word times and figures on human speech.
 
     python -m bench.humans times [MODEL[+ctc]...]    against the times that people marked in TIMIT
-    python -m bench.humans talks                     each speaker's sentences as a talk, by phrase and in whole windows
+    python -m bench.humans talks [MODEL...]          each speaker's sentences as a talk
     python -m bench.humans shifts                    the same clip at eight shifts and two gains
 
 Each cell is bias / mean absolute error / p95, in milliseconds. A bias on the fitted speakers goes into TIMINGS, or
@@ -12,7 +12,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
@@ -46,10 +45,10 @@ def times(names):
     heading(
         "Run", "Sentences", "Miscounted", "Word start", "Word end", "LAAL", "LAAL median", "Start Offset", "End Offset"
     )
-    for name in names or ["small", "small+ctc", "tiny", "base"]:
+    for name in names or ["parakeet", "parakeet+ctc", "small", "base", "tiny"]:
         model, _, align = name.partition("+")
         runs = [("held out", lambda clip: burst(clip, LAG_S), "")]
-        if name == "small":
+        if name == "parakeet":
             runs += [("fit", runs[0][1], ""), ("held out", noisy, ", noise 15 dB down and Opus")]
         for part, deliver, label in runs:
             said, starts, ends, figures, miscounted = timit(part), [], [], [], 0
@@ -79,26 +78,24 @@ def times(names):
             )
 
 
-def talks(_):
-    heading("Talks", "Windows", "Word errors %", "Word start", "LAAL", "CPU s")
+def talks(models):
+    heading("Talks", "Model", "Word errors %", "Word start", "LAAL", "CPU s")
     source = sentences("john")[0] + silence(25)
     scored(source, burst(sentences("john")[1], LAG_S))  # loads the model
     for part, deliver, label in (
         ("held out", lambda clip: burst(clip, LAG_S), ""),
-        ("fit", lambda clip: burst(clip, LAG_S), ""),
         ("held out", noisy, ", noise 15 dB down and Opus"),
     ):
         speakers = {}
         for about, clip in timit(part):
             speakers[about["speaker"]] = speakers.get(about["speaker"], silence(0)) + clip
         scripts = list(map(deliver, speakers.values()))
-        for phrases in (True, False):
+        for model in models or ["parakeet", "small"]:
             began_s = time.process_time()
-            with patch("live_monitor.analysis.output.suits_phrases", return_value=phrases):
-                pairs = [(scored(source, script, script.text), script) for script in scripts]
+            pairs = [(scored(source, script, script.text, asr=model), script) for script in scripts]
             row(
                 part + label,
-                "by phrase" if phrases else "whole",
+                model,
                 word_error_rate([item.transcript for item, _ in pairs], [script.text for script in scripts]),
                 spread([error for item, script in pairs for error in start_errors(item.words, script.words)]),
                 spread([i.metrics.laal_s - true_laal(s.words, source.duration_s, len(s.words)) for i, s in pairs]),

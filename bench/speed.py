@@ -1,8 +1,9 @@
-"""CPU time beside stock faster-whisper, with the same weights on the same audio, and the time to print --help.
+"""CPU time beside stock faster-whisper with Whisper small on the same audio, and the time to print --help.
 
-    python -m bench.speed [updates] [score] [help]
+    python -m bench.speed [score] [help]
 
-Ours and stock take turns, so that a busy machine slows both. Neither side's loading is counted.
+Ours and stock take turns, so that a busy machine slows both. Neither side's loading is counted. The talks are people's,
+and need LIVE_MONITOR_TEST_DATA.
 """
 
 import re
@@ -15,18 +16,13 @@ from pathlib import Path
 from statistics import median
 
 import live_monitor
+from bench.recognisers import talks
 from bench.truth import stock
-from bench.truth.corpus import cases
-from bench.truth.errors import heading, row, word_error_rate
-from live_monitor.analysis.asr_passes import load_recogniser
-from live_monitor.settings import Settings
-from live_monitor.speech.asr import ProvisionalWords
-from live_monitor.speech.stream import SpeechStream
+from bench.truth.errors import heading, row
 from testkit.command import LIVE_MONITOR
 from testkit.recordings import write_recording
-from testkit.speech import RATE, sentences, silence, streamed, talk
+from testkit.speech import sentences, streamed
 
-DEFAULTS = Settings()
 RUNTIMES = ("ctranslate2", "faster_whisper", "onnxruntime", "torch", "transformers", "numpy")
 
 
@@ -35,66 +31,20 @@ def timed(work, *arguments):
     return work(*arguments), time.process_time() - began_s
 
 
-def held_out():
-    return [case.clip for case in cases() if (case.voice, case.kind) == ("john", "plain")]
-
-
-def buffers(clip):
-    """What the live pass is given each second, with the words that are mostly in it."""
-    listener, last = SpeechStream(RATE, phrases=True), None
-    for second in range(int(clip.duration_s)):
-        listener.receive(second * 10**9, clip.cut(second, second + 1).pcm)
-        if (window := listener.preview()) and window.span != last:
-            last = window.span
-            yield window, clip.cut(last[0] / RATE, last[1] / RATE).text
-
-
-def updates():
-    def ours(window):
-        provisional.update(window)
-        return [word for word in provisional.words if word.start >= window.span[0]]
-
-    model = DEFAULTS.live_asr
-    stock.load(model)
-    heading(f"Live update, {model}", "Updates", "Buffer s", "CPU s", "Stock", "Ratio", "WER %", "Stock WER %")
-    for label, clip in (
-        ("with pauses", talk("john")[0]),
-        ("unbroken", sum(held_out(), silence(0))),
-        ("unbroken, a voice that never pauses", sum(sentences("ljspeech"), silence(0))),
-    ):
-        provisional = ProvisionalWords(load_recogniser(model, DEFAULTS))
-        windows, truths = zip(*list(buffers(clip))[:40], strict=True)
-        pairs = [(timed(ours, each), timed(stock.transcribe, model, each.audio)) for each in windows]
-        sides = list(zip(*pairs, strict=True))
-        texts = [[" ".join(word.text for word in words) for words, _ in side] for side in sides]
-        ours_s, stock_s = (sum(cpu_s for _, cpu_s in side) / len(side) for side in sides)
-        buffer_s = sum(len(window.audio) for window in windows) / RATE / len(windows)
-        figures = (f"{each:.2f}" for each in (ours_s, stock_s, ours_s / stock_s))
-        row(label, len(windows), f"{buffer_s:.1f}", *figures, *(word_error_rate(each, truths) for each in texts))
-
-
 def score():
-    def ours(clip):
-        with tempfile.TemporaryDirectory() as scratch:
-            recording = write_recording(Path(scratch) / "item", source, streamed(clip), reference=clip.text)
-            result, cpu_s = timed(lambda: live_monitor.score(recording, word_lag=False))
-        return result.items[0].words, cpu_s
+    """With no word lag, since stock does not transcribe the source."""
 
-    model, source = DEFAULTS.asr, sentences("ljspeech")[0]  # an output that holds the source would be a leak
-    ours(held_out()[0])
-    stock.load(model)
-    heading(f"Offline score, {model}", "Audio s", "CPU s", "Stock", "Ratio", "WER %", "Stock WER %")
-    for label, clips in (
-        ("single sentences", [silence(1) + clip + silence(1) for clip in held_out()[:5]]),
-        ("a talk with pauses", [talk("john")[0]]),
-        ("an unbroken talk", [sum(held_out()[:20], silence(0))]),
-    ):
-        sides = list(zip(*((ours(clip), timed(stock.transcribe, model, clip.audio)) for clip in clips), strict=True))
-        ours_s, stock_s = (sum(cpu_s for _, cpu_s in side) for side in sides)
-        texts = ([" ".join(word.text for word in words) for words, _ in side] for side in sides)
-        rates = (word_error_rate(each, [clip.text for clip in clips]) for each in texts)
-        audio_s = sum(clip.duration_s for clip in clips)
-        row(label, f"{audio_s:.0f}", f"{ours_s:.1f}", f"{stock_s:.1f}", f"{ours_s / stock_s:.2f}", *rates)
+    def ours(clip, language):
+        with tempfile.TemporaryDirectory() as scratch:
+            recording = write_recording(Path(scratch) / "item", sentences("ljspeech")[0], streamed(clip))
+            return timed(lambda: live_monitor.score(recording, lang=language, word_lag=False))[1]
+
+    ours(sentences("john")[0], "de")
+    stock.load("small")
+    heading("Talk", "Audio s", "CPU s", "Stock", "Ratio")
+    for language, clip, _ in talks(most=10):
+        ours_s, stock_s = ours(clip, language), timed(stock.transcribe, "small", clip.audio, language)[1]
+        row(language, f"{clip.duration_s:.0f}", f"{ours_s:.1f}", f"{stock_s:.1f}", f"{ours_s / stock_s:.2f}")
 
 
 def start_up():
@@ -117,6 +67,6 @@ def start_up():
 
 
 if __name__ == "__main__":
-    parts = {"updates": updates, "score": score, "help": start_up}
+    parts = {"score": score, "help": start_up}
     for name in sys.argv[1:] or parts:
         parts[name]()

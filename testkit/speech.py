@@ -64,6 +64,31 @@ def tone(seconds, hz=440, level=0.2):
     return Clip((level * np.sin(2 * np.pi * hz * np.arange(round(seconds * RATE)) / RATE)).astype(np.float32))
 
 
+def music(seconds, vibrato=0.0, seed=0):
+    """A tune over chords and a drum. With `vibrato`, its tone is as near a voice's as a violin's is."""
+    chance, notes = np.random.default_rng(seed), []
+    while sum(map(len, notes)) < seconds * RATE:
+        at_s, root_hz = np.arange(chance.choice([3000, 6000, 9000])) / RATE, 110 * 2 ** (chance.integers(18) / 12)
+        phase = 2 * np.pi * root_hz * at_s + vibrato * root_hz / 5.5 * np.sin(2 * np.pi * 5.5 * at_s)
+        partials = [
+            np.sin(n * ratio * phase) / n for n in range(1, 9) for ratio in (1, 1.5, 2.52)[: 1 if vibrato else 3]
+        ]
+        drum = chance.standard_normal(len(at_s)) * np.exp(-40 * at_s)
+        notes.append(np.sum(partials, axis=0) * np.minimum(1, 50 * at_s) * np.exp(-3 * at_s) + drum)
+    return Clip((0.07 * np.concatenate(notes)[: round(seconds * RATE)]).astype(np.float32))
+
+
+NO_SPEECH = {
+    "silence": silence,
+    "faint hiss": hiss,
+    "loud hiss": lambda seconds: hiss(seconds, -20),
+    "a tone": tone,
+    "beeps": lambda seconds: sum((tone(0.2, 600 + 90 * n) + silence(0.3) for n in range(2 * seconds)), silence(0)),
+    "chords": music,
+    "a tune with vibrato": lambda seconds: music(seconds, 0.02),
+}
+
+
 @cache
 def talk(voice):
     """A minute of one voice, and the span of each sentence in it."""

@@ -8,7 +8,7 @@ from live_monitor import metrics, numerals
 from live_monitor.errors import InputError
 from live_monitor.languages import KNOWN, language_of, units
 from live_monitor.metrics.text_quality import normalised_pair
-from live_monitor.models.whisper_files import weakness
+from live_monitor.models.recognisers import weakness
 from live_monitor.wording import in_words
 from tests.test_properties import seeded
 
@@ -105,3 +105,7 @@ def test_khmer_is_counted_by_character():
 def test_a_better_model_is_named_only_where_one_is_needed():
     assert weakness("small", "de") is None and weakness("large-v3-turbo", "hi") is None
     assert "large-v3-turbo" in in_words(weakness("small", "hi")) and "tuned" in in_words(weakness("large-v3", "km"))
+    assert weakness("parakeet", "fi") is None and weakness("parakeet", "ja") is None
+    assert "Use --asr parakeet." in in_words(weakness("small", "fi"))
+    assert in_words(weakness("parakeet", "hi")).startswith("Whisper small hears hi poorly")
+    assert in_words(weakness("parakeet", "sl")).startswith("Parakeet hears sl poorly")

@@ -13,7 +13,7 @@ import live_monitor
 from live_monitor.cli import doctor
 from live_monitor.comparison import compare
 from live_monitor.errors import ModelError
-from live_monitor.models import converted, hub, pytorch, whisper_files
+from live_monitor.models import converted, hub, parakeet_files, pytorch, whisper_files
 from live_monitor.models.pytorch import steps_of
 from live_monitor.quality.comet_environment import hub_variables
 from live_monitor.settings import Settings
@@ -101,8 +101,8 @@ def models_check():
 
 def test_what_a_default_run_loads_is_pinned():
     settings = Settings()
-    whispers = [f"openai/whisper-{size}" for size in (settings.asr, settings.live_asr)]
-    assert {*whispers, settings.link_model, settings.embedding_model, ctc.ENGLISH_MODEL} <= hub.COMMITS.keys()
+    heard_by = [parakeet_files.REPOSITORY, "openai/whisper-base", "openai/whisper-small"]
+    assert {*heard_by, settings.link_model, settings.embedding_model, ctc.ENGLISH_MODEL} <= hub.COMMITS.keys()
 
 
 def test_a_pinned_model_is_used_whatever_main_is_and_the_users_cache_keeps_all_it_had(server, tmp_path):

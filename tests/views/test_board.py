@@ -69,7 +69,7 @@ def test_a_good_hour_does_not_hide_that_delivery_has_fallen():
     assert tile_of(replace(call, course=replace(call.course, delivered=words))).state.words == "missing speech"
 
 
-@pytest.mark.parametrize("french_at", [None, lambda _: 100, lambda at_s: 100 + (at_s - 100) / 3], ids=str)
+@pytest.mark.parametrize("french_at", [None, lambda _: 100, lambda at_s: 100 + (at_s - 100) / 3])
 def test_one_output_goes_stale_alone_when_its_news_stops_or_stands_still_or_slows(french_at):
     board = board_of(clock=(clock := Clock()))
     for clock.now_s in range(100, 130):

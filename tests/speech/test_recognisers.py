@@ -1,0 +1,129 @@
+"""Which recogniser hears what, and what happens when Parakeet goes wrong."""
+
+import logging
+import os
+import re
+
+import pytest
+
+import live_monitor
+from live_monitor.audio import from_pcm
+from live_monitor.errors import InputError, ModelError
+from live_monitor.inputs import media, samples
+from live_monitor.models import recognisers
+from live_monitor.settings import Settings, analysis_settings
+from live_monitor.speech.parakeet import Parakeet, Token
+from testkit.channels import espeak
+from testkit.recordings import write_recording
+from testkit.speech import NO_SPEECH, RATE, Clip, sentences, silence, streamed
+from testkit.truth import start_errors
+
+
+def plain(text):
+    return re.findall(r"\w+", text.lower())
+
+
+def fields(result):
+    return dict(field.split(":", 1) for field in result.signature.split("|"))
+
+
+@pytest.fixture
+def score(tmp_path, source):
+    def score(clip, recorded=None, **settings):
+        folder = tmp_path / str(len(os.listdir(tmp_path)))  # noqa: PTH208
+        write_recording(folder, source, streamed(clip, 1), settings=recorded or {})
+        return live_monitor.score(folder, word_lag=False, **settings)
+
+    return score
+
+
+@pytest.mark.parametrize(
+    ("given", "recorded", "final", "provisional"),
+    [
+        ({}, {}, "parakeet", "parakeet"),
+        ({"lang": "pt-BR"}, {}, "parakeet", "parakeet"),
+        ({"lang": "ja"}, {}, "small", "base"),
+        ({"lang": "ja"}, {"asr": "parakeet"}, "small", "base"),
+        ({"between": "en,ja"}, {}, "parakeet", "parakeet"),
+        ({"asr": "base"}, {}, "base", "base"),
+        ({"live_asr": "tiny"}, {}, "parakeet", "tiny"),
+        ({}, {"asr": "small", "live_asr": "base"}, "small", "base"),
+        ({"protocol": "simuleval"}, {}, "small", "base"),
+        ({"protocol": "long-form"}, {"asr": "parakeet"}, "small", "base"),
+        ({"protocol": "simuleval"}, {"asr": "tiny"}, "tiny", "base"),
+        ({"protocol": "hibiki-zero"}, {}, "medium", "base"),
+        ({"protocol": "simuleval", "asr": "parakeet"}, {}, "parakeet", "parakeet"),
+    ],
+)
+def test_the_choice_of_recogniser(given, recorded, final, provisional):
+    settings = analysis_settings(given, recorded)
+    assert (recognisers.of_output(settings), recognisers.for_provisional_words(settings)) == (final, provisional)
+
+
+def test_parakeet_is_refused_by_name_for_a_language_that_it_does_not_know(score, reply):
+    with pytest.raises(ModelError, match=r"does not know ja.*Whisper small"):
+        score(reply, asr="parakeet", lang="ja")
+
+
+@pytest.mark.parametrize(
+    ("settings", "size"),
+    [({}, "3.3"), ({"word_lag": False}, "2.8"), ({"lang": "ja", "source_lang": "zh"}, "1.7"), ({"asr": "base"}, None)],
+)
+def test_the_first_download_is_announced_once_by_what_the_languages_need(tmp_path, monkeypatch, caplog, settings, size):
+    monkeypatch.setenv("LIVE_MONITOR_CACHE", str(tmp_path))
+    monkeypatch.setattr(logging.getLogger("live_monitor"), "propagate", True)
+    for _ in range(2):
+        recognisers.announce_download(Settings(**settings))
+    assert re.findall(r"about (\S+) GB", caplog.text) == ([size] if size else [])
+    assert ("CC BY 4.0" in caplog.text) == (size in ("3.3", "2.8"))
+
+
+@pytest.mark.slow
+def test_the_signature_names_the_recogniser_and_runs_heard_by_two_are_not_compared(score, reply, tmp_path):
+    new, old = score(reply), score(reply, {"asr": "tiny", "live_asr": "base"})
+    assert (fields(new)["asr"], fields(old)["asr"]) == ("parakeet", "tiny") and len(fields(new)["asr-rev"]) == 12
+    assert plain(new.items[0].transcript) == plain(reply.text)
+    (saved := tmp_path / "baseline.json").write_text(old.to_json())
+    for options in ({}, {"anonymise": True}, {"rank": True}):
+        with pytest.raises(InputError, match=r"heard by tiny, and .* by parakeet.*--asr parakeet"):
+            live_monitor.compare([saved, new], **options)
+    (tmp_path / "1/header.json").write_text((tmp_path / "1/header.json").read_text().replace('"id": "1"', '"id": "0"'))
+    assert live_monitor.compare([tmp_path / "1", tmp_path / "0"], asr="parakeet", word_lag=False).items == 1
+
+
+@pytest.mark.slow
+def test_speech_with_no_pause_loses_no_word_at_a_cut(score):
+    clip = sum((each.cut(each.words[0][1], each.words[-1][2]) for each in sentences("john")[:6]), silence(0))
+    [item] = score(clip).items
+    errors = start_errors(item.words, clip.words_at(1))
+    assert len(item.words) == len(clip.words) and len(errors) >= len(clip.words) - 1
+    assert sum(map(abs, errors)) / len(errors) < 0.05
+
+
+@pytest.mark.slow
+def test_sounds_that_are_no_speech_get_no_words(score, reply):
+    [item] = score(sum((make(4) + silence(1) for make in NO_SPEECH.values()), reply + silence(1))).items
+    assert plain(item.transcript) == plain(reply.text)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("given", ["", "Il faut pouvoir compter sur le renfort d'une force européenne."])
+def test_whisper_has_the_second_try_at_speech_that_got_no_words_or_another_languages(score, reply, monkeypatch, given):
+    tokens = [Token(f" {word}", 4000 * at, -0.01) for at, word in enumerate(given.split())]
+    monkeypatch.setattr(Parakeet, "transcribe", lambda *_: tokens)
+    [item] = score(reply).items
+    assert plain(item.transcript) == plain(reply.text) and item.verdict.state == "ok"
+
+
+@pytest.mark.slow
+def test_speech_in_the_wrong_language_is_written_as_it_was_said_and_fails(score):
+    [item] = score(Clip(from_pcm(media.decode(samples.audio("es"), RATE)))).items
+    assert {"de", "la", "el"} & set(plain(item.transcript)) and item.verdict.cause == "wrong_language"
+
+
+@pytest.mark.slow
+def test_a_source_in_a_language_that_parakeet_lacks_goes_to_whisper(tmp_path, reply):
+    source = espeak("Belediye geçen yıl şehirdeki birçok eski köprüyü onardı ve yeni bir okul açtı.", "tr")
+    result = live_monitor.score(write_recording(tmp_path / "item", source, streamed(reply, 3)), source_lang="tr")
+    assert (fields(result)["asr"], fields(result)["source-asr"]) == ("parakeet", "small")
+    assert "eski" in plain(" ".join(word.text for word in result.items[0].source_words))
