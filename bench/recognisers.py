@@ -20,7 +20,7 @@ import live_monitor
 from bench.truth.errors import heading, row
 from bench.truth.people import fleurs, timit
 from live_monitor.metrics.text_quality import normalised_pair
-from testkit.channels import mixed, through_opus
+from testkit.channels import levelled, mixed, through_opus
 from testkit.recordings import write_recording
 from testkit.speech import NO_SPEECH, RATE, hiss, sentences, silence, streamed
 
@@ -35,13 +35,13 @@ def heard(clip, model, language="en", rate=RATE):
 
 
 def talks(most=None):
-    """For each language, its clips joined, and their text."""
-    english = [clip for _, clip in timit("held out")]
+    """For each language, its clips joined at one level, and their text."""
+    english = [levelled(clip) for _, clip in timit("held out")]
     yield "en", sum(english, silence(0)), " ".join(clip.text for clip in english)
     for language, found in groupby(fleurs("fleurs", "languages"), lambda each: each[0]["source_lang"]):
         if language in ("de", "es", "fr") or (language in ("fi", "pt") and not most):
             about, clips = zip(*list(found)[:most], strict=True)
-            yield language, sum(clips, silence(0)), " ".join(each["transcript"] for each in about)
+            yield language, sum(map(levelled, clips), silence(0)), " ".join(each["transcript"] for each in about)
 
 
 def noisy(clip):

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 from live_monitor import comparison, settings
 from live_monitor.analysis.snapshot import Observer
 from live_monitor.comparison import naming
+from live_monitor.comparison.cautions import check_recognisers
 from live_monitor.comparison.pairing import without_words
 from live_monitor.comparison.ranking import checked_limits
 from live_monitor.errors import InputError, Stopped
@@ -273,7 +274,9 @@ def compare(
     naming.check_pair(len(named))
     names = naming.hidden_names(list(named)) if anonymise else list(named)
     results = list(results_to_compare(dict(zip(names, named.values(), strict=True)), arguments))
-    results = comparison.anonymised(results) if anonymise else results
+    if anonymise:
+        check_recognisers(names, results)  # while they can still be named
+        results = comparison.anonymised(results)
     if rank:
         ranking = comparison.rank(results, names, latency=latency, quality=quality, regimes=limits, shown=shown)
         check_known("--show", shown, ranking.metrics)

@@ -87,12 +87,7 @@ class Settings(Group):
     between: str | tuple[str, ...] | None = _option(
         _TEXTS, None, "CODE,CODE", "Measure a two-way call: either language is spoken, and the other is owed."
     )
-    asr: str = _option(
-        _WORDS,
-        PARAKEET,
-        "MODEL",
-        f"The recogniser: {{}} (default in its 25 languages), or a Whisper ({WHISPER} in the rest).",
-    )
+    asr: str = _option(_WORDS, PARAKEET, "MODEL", "The recogniser: {} (default) or a Whisper.")
     live_asr: str | None = _option(
         _WORDS, None, "MODEL", "For provisional words, or none (default: parakeet, or base beside Whisper)."
     )

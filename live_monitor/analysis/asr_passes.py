@@ -17,7 +17,7 @@ from live_monitor.host.resources import BackgroundJob, background_pool, in_backg
 from live_monitor.models import hub, parakeet_files, pytorch, recognisers, whisper_files
 from live_monitor.settings import PARAKEET, WHISPER, Settings
 from live_monitor.speech import ctc
-from live_monitor.speech.asr import REVISION, AsrWord, ProvisionalWords, Recognised, Recogniser
+from live_monitor.speech.asr import NEAR_A_SPLICE, REVISION, AsrWord, ProvisionalWords, Recognised, Recogniser
 from live_monitor.speech.parakeet import Parakeet
 from live_monitor.speech.recognisers import ParakeetRecogniser, WhisperRecogniser
 from live_monitor.speech.stream import Window, Windower
@@ -116,7 +116,7 @@ class FinalPass:
         self._cache = Cache(recording / ANALYSIS_FOLDER / "words.jsonl", _CACHE_LINES)
         self._pool = background_pool(workers)
         self._pending: deque[Future[_Final]] = deque()
-        self._words_until = 0
+        self._last_word: AsrWord | None = None
 
     @property
     def waiting(self) -> int:
@@ -141,7 +141,7 @@ class FinalPass:
         """Every window that has not been collected."""
         for future in reversed(self._pending):
             future.cancel()
-        self._pending, self._words_until = deque(), 0
+        self._pending, self._last_word = deque(), None
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -149,10 +149,14 @@ class FinalPass:
 
     def _stitched(self, recognised: Recognised) -> Recognised:
         """Less the words that the window before gave too. One that lay across the cut between them belongs to this."""
-        new, after = recognised.after(self._words_until), self._words_until
-        if new.words:
-            self._words_until = new.words[-1].end
-        return replace(new, words=tuple(replace(word, start=max(word.start, after)) for word in new.words))
+        if (last := self._last_word) and recognised.words and recognised.words[0].start < last.end:
+            again = (
+                each.end for each in recognised.words if each.start < last.end + NEAR_A_SPLICE and each.is_like(last)
+            )
+            new = recognised.after(max([last.end, *again]))
+            recognised = replace(new, words=tuple(replace(each, start=max(each.start, last.end)) for each in new.words))
+        self._last_word = recognised.words[-1] if recognised.words else last
+        return recognised
 
     def _final(self, window: Window) -> _Final:
         # A word or two alone do not show Parakeet which language to write.

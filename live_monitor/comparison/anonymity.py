@@ -31,7 +31,7 @@ def anonymised(results: Sequence[Result]) -> list[Result]:
     masks = {}
     for field in fields:
         runs = [tuple(dict.fromkeys(each.signature.get(field) for each in result.scored)) for result in results]
-        if field in _TELLING or (field != "asr" and len({frozenset(values) for values in runs}) > 1):
+        if field in _TELLING or len({frozenset(values) for values in runs}) > 1:
             distinct = dict.fromkeys(value for values in runs for value in values)
             masks[field] = {value: f"hidden-{number}" for number, value in enumerate(distinct, 1)}
     return [_hidden(result, list(fields), masks) for result in results]

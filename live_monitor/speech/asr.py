@@ -30,6 +30,9 @@ class AsrWord:
     start: int
     end: int
 
+    def is_like(self, other: "AsrWord") -> bool:
+        return len({word.text.casefold().strip(".,?!") for word in (self, other)}) == 1
+
 
 @dataclass(frozen=True)
 class Recognised:
@@ -211,10 +214,6 @@ class ProvisionalWords:
         after = committed[-1].end if committed else start
         new = [replace(w, start=max(w.start, after)) for w in recognised.words if w.end > after]
         # The last word of each update may have been cut short.
-        agreed = takewhile(_alike, zip(own[len(committed) : -1], new[:-1], strict=False))
+        agreed = takewhile(lambda pair: AsrWord.is_like(*pair), zip(own[len(committed) : -1], new[:-1], strict=False))
         self.words = earlier + committed + new
         self.committed_until = max(after, end - _LONGEST_DOUBT, *(word.end for _, word in agreed))
-
-
-def _alike(pair: tuple[AsrWord, AsrWord]) -> bool:
-    return len({word.text.casefold().strip(".,?!") for word in pair}) == 1

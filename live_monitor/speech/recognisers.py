@@ -184,11 +184,11 @@ class ParakeetRecogniser:
         found = Recognised(text, words, not plausible, None, language, log_probability=log_probability)
 
         read_as = identify.other_language([f"{each} " for each in texts], language)
-        if read_as and sound_alike(read_as, _likeliest(odds)):
+        if read_as and plausible and sound_alike(read_as, _likeliest(odds)):
             return companion.marked_foreign(window, found, _likeliest(odds), odds)
         if (other := _other_language(window, language, odds)) and not (is_sure and _likeliest(evidence) == language):
             return companion.marked_foreign(window, found, other, odds) if words else companion.final(window, language)
-        if words and not read_as and (in_parts := _in_parts(window, found, lambda part: self.final(part, language))):
+        if not read_as and (in_parts := _in_parts(window, found, lambda part: self.final(part, language))):
             return in_parts
         if read_as or not words or log_probability < _SECOND_TRY:
             again = companion.final(window, language)
@@ -245,7 +245,7 @@ def _in_parts(window: Window, whole: Recognised, recognise: Callable[[Window], R
     windows = around_skipped_speech(window, [(word.text, (word.start, word.end)) for word in whole.words])
     if len(windows) < 2:
         return None
-    parts = list(map(recognise, windows))
+    parts = [recognise(each) for each in windows if each.span[0] < window.own[1] and each.span[1] > window.own[0]]
     spoken = [part for part in parts if part.words]
     cut_in_a_sound = sum(len(each.sounds) for each in windows) > len(window.sounds)
     return Recognised(

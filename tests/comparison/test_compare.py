@@ -157,8 +157,8 @@ def test_failing_the_slow_items_wins_no_latency_and_costs_bleu():
     ("other", "warning"),
     [
         (
-            {"signature": {"asr": "base", "new": "x"}},
-            "differ in asr (small in a, base in b); new (unset in a, x in b).",
+            {"signature": {"new": "x", "other": "y"}},
+            "differ in new (unset in a, x in b); other (unset in a, y in b).",
         ),
         ({"trusted": False}, "in b, the instrument's own timing was not trusted for 2 items (c0, c1)"),
         ({"duration_s": 9}, "the sources' lengths differ"),
