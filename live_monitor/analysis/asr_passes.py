@@ -57,14 +57,17 @@ def load_recogniser(model: str, settings: Settings, workers: int = 1, *, of_sour
     languages = _languages(settings, of_source)
     if (model := recognisers.hearing(model, languages)) != PARAKEET:
         return _load_whisper(model, languages, settings, workers)
-    with _loading:
-        parakeet = _parakeet(parakeet_files.model_folder())
     others = partial(_load_whisper, WHISPER, languages, settings, workers)
-    if not parakeet_files.LANGUAGES.issuperset(languages):
-        others()
+    for load in {_load_parakeet if language in parakeet_files.LANGUAGES else others for language in languages}:
+        load()
     # One copy serves every pass and every call.
     companion = _load_whisper(recognisers.COMPANION, languages, settings, resources.workers(spare_cores=0), brief=True)
-    return ParakeetRecogniser(parakeet, companion, others)
+    return ParakeetRecogniser(_load_parakeet, companion, others)
+
+
+def _load_parakeet() -> Parakeet:
+    with _loading:
+        return _parakeet(parakeet_files.model_folder())
 
 
 def _load_whisper(

@@ -126,7 +126,7 @@ def announce_download(settings: Settings) -> None:
 @cache
 def _announce(folder: Path, size_gb: float, with_parakeet: bool) -> None:
     log.warning(
-        "The first use downloads about %.1f GB of models, and keeps about a quarter of that in %s. "
+        "The first use downloads up to %.1f GB of models, and keeps about a quarter of that in %s. "
         "--asr base needs far less, and hears less well.%s",
         *(size_gb, folder, f" {parakeet_files.CREDIT}" * with_parakeet),
     )

@@ -150,6 +150,8 @@ def load_models(plan: Plan, *, watching: bool = False) -> None:
     if settings.word_lag:
         with contextlib.suppress(ModelError):  # each item then says why it has no word lag
             encoder_for(settings)
+            if settings.source_languages:
+                load_recogniser(settings.asr, settings, workers, of_source=True)
     normaliser(settings.language, recognisers.spellings_for(settings))
 
 

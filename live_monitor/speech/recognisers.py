@@ -124,17 +124,19 @@ _AS_WHISPER = 3
 _UNSURE, _SECOND_TRY = -0.45, -0.7
 # Whisper's boundary is kept this near Parakeet's own, which is coarse but never far out.
 _FURTHEST_FROM_TOKEN = asr_samples(0.24)
-# Below this probability of being in one of Parakeet's languages, speech that it is unsure of is in another.
-_LIKELY_KNOWN = 0.5
+# Speech is outside Parakeet's languages below the first probability of being in them, or the second if it is unsure.
+_SURELY_UNKNOWN, _LIKELY_UNKNOWN = 0.03, 0.5
 # How much a text's log-likelihoods count beside those of its sound. They are far too sure of themselves.
 _TEXT_WEIGHT = 0.2
 
 
 class ParakeetRecogniser:
-    """`companion` has the same languages. `others` loads the recogniser for those that Parakeet does not know."""
+    """`companion` has the same languages. The models are loaded by calling `parakeet`, and `others` for the languages
+    that it does not know, so that neither is fetched for speech that does not need it.
+    """
 
     def __init__(
-        self, parakeet: Parakeet, companion: WhisperRecogniser, others: Callable[[], WhisperRecogniser]
+        self, parakeet: Callable[[], Parakeet], companion: WhisperRecogniser, others: Callable[[], WhisperRecogniser]
     ) -> None:
         self._parakeet, self._companion, self._others = parakeet, companion, others
         self._languages = companion.languages
@@ -153,48 +155,55 @@ class ParakeetRecogniser:
         """Parakeet cannot be held to a language, so both the sound and the text are asked which it was."""
         companion, languages = self._companion, [spoken_in] if spoken_in else self._languages
         encoded = companion.whisper.encode_tightly(_prepared(window), to_decode=False)
-        tokens = self._tokens(window)
-        text, log_probability = text_of(tokens), _AS_WHISPER * log_probability_of(tokens)
-        texts = units(text, "en")
-        is_plain = log_probability > _SURE and len(texts) >= max(_TELLING_WORDS, 1.5 * _sounding_s(window))
-        if is_plain and (read_in := _likeliest(identify.text_scores(text.lower()))) in languages:
-            odds = {read_in: 1.0}
-        else:
-            odds = companion.odds(encoded, languages)
-        is_sure = log_probability > _UNSURE and len(texts) >= _sounding_s(window)
-        evidence = _with_text(odds, text) if is_sure else odds
-        language = _likeliest(evidence, languages)
-        if language not in LANGUAGES:
-            is_telling = (
-                _sounding_s(window) > _TELLING_S and sum(odds.get(each, 0) for each in LANGUAGES) < _LIKELY_KNOWN
-            )
-            if languages or is_telling:
+        odds = {} if languages else companion.odds(encoded, languages)
+        known = sum(odds.get(each, 0) for each in LANGUAGES)
+        tokens = self._tokens(window) if languages or known > _SURELY_UNKNOWN else []
+        text, log_probability, seconds = text_of(tokens), _AS_WHISPER * log_probability_of(tokens), _sounding_s(window)
+        texts, by_text = units(text, "en"), identify.text_scores(text.lower())
+        is_plain = log_probability > _SURE and len(texts) >= max(_TELLING_WORDS, 1.5 * seconds)
+        if is_plain and _likeliest(by_text) in languages:
+            odds = {_likeliest(by_text): 1.0}
+        odds = odds or companion.odds(encoded, languages)
+        is_sure = log_probability > _UNSURE and len(texts) >= seconds
+        evidence = _with_text(odds, by_text) if is_sure else odds
+        if (language := _likeliest(evidence, languages)) not in LANGUAGES:
+            if languages or (seconds > _TELLING_S and known < _LIKELY_UNKNOWN):
                 return self._others().final(window, language if languages else None)
             if not is_sure:
                 return companion.final(window)
             language = _likeliest(evidence, sorted(LANGUAGES))
 
-        words: tuple[AsrWord, ...] = ()
-        if texts:
-            own = np.array(_boundaries(tokens))
-            aligned = companion.boundaries(encoded, texts, language)
-            near = np.clip(aligned, own - _FURTHEST_FROM_TOKEN, own + _FURTHEST_FROM_TOKEN)
-            words = _placed(window, texts, np.maximum.accumulate(near).tolist())
+        words = self._words(window, encoded, tokens, language)
         plausible = _plausible(window, words, language, log_probability)
         found = Recognised(text, words, not plausible, None, language, log_probability=log_probability)
-
-        read_as = identify.other_language([f"{each} " for each in texts], language)
-        if read_as and plausible and sound_alike(read_as, _likeliest(odds)):
-            return companion.marked_foreign(window, found, _likeliest(odds), odds)
-        if (other := _other_language(window, language, odds)) and not (is_sure and _likeliest(evidence) == language):
+        # The companion hardly knows some languages. When Parakeet slips, it is mostly into English.
+        reads_right = (
+            _likeliest(evidence) == language if is_sure else language != "en" and _likeliest(by_text) == language
+        )
+        other = None if plausible and reads_right else _other_language(window, language, odds)
+        slipped_into = identify.other_language([f"{each} " for each in texts], language)
+        if slipped_into and plausible and sound_alike(slipped_into, _likeliest(odds)):
+            other = _likeliest(odds)
+        if other:
             return companion.marked_foreign(window, found, other, odds) if words else companion.final(window, language)
-        if not read_as and (in_parts := _in_parts(window, found, lambda part: self.final(part, language))):
+        return self._mended(window, found, has_slipped=slipped_into is not None)
+
+    def _mended(self, window: Window, found: Recognised, *, has_slipped: bool) -> Recognised:
+        """Speech that was skipped is tried alone. Where that is no help, Whisper has the second try."""
+        if not has_slipped and (in_parts := _in_parts(window, found, lambda part: self.final(part, found.language))):
             return in_parts
-        if read_as or not words or log_probability < _SECOND_TRY:
-            again = companion.final(window, language)
+        if has_slipped or not found.words or found.log_probability < _SECOND_TRY:
+            again = self._companion.final(window, found.language)
             if again.words and not again.doubtful and again.log_probability > _SECOND_TRY:
                 return again
-        return replace(found, doubtful=True) if read_as else found
+        return replace(found, doubtful=found.doubtful or has_slipped)
+
+    def _words(self, window: Window, encoded: Encoded, tokens: list[Token], language: str) -> tuple[AsrWord, ...]:
+        if not (texts := units(text_of(tokens), language)):
+            return ()
+        own, aligned = np.array(_boundaries(tokens)), self._companion.boundaries(encoded, texts, language)
+        near = np.clip(aligned, own - _FURTHEST_FROM_TOKEN, own + _FURTHEST_FROM_TOKEN)
+        return _placed(window, texts, np.maximum.accumulate(near).tolist())
 
     def _tokens(self, window: Window) -> list[Token]:
         """Each with its start in the window's audio."""
@@ -206,7 +215,7 @@ class ParakeetRecogniser:
         before, after = (max(0, _PADDING - margin) for margin in margins)
         padded, places = np.pad(audio[kept], (before, after)), np.pad(np.flatnonzero(kept), (before, after), "edge")
         dither = _DITHER * np.random.default_rng(0).standard_normal(len(padded), np.float32)
-        tokens = self._parakeet.transcribe(padded + dither)
+        tokens = self._parakeet().transcribe(padded + dither)
         return [replace(token, start=int(places[token.start])) for token in tokens]
 
 
@@ -219,8 +228,7 @@ def _boundaries(tokens: Sequence[Token]) -> list[int]:
     return [*starts, last]
 
 
-def _with_text(odds: dict[str, float], text: str) -> dict[str, float]:
-    scores = identify.text_scores(text.lower())
+def _with_text(odds: dict[str, float], scores: dict[str, float]) -> dict[str, float]:
     least = min(scores.values())
     return {each: log(max(odd, 1e-9)) + _TEXT_WEIGHT * scores.get(each, least) for each, odd in odds.items()}
 

@@ -344,7 +344,8 @@ class Vad:
         on = self._voiced[0] if self._voiced else self.judged - FRAME
         self._voiced = on, self.judged
         self._voiced_frames += 1
-        if self.judged % BLOCK or (length := self.judged - on) < SHORTEST_CUT + BLOCK:
+        length = self.judged - on
+        if length < SHORTEST_CUT + BLOCK or (self.judged % BLOCK and length < LONGEST_STRETCH):
             return None
         at, depth_db = deepest_dip(self._slice(on, self.judged), SHORTEST_CUT)
         cut, share_left = on + at, (LONGEST_STRETCH - length) / (LONGEST_STRETCH - SHORTEST_CUT)

@@ -74,7 +74,7 @@ def test_the_first_download_is_announced_once_by_what_the_languages_need(tmp_pat
     monkeypatch.setattr(logging.getLogger("live_monitor"), "propagate", True)
     for _ in range(2):
         recognisers.announce_download(Settings(**settings))
-    assert re.findall(r"about (\S+) GB", caplog.text) == ([size] if size else [])
+    assert re.findall(r"up to (\S+) GB", caplog.text) == ([size] if size else [])
     assert ("CC BY 4.0" in caplog.text) == (size in ("3.3", "2.8"))
 
 
