@@ -30,15 +30,16 @@ from testkit.subtitles import ass, rolled_up, srt, vtt
 
 REAL = Path(os.environ.get("LIVE_MONITOR_TEST_DATA", "")).absolute() / "real-systems"
 OFFSET_S, DELAY_S = 0.849, 2.5
-_TRACKS = f"-i floor.wav -itsoffset {OFFSET_S} -i booth.wav -map 0 -map 1 -ar 48000"
+_TRACKS = f"-i floor.wav -itsoffset {OFFSET_S} -i booth.wav -map 0 -map 1"
 _VIDEO = "-f lavfi -i color=size=32x32:duration=1 -itsoffset 0.4 -i floor.wav"
 # By name: the file, and how it is made. One with several tracks holds the floor too.
 FORMS = {
     "Tracks: Matroska, FLAC": ("a.mkv", f"{_TRACKS} -c:a flac"),
-    "Tracks: MP4, AAC": ("a.mp4", f"{_TRACKS} -c:a aac"),
+    "Tracks: Matroska, FLAC at 48 kHz": ("c.mkv", f"{_TRACKS} -c:a flac -ar 48000"),
+    "Tracks: MP4, AAC": ("a.mp4", f"{_TRACKS} -c:a aac -ar 48000"),
     "Tracks: WebM, Opus": ("a.webm", f"{_TRACKS} -c:a libopus"),
-    "Tracks: Matroska, AAC and Opus": ("b.mkv", f"{_TRACKS} -c:a:0 aac -c:a:1 libopus"),
-    "Tracks: MPEG-TS, MP2 and AAC": ("a.ts", f"{_TRACKS} -c:a:0 mp2 -c:a:1 aac"),
+    "Tracks: Matroska, AAC and Opus": ("b.mkv", f"{_TRACKS} -c:a:0 aac -c:a:1 libopus -ar 48000"),
+    "Tracks: MPEG-TS, MP2 and AAC": ("a.ts", f"{_TRACKS} -c:a:0 mp2 -c:a:1 aac -ar 48000"),
     "Tracks: MP4, after a video": ("b.mp4", f"{_VIDEO} -itsoffset {0.4 + OFFSET_S} -i booth.wav -map 0 -map 1 -map 2"),
     "Two files: MP3": ("a.mp3", "-i padded.wav -b:a 64k"),
     "Two files: MP3 with no LAME header": ("b.mp3", "-i padded.wav -write_xing 0"),
@@ -56,13 +57,14 @@ def clip_of(name):
     return Clip(from_pcm(media.decode(REAL / f"{name}.flac", 16_000)))
 
 
-def pair():
-    """A speaker in parliament and an interpreter, whose file begins `OFFSET_S` later."""
-    floor, booth = clip_of("parliament-1-source"), clip_of("parliament-1-interpreter")
+def pair(source="parliament-1-source", heard="parliament-1-interpreter", began_s=OFFSET_S):
+    """The booth's file is made to begin `OFFSET_S` after the floor's. As it was recorded, it began at `began_s`."""
+    floor, whole = clip_of(source), silence(began_s) + clip_of(heard)
+    booth = whole.cut(OFFSET_S, whole.duration_s)
     padded = silence(OFFSET_S) + booth
-    (floor + silence(padded.duration_s - floor.duration_s)).save(Path("floor.wav"))
+    (floor + silence(max(0, padded.duration_s - floor.duration_s))).save(Path("floor.wav"))
     booth.save(Path("booth.wav"))
-    padded.save(Path("padded.wav"))
+    (padded + silence(max(0, floor.duration_s - padded.duration_s))).save(Path("padded.wav"))
     return floor, booth
 
 
@@ -90,20 +92,29 @@ def clocks():
 
 
 def forms():
-    pair()
-    ffmpeg("-i floor.wav -i padded.wav -filter_complex amerge stereo.wav")
-    heading("Form", "Word lag, s", "From the stereo file's, ms", "End Offset, s", "Links", "Verdict")
-    first_s = None
-    for name, source, heard, offset_s in (
-        ("Stereo file", "stereo.wav", None, None),
-        ("Two files", "floor.wav", "en=padded.wav", None),
-        ("With --offset-s", "floor.wav", "en=booth.wav", OFFSET_S),
-        *((name, *made(name), None) for name in ("Tracks: Matroska, FLAC", "Tracks: MP4, AAC", "Two files: MP3")),
-    ):
-        [item] = live_monitor.score(source, heard=heard, offset_s=offset_s).items
-        lag_s, first_s = item.metrics.word_lag_s, first_s or item.metrics.word_lag_s
-        figures = f"{lag_s:.3f}", f"{1000 * (lag_s - first_s):+.0f}", f"{item.metrics.end_offset_s:.3f}"
-        row(name, *figures, len(item.links), item.verdict.state)
+    """Resampling and lossy codecs change a few recognised words, and so which are linked."""
+    encoded = ("Tracks: Matroska, FLAC", "Tracks: Matroska, FLAC at 48 kHz", "Tracks: MP4, AAC", "Two files: MP3")
+    for title, both in (("An interpreter, 22 s", ()), ("Hibiki, 59 s", ("talk-3120-source", "talk-3120-hibiki", 0))):
+        pair(*both)
+        ffmpeg("-i floor.wav -i padded.wav -filter_complex amerge stereo.wav")
+        heading(title, "Word lag, s", "Less the stereo file's, ms", "On words linked in both, ms", "Links")
+        stereo = None
+        for name, source, heard, offset_s in (
+            ("Stereo file", "stereo.wav", None, None),
+            ("Two files", "floor.wav", "en=padded.wav", None),
+            ("With --offset-s", "floor.wav", "en=booth.wav", OFFSET_S),
+            *((name, *made(name), None) for name in encoded),
+        ):
+            [item] = live_monitor.score(source, heard=heard, offset_s=offset_s).items
+            stereo, lag_s = stereo or item, item.metrics.word_lag_s
+            own, others = lags_by_words(item), lags_by_words(stereo)
+            same_s = np.median([own[words] - others[words] for words in own.keys() & others.keys()])
+            apart = (f"{1000 * each_s:+.0f}" for each_s in (lag_s - stereo.metrics.word_lag_s, same_s))
+            row(name, f"{lag_s:.3f}", *apart, len(item.links))
+
+
+def lags_by_words(item):
+    return {(item.source_words[each.source].text, item.words[each.word].text): each.lag_s for each in item.links}
 
 
 def subtitles():
