@@ -11,7 +11,6 @@ plays a part. The errors include the difference between the two sides' encoders.
 translates the floor. The others are people reading other sentences, which costs as much to follow. Linux only.
 """
 
-import asyncio
 import contextlib
 import multiprocessing
 import os
@@ -19,8 +18,8 @@ import resource
 import shutil
 import sys
 import tempfile
-import threading
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -28,11 +27,11 @@ import numpy as np
 
 import live_monitor
 from bench.truth import people
-from testkit.broadcast import Mediamtx, Programme, Recorded, icecast, published
+from testkit.broadcast import Mediamtx, Programme, icecast, in_thread, published, record
 from testkit.processes import children
 from testkit.speech import RATE, silence, talk
 
-DELAY_S, BURST_S, DOWN_S = 1.5, 6, 5
+DELAY_S, BURST_S, KILLED_AT_S, DOWN_S = 1.5, 6, 12, 5
 
 
 @contextlib.contextmanager
@@ -49,6 +48,7 @@ def elsewhere(work, *arguments):
 
 
 def _hold(pipe, work, *arguments):
+    os.setsid()  # Linux shares the processor out by session, and the analysis yields to all others in its own
     with work(*arguments) as given:
         pipe.send(given)
         with contextlib.suppress(EOFError):
@@ -72,20 +72,22 @@ def a_voice():
     return floor, floor.later(DELAY_S)
 
 
-def measured(floor, heard, duration_s, observer=None):
-    """For each of `heard`, its item and its recording."""
-    with tempfile.TemporaryDirectory() as folder:
-        options = {"lang": "en", "source_lang": "en", "duration_s": duration_s, "output": Path(folder, "run")}
-        result = asyncio.run(live_monitor.measure(floor, heard=list(heard.values()), observer=observer, **options))
-        scored = sorted(result.scored, key=lambda each: (len(each.item.id), each.item.id))
-        return {name: (each.item, Recorded.at(each.recording)) for name, each in zip(heard, scored, strict=True)}
+def recorded(folder, floor, heard, duration_s):
+    """As `run` records them. They are scored once the encoders have stopped, which gives the same figures sooner."""
+    found = record(folder, floor, list(heard.values()), duration_s, lang="en", source_lang="en")
+    return dict(zip(heard, found.items(), strict=True))
+
+
+def scored(folder, found):
+    items = {item.output_name: item for item in live_monitor.score(folder).items}
+    return {name: (items[output], recording) for name, (output, recording) in found.items()}
 
 
 def error(lag_s):
     return "n/a" if lag_s is None else f"{1000 * (lag_s - DELAY_S):+.0f} ms"
 
 
-def delay():
+def delay(folder):
     floor, late = a_voice()
     with Mediamtx(segment_s=2) as server, Mediamtx(segment_s=6, variant="mpegts") as slow:
         programmes = {server.url("rtmp", "floor"): floor, server.url("rtsp", "opus"): late}
@@ -100,41 +102,37 @@ def delay():
                 "HLS, 2 s segments": server.url("hls", "aac"),
                 "HLS, 6 s segments": slow.url("hls", "aac"),
             } | ({"SRT, with its 120 ms buffer": server.url("srt", "aac")} if shutil.which("ffmpeg") else {})
-            found = measured(server.url("rtmp", "floor"), heard, 30)
+            found = recorded(folder, server.url("rtmp", "floor"), heard, 20)
     print("| Output | Error of word lag | Of the waveform | Stated uncertainty | Verdict |\n|---|---|---|---|---|")
-    for name, (item, recorded) in found.items():
-        errors = f"{error(item.metrics.word_lag_s)} | {error(recorded.delay_s())}"
+    for name, (item, recording) in scored(folder, found).items():
+        errors = f"{error(item.metrics.word_lag_s)} | {error(recording.delay_s())}"
         print(f"| {name} | {errors} | {1000 * item.streams.uncertainty_s:.0f} ms | {item.verdict.cause or 'ok'} |")
 
 
-class Killer:
-    def __init__(self, server, at_s):
-        self._server, self._at_s = server, at_s
-
-    def update(self, snapshot):
-        if self._at_s and snapshot.now_s >= self._at_s:
-            self._at_s = None
-            self._server.kill()
-            threading.Timer(DOWN_S, self._server.start).start()
-
-    def item_closed(self, item):
-        pass
+def kill_midway(server, folder, over):
+    while not over.wait(0.1):
+        if any(path.stat().st_size > 2 * RATE * KILLED_AT_S for path in folder.glob("*/source.pcm")):
+            server.kill()
+            time.sleep(DOWN_S)
+            server.start()
+            return
 
 
-def restart():
+def restart(folder):
     floor, late = a_voice()
     with Mediamtx(segment_s=2) as server:
         programmes = {server.url("rtmp", "floor"): floor, server.url("rtsp", "opus"): late}
         with elsewhere(on_air, programmes | {server.url("rtmp", "aac"): late}):
             paths = {"rtmp": "aac", "rtsp": "opus", "whep": "opus", "hls": "aac"}
             heard = {transport.upper(): server.url(transport, path) for transport, path in paths.items()}
-            found = measured(server.url("rtmp", "floor"), heard, 50, Killer(server, 15))
+            with in_thread(partial(kill_midway, server, folder)):
+                found = recorded(folder, server.url("rtmp", "floor"), heard, 40)
     print("| Output | Error of word lag | Of the waveform, before | After | Off the air | Verdict |")
     print("|---|---|---|---|---|---|")
-    for name, (item, recorded) in found.items():
+    for name, (item, recording) in scored(folder, found).items():
         gaps = ", ".join(f"{gap.side} {gap.end_s - gap.start_s:.1f} s" for gap in item.streams.gaps)
         before_s, after_s = min(gap.start_s for gap in item.streams.gaps), max(gap.end_s for gap in item.streams.gaps)
-        lags_s = item.metrics.word_lag_s, recorded.delay_s(0, before_s), recorded.delay_s(after_s)
+        lags_s = item.metrics.word_lag_s, recording.delay_s(0, before_s), recording.delay_s(after_s)
         print(f"| {name} | {' | '.join(map(error, lags_s))} | {gaps} | {item.verdict.state} ({item.verdict.cause}) |")
 
 
@@ -189,9 +187,9 @@ class Meter:
         print(f"{event.time} {event.output_name or ''} {event.type}: {event.message}", file=sys.stderr, flush=True)
 
 
-def long(minutes=20):
+def long(folder, minutes=20):
     (floor, heard), length_s = an_event(), 60 * float(minutes)
-    with Mediamtx() as server, tempfile.TemporaryDirectory() as folder:
+    with Mediamtx() as server:
         urls = {name: server.url("rtmp", name) for name in ("floor", *heard)}
         with elsewhere(on_air, {urls[name]: each for name, each in {"floor": floor, **heard}.items()}):
             del floor, heard
@@ -210,5 +208,6 @@ def long(minutes=20):
 
 if __name__ == "__main__":
     for part in sys.argv[1:2] or ["delay", "restart"]:
-        {"delay": delay, "restart": restart, "long": long}[part](*sys.argv[2:])
-        print()
+        with tempfile.TemporaryDirectory() as scratch:
+            {"delay": delay, "restart": restart, "long": long}[part](Path(scratch), *sys.argv[2:])
+        print(flush=True)
