@@ -72,7 +72,7 @@ def _findings(call: Scored, items: Mapping[str, Item]) -> list[Finding]:
 
 def as_direction(name: str, scored: Scored, *, call_has_output: bool) -> Scored:
     def told(finding: Finding) -> Finding:
-        is_silent = finding.code in ("no_speech", "no_text") and finding.severity == "failed"
+        is_silent = finding.code in ("no_speech", "no_text") and finding.values.get("sign") != "only_leak"
         return failed("no_speech", sign="one_way") if is_silent and call_has_output else finding
 
     turns = [each.model_copy(update={"direction": name}) for each in scored.item.turns]

@@ -299,7 +299,7 @@ class AlertRules:
     def _judge_verdict(self, now_s: float, item: Item) -> None:
         verdict = item.verdict
         is_padded = verdict.cause == "added_output" and sum(each.count for each in item.added) >= FEWEST_WORDS
-        is_one_way = any(each.values.get("sign") == "one_way" for each in item.findings)
+        is_one_way = verdict.cause == "no_speech" and any(each.has_output for each in item.directions.values())
         has_failed = verdict.state == "failed" and (verdict.cause in _IF_FAILED or is_one_way)
         if verdict.cause in _OF_THE_OUTPUT or is_padded or has_failed:
             self._bad_output = True
