@@ -124,6 +124,8 @@ _AS_WHISPER = 3
 _UNSURE, _SECOND_TRY = -0.45, -0.7
 # Whisper's boundary is kept this near Parakeet's own, which is coarse but never far out.
 _FURTHEST_FROM_TOKEN = asr_samples(0.24)
+# Speech was skipped if so much of it lies between one token's latest end and the next.
+_LONGEST_TOKEN, _SKIPPED = asr_samples(0.3), asr_samples(0.45)
 # Speech is outside Parakeet's languages below the first probability of being in them, or the second if it is unsure.
 _SURELY_UNKNOWN, _LIKELY_UNKNOWN = 0.03, 0.5
 # How much a text's log-likelihoods count beside those of its sound. They are far too sure of themselves.
@@ -157,7 +159,7 @@ class ParakeetRecogniser:
         encoded = companion.whisper.encode_tightly(_prepared(window), to_decode=False)
         odds = {} if languages else companion.odds(encoded, languages)
         known = sum(odds.get(each, 0) for each in LANGUAGES)
-        tokens = self._tokens(window) if languages or known > _SURELY_UNKNOWN else []
+        tokens = self._with_skipped(window, self._tokens(window)) if languages or known > _SURELY_UNKNOWN else []
         text, log_probability, seconds = text_of(tokens), _AS_WHISPER * log_probability_of(tokens), _sounding_s(window)
         texts, by_text = units(text, "en"), identify.text_scores(text.lower())
         is_plain = log_probability > _SURE and len(texts) >= max(_TELLING_WORDS, 1.5 * seconds)
@@ -207,16 +209,39 @@ class ParakeetRecogniser:
 
     def _tokens(self, window: Window) -> list[Token]:
         """Each with its start in the window's audio."""
-        audio = _levelled(window)
+        return self._transcribed(_levelled(window), window.sounds[0][0], window.sounds[-1][1])
+
+    def _with_skipped(self, window: Window, tokens: list[Token]) -> list[Token]:
+        """Parakeet passes over a few words where the voice changes, but not if they are alone."""
+        audio, found = _levelled(window), [*tokens]
+        for start, end in _gaps(window, tokens):
+            again = self._transcribed(audio[start:end], 0, end - start)
+            if _AS_WHISPER * log_probability_of(again) > _SECOND_TRY:
+                found += [replace(token, start=start + token.start) for token in again]
+        return sorted(found, key=lambda token: token.start)
+
+    def _transcribed(self, audio: Samples, speech_start: int, speech_end: int) -> list[Token]:
         kept = np.ones(len(audio), np.bool_)
         for start, end in breaks_in(audio):
             kept[start:end] = False
-        margins = window.sounds[0][0], len(audio) - window.sounds[-1][1]
-        before, after = (max(0, _PADDING - margin) for margin in margins)
+        before, after = (max(0, _PADDING - margin) for margin in (speech_start, len(audio) - speech_end))
         padded, places = np.pad(audio[kept], (before, after)), np.pad(np.flatnonzero(kept), (before, after), "edge")
         dither = _DITHER * np.random.default_rng(0).standard_normal(len(padded), np.float32)
         tokens = self._parakeet().transcribe(padded + dither)
         return [replace(token, start=int(places[token.start])) for token in tokens]
+
+
+def _gaps(window: Window, tokens: Sequence[Token]) -> Iterator[Span]:
+    """Speech between two words that got no token, in the window's audio. Digits do not show how long they took."""
+    spoken = [token for token in tokens if any(map(str.isalnum, token.text))]
+    for before, after in pairwise([None, *spoken, None]) if spoken else ():
+        start, end = before.start + _LONGEST_TOKEN if before else 0, after.start if after else len(window.audio)
+        if (after and after.text[0] != " ") or (before and before.text[-1].isdigit()):
+            continue
+        if sum(max(0, min(b, end) - max(a, start)) for a, b in window.sounds) > _SKIPPED:
+            first, last = window.to_buffer((start, end))
+            if first < window.own[1] and last > window.own[0] - _LONGEST_TOKEN:
+                yield start, end
 
 
 def _boundaries(tokens: Sequence[Token]) -> list[int]:
