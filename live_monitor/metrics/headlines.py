@@ -111,13 +111,15 @@ def headline_metrics(results: Sequence[Result]) -> list[str]:
         usual = ["word_lag_p90_s"]
     elif all(result.summary.laal_words is not None for result in results):
         usual = [*_OF_TEXT_LOGS, "text_chrf"]
+    elif any("between" in each.signature for result in results for each in result.scored):
+        usual = [*P90_OF_TURNS, f"{output}_bleu", f"{output}_chrf"]  # LAAL would count the other's turns
     elif lag == "laal_s":
         usual = [lag, "end_offset_s" if output == "asr" else "yaal_s", f"{output}_bleu", f"{output}_chrf"]
     else:
         usual = [lag, "lag_p90_s", f"{output}_bleu", *_coverage(*figures)]
     if any(each[name] is not None for each in figures for name in ("linked_share", "delivered_share")):
         usual = [*_BY_WORD, *dict.fromkeys(name for each in figures for name in faults(each)), *usual]
-    usual += of_turns([item for result in results for item in result.items])
+    usual += [name for name in of_turns([item for each in results for item in each.items]) if name not in usual]
     return usual + _asked_for(dict.fromkeys(name for result in results for name in result.summary.names))
 
 
@@ -138,6 +140,8 @@ def of_items(items: Sequence[Item]) -> list[str]:
         return list(_OF_TEXT_LOGS)
     if are_streams(items):
         return list(_BY_WORD)
+    if any(item.directions for item in items):
+        return list(OF_A_DIRECTION)
     if any(item.links or item.metrics.delivered_share is not None for item in items):
         return [*_BY_WORD, *OF_SPEECH]
     return [*OF_SPEECH, *["lag_p50_s"] * any(item.segments for item in items)]
@@ -147,6 +151,8 @@ def of_item(item: Item) -> list[str]:
     """For a line of its own, which has room for a talk's figures too."""
     if item.metrics.laal_words is not None:
         return list(_OF_TEXT_LOGS)
+    if item.directions:
+        return list(OF_A_DIRECTION)
     figures = dict(item.metrics)
     by_word = [*_BY_WORD, *faults(figures)] if item.source_words else []
     return [*by_word, *(() if item.streams else OF_SPEECH), *["lag_p50_s", *_coverage(figures)] * bool(item.segments)]

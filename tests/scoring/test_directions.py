@@ -139,6 +139,11 @@ def test_the_terminal_the_report_and_the_exports_show_each_direction(tmp_path):
     assert [row["turn_gap_s"] for row in result.rows("turns", "")] == [1, None, 1, None]
 
 
+def test_a_budget_that_the_other_speaker_s_turns_would_decide_is_refused():
+    with pytest.raises(InputError, match="Use word_lag_s or turn_gap_s"):
+        plan("ws://127.0.0.1:1", None, {"between": "en,fr", "budgets": ["p90(laal_s)<3"]})
+
+
 def test_an_adapter_is_told_both_languages_and_the_sample_takes_turns(tmp_path, caplog, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     planned = plan("ws://127.0.0.1:1", None, {"between": "es,de-AT", "adapter": "openai", "budgets": ["turn_gap_s<1"]})
