@@ -150,9 +150,10 @@ def _overdue(steps: Steps, rule: Rule, ready_s: Floats) -> Floats:
 
 def _unsteady(steps: Steps, rest_s: Floats) -> float:
     """What is left of the lag is steady only as far as it keeps to one level."""
-    level_s = np.median(sliding_window_view(np.pad(rest_s, _SMOOTHED_STEPS // 2, "reflect"), _SMOOTHED_STEPS), axis=1)
+    reach = max(1, min(_SMOOTHED_STEPS, len(rest_s) // 2) // 2)
+    level_s = np.median(sliding_window_view(np.pad(rest_s, reach, "reflect"), 2 * reach + 1), axis=1)
     lower_s = float(np.quantile(level_s, 0.2))
-    return steps.mean((level_s - lower_s - max(_WAVERS_S, lower_s / 2)).clip(0))
+    return steps.mean(np.where(level_s - lower_s > max(_WAVERS_S, lower_s / 2), level_s - lower_s, 0))
 
 
 def _adding_up(lag_s: float, **parts_s: float) -> Parts:

@@ -43,7 +43,8 @@ class Side:
         self, words: Sequence[Word], linked: Sequence[int], stalls: Sequence[tuple[float, float]] = ()
     ) -> None:
         starts_s, ends_s, arrivals_s = np.array([(each.start_s, each.end_s, each.arrived_s) for each in words]).T
-        self._linked, self._ends_s = np.array(linked), ends_s
+        self._linked = np.array(linked)
+        self._ends_s: Floats = ends_s
         edges_s = np.array([(-_BEFORE_ALL_S, -_BEFORE_ALL_S), *stalls]).ravel()
         dry_s = np.cumsum(np.diff(edges_s, prepend=edges_s[0]) * (np.arange(len(edges_s)) % 2))
         dry_by_start_s, dry_by_end_s = np.interp(starts_s, edges_s, dry_s), np.interp(ends_s, edges_s, dry_s)
@@ -56,7 +57,7 @@ class Side:
         ]
 
         def per_step(by_word: Floats) -> Floats:
-            return np.diff(by_word[self._linked], prepend=by_word[linked[0]])
+            return np.asarray(np.diff(by_word[self._linked], prepend=by_word[linked[0]]))
 
         self.at_s: Floats = starts_s[self._linked]
         self.arrived_s: Floats = arrivals_s[self._linked]
@@ -65,7 +66,7 @@ class Side:
         self.resumed_s: Floats = starts_s[resumes]
         """When the word after that pause starts."""
         self.resumption_arrived_s: Floats = arrivals_s[resumes]
-        self.stalled_s = per_step(dry_by_start_s)
+        self.stalled_s = per_step(np.asarray(dry_by_start_s))
         self.silent_s = per_step(np.cumsum(pauses_s))
         self.spare_s = per_step(np.cumsum(np.maximum(0, pauses_s - SHORTEST_PAUSE_S)))
         """What is saved by cutting each pause to the shortest."""
