@@ -24,7 +24,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 DOCUMENTED_URL = "ws://127.0.0.1:8765"
 # These are only parsed here.
 NEEDS_AN_OUTSIDE_SERVICE = (
-    r"openai|gemini|qwen|palabra|azure|deepl|zoom|bytedance|wss:|gpu-box|acme|tcp://|--webhook|:12321"
+    r"openai|gemini|qwen|palabra|azure|deepl|zoom|bytedance|soniox|gradium|wss:|gpu-box|acme|tcp://|--webhook|:12321"
 )
 NEEDS_A_DEVICE = r"\bmic\b|run device"
 NEEDS_A_LARGE_MODEL = r"comet|pragmatic|medium" + ("" if find_spec("torch") else "|segale")
@@ -83,6 +83,22 @@ def test_every_command_has_only_options_that_exist(page):
         while hasattr(command, "commands"):
             command = command.commands[arguments.pop(0)]
         assert command.make_context("live-monitor", arguments).args == []
+
+
+def every_command(command):
+    yield command
+    for each in getattr(command, "commands", {}).values():
+        yield from every_command(each)
+
+
+def test_help_explains_every_option_since_the_manual_does_not():
+    unexplained = [
+        (command.name, each.name)
+        for command in every_command(typer.main.get_command(app))
+        for each in command.params
+        if not (each.help or each.hidden)
+    ]
+    assert unexplained == []
 
 
 @pytest.mark.slow
