@@ -21,6 +21,7 @@ from bench.truth.errors import heading, row
 from live_monitor.analysis.account import account_for
 from live_monitor.analysis.links.linking import link_words
 from live_monitor.analysis.links.subwords import encoder_for
+from live_monitor.analysis.respelling import respelt
 from live_monitor.languages import units_per_word
 from live_monitor.settings import Settings
 
@@ -58,12 +59,18 @@ def timed(spans, languages):
     return source, output
 
 
+def accounted(spans, languages, encode):
+    """Both sides and their account, with the numbers respelt as those of a speaker and of captions are."""
+    said, written = timed(spans, languages)
+    source, output = respelt(said, languages[0]), respelt(written, languages[1], recount=False)
+    found = link_words(source, output, *languages, encode, written=True)
+    return source, output, account_for(source, output, found.links, found.strays, encode)
+
+
 def shares(spans, languages, encode):
     """Whether any word is linked, the share delivered, and the share of the output that is no translation."""
-    source, output = timed(spans, languages)
-    found = link_words(source, output, *languages, encode, written=True)
-    account = account_for(source, output, found.links, found.strays, encode)
-    surplus = sum(len(words) for words, _ in account.surplus) + len(found.strays)
+    source, output, account = accounted(spans, languages, encode)
+    surplus = sum(len(words) for words, _ in account.surplus) + len(account.strays)
     return bool(account.links), 1 - sum(map(len, account.missed)) / len(source), surplus / max(1, len(output))
 
 

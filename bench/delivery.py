@@ -37,7 +37,7 @@ NUMBERS = itertools.count()
 
 def score(scratch, source, script, **header):
     folder = write_recording(scratch / f"call-{next(NUMBERS)}", source, script, **header)
-    return live_monitor.score(folder)
+    return live_monitor.score(folder, segmenter="none")  # no figure here is by sentence
 
 
 def shown(value, form=".2f"):

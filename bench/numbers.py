@@ -11,11 +11,10 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from bench.account import interpreted, timed
+from bench.account import accounted, interpreted
 from bench.links import read_pairs
 from bench.truth.errors import heading, row
-from live_monitor.analysis.account import account_for, stretch_of
-from live_monitor.analysis.links.linking import link_words
+from live_monitor.analysis.account import stretch_of
 from live_monitor.analysis.links.subwords import encoder_for
 from live_monitor.analysis.numbers_kept import numbers_kept
 from live_monitor.languages import written_units
@@ -49,9 +48,7 @@ def changed(words, language):
 
 
 def numbers(spans, languages, encode):
-    source, output = timed(spans, languages)
-    found = link_words(source, output, *languages, encode, written=True)
-    account = account_for(source, output, found.links, found.strays, encode)
+    source, output, account = accounted(spans, languages, encode)
     links, missed = [(link.source, link.word) for link in account.links], account.missed
     return numbers_kept(source, output, links, [stretch_of(source, part) for part in missed], *languages)
 

@@ -30,7 +30,7 @@ PAUSE_S = 0.7
 def scored(source, script, rate=16_000, **settings):
     with tempfile.TemporaryDirectory() as scratch:
         recording = write_recording(Path(scratch) / "item", source, script, rate=rate)
-        return live_monitor.score(recording, **settings).items[0]
+        return live_monitor.score(recording, segmenter="none", **settings).items[0]  # no figure is by sentence
 
 
 def joined(clips):
