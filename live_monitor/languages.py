@@ -34,6 +34,8 @@ _SOUND_ALIKE = (
     "th lo",
     "bn as",
 )
+# Text tells those apart. But Norwegian has two written forms, and Cantonese is mostly captioned in standard Chinese.
+_WRITTEN_ALIKE = ({"no", "nn"}, {"zh", "yue"})
 # Unicode categories: letters, numbers, marks, and the signs of mathematics and currency.
 _SPOKEN = ("L", "N", "M", "Sm", "Sc")
 _HAN = re.compile("[\u3400-\u9fff]")
@@ -62,6 +64,10 @@ def known_language(code: str) -> str | None:
 
 def sound_alike(one: str, other: str) -> bool:
     return one == other or any({one, other} <= set(group.split()) for group in _SOUND_ALIKE)
+
+
+def written_alike(one: str, other: str) -> bool:
+    return one == other or {one, other} in _WRITTEN_ALIKE
 
 
 def unit_name(language: str) -> str:

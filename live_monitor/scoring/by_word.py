@@ -11,13 +11,13 @@ from live_monitor.analysis.links.subwords import encoder_for, unknown_to
 from live_monitor.analysis.links.terms import copied, spelling_of
 from live_monitor.analysis.notices import Notices
 from live_monitor.analysis.observations import Interval, Observations, Track
-from live_monitor.analysis.sentences.matching import TimedWord, text_of, text_to_match
+from live_monitor.analysis.sentences.matching import text_of, text_to_match
 from live_monitor.catalogue import needing, pooled_over
 from live_monitor.errors import ModelError
 from live_monitor.evidence import Added, Stretch, Word, WordLink
 from live_monitor.findings import Finding, warning
 from live_monitor.inputs.item import NO_SOURCE
-from live_monitor.languages import sound_alike, units, written_units
+from live_monitor.languages import sound_alike, units, written_alike, written_units
 from live_monitor.metrics.aggregation import Figures, combined, word_points
 from live_monitor.metrics.number_forms import rewritten
 from live_monitor.metrics.statistics import LEAST_DRIFT_LINKS, LEAST_DRIFT_SPAN_S, word_lag_drift
@@ -137,10 +137,8 @@ def _account(observed: Observations) -> Accounted:
         return _failed(str(error))
     keeps_the_source = source.language != language and _reference_copies(observed)
     # A reference in another language shows that --lang is wrong, and not the system.
-    reference = [TimedWord(each, 0, 0) for each in written_units((observed.reference or "")[:500], language)]
-    is_read = (
-        observed.text_only and not keeps_the_source and not other_language([word.text for word in reference], language)
-    )
+    reference = written_units((observed.reference or "")[:500], language)
+    is_read = observed.text_only and not keeps_the_source and not other_language(reference, language, written_alike)
     how = source.language, language, encode
     lead_s = _SUBTITLES_LEAD_S if observed.source_kind in ("files", "stream") and observed.text_only else 0
     later = [replace(word, start_s=word.start_s + lead_s, end_s=word.end_s + lead_s) for word in said]

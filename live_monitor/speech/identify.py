@@ -1,7 +1,7 @@
 """Tell which language some speech or some text is in."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice, pairwise
 from typing import Any
@@ -62,13 +62,18 @@ def written_language(text: str) -> str | None:
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def other_language(written: Sequence[str], language: str) -> str | None:
-    """The language of these words, each with the space after it, if it is surely not this one. Names belong to any."""
+def other_language(
+    written: Sequence[str], language: str, alike: Callable[[str, str], bool] = sound_alike
+) -> str | None:
+    """The language of these words, each with the space after it, if it is surely not this one nor `alike`.
+
+    Names belong to any. The default suits a recogniser's words, which may be spelt as in a language that sounds alike.
+    """
     if len(ordinary := list(filter(is_ordinary, written))) < _FEWEST_WORDS:
         return None
     scores = text_scores(text := "".join(ordinary).lower())
     best = max(scores, key=scores.__getitem__)
-    if language not in scores or sound_alike(best, language):
+    if language not in scores or alike(best, language):
         return None
     return best if scores[best] - scores[language] > max(_LEAST_LEAD, _LEAST_LEAD_PER_LETTER * len(text)) else None
 

@@ -60,6 +60,37 @@ def test_the_verdict_follows_from_the_account(tmp_path, output, state, cause, de
     assert 1 - sum(each.count for each in item.missed) / len(item.source_words) == pytest.approx(delivered, abs=0.08)
 
 
+CZECH = (
+    "Ve středu ráno přijel do města vlak, který přivezl několik tisíc návštěvníků. "
+    "Děti si hrály před školou, protože učitelé ještě nepřišli."
+)
+SLOVAK = (
+    "V stredu ráno prišiel do mesta vlak, ktorý priviezol niekoľko tisíc návštevníkov. "
+    "Deti sa hrali pred školou, pretože učitelia ešte neprišli."
+)
+ENGLISH = (
+    "On Wednesday morning a train came to the town, which brought several thousand visitors. "
+    "The children were playing in front of the school, because the teachers had not come yet."
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "source_lang", "output", "lang", "cause"),
+    [
+        (said(ENGLISH, 0), "en", said(CZECH, 3), "cs", None),
+        (said(ENGLISH, 0), "en", said(SLOVAK, 3), "cs", "wrong_language"),
+        (said(CZECH, 0), "cs", said(SLOVAK, 3), "sk", None),
+        (said(CZECH, 0), "cs", said(CZECH, 3), "sk", "untranslated"),
+        (said(CZECH, 0), "cs", said(SLOVAK, 3), "cs", "wrong_language"),
+        (GERMAN, "de", late("hi"), "ur", "wrong_language"),
+        (GERMAN, "de", late("zh"), "yue", None),
+    ],
+)
+def test_captions_are_told_from_a_language_that_only_sounds_alike(tmp_path, source, source_lang, output, lang, cause):
+    item = live_monitor.score(record(tmp_path / "call", output, source, source_lang), lang=lang).items[0]
+    assert item.verdict.cause == cause
+
+
 def test_missed_has_the_times_and_the_text(tmp_path):
     [missed] = item_of(tmp_path, late("en", [0, 1, None, 3, 4, 5, 6, 7])).missed
     assert (missed.start_s, missed.end_s) == pytest.approx((14, 20), abs=0.8)

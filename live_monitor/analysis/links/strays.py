@@ -6,7 +6,7 @@ from math import inf
 
 from live_monitor.analysis.links.terms import copied, spelling_of
 from live_monitor.analysis.sentences.matching import TimedWord, cut
-from live_monitor.languages import sound_alike, units_per_word
+from live_monitor.languages import sound_alike, units_per_word, written_alike
 from live_monitor.speech import identify
 
 Strays = dict[int, str | None]
@@ -24,10 +24,13 @@ def strays_in(
     """The recogniser has marked speech as `foreign`, and what is `written` is read."""
     found: Strays = {at: None for at, word in enumerate(output) if word.foreign}
     sentences, scale = cut(output, language), units_per_word(language)
+    are_close = sound_alike(source_language, language)
     for part in (each for sentence in sentences if written for each in _parts(sentence, _PART_WORDS * scale)):
-        if other := identify.other_language([word.text for word in output[part.start : part.stop]], language):
-            found |= dict.fromkeys(part, source_language if sound_alike(other, source_language) else other)
-    if sound_alike(source_language, language):
+        texts = [word.text for word in output[part.start : part.stop]]
+        if other := identify.other_language(texts, language, written_alike):
+            is_the_source_s = sound_alike(other, source_language) and not are_close
+            found |= dict.fromkeys(part, source_language if is_the_source_s else other)
+    if are_close:
         return found
     heard, spoken = ([spelling_of(word.text) for word in side] for side in (output, source))
     flags, edges = copied(heard, spoken, _IN_A_SENTENCE * scale), {0, *(sentence.stop for sentence in sentences)}
