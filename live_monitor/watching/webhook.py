@@ -1,7 +1,6 @@
 """Post alerts to a web address, from a thread of its own. The address is a secret, and is never repeated."""
 
 import asyncio
-import html
 import logging
 import queue
 import threading
@@ -11,6 +10,7 @@ from typing import Self
 import aiohttp
 
 from live_monitor.watching.watch_events import Alert
+from live_monitor.watching.webhook_bodies import body_for
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class Webhook:
     """Alerts go one at a time, in order. `failed` is called for each that is given up on."""
 
     def __init__(self, url: str, failed: Callable[[], None]) -> None:
-        self._url = url
+        self._url, self._body_of = url, body_for(url)
         self._failed = failed
         self._waiting: queue.SimpleQueue[Alert | None] = queue.SimpleQueue()
         self._closed = threading.Event()
@@ -59,14 +59,10 @@ class Webhook:
 
     async def _send(self, alert: Alert) -> tuple[str | None, bool]:
         """What went wrong, and whether to try again. An alert that may have been taken is not sent twice."""
-        # Chat services show `text`, and would obey a system's <!channel>.
-        where = f"{alert.system} ({alert.output_name})" if alert.output_name else alert.system
-        text = html.escape(f"{alert.state.upper()} {alert.alert} at {where}: {alert.message}", quote=False)
-        body = alert.model_dump(mode="json") | {"text": text}
         try:
             async with (
                 aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_S)) as session,
-                session.post(self._url, json=body, allow_redirects=False) as response,
+                session.post(self._url, json=self._body_of(alert), allow_redirects=False) as response,
             ):
                 status = response.status
                 return None if status < 300 else f"it answered HTTP {status}", status == 429 or status >= 500
