@@ -121,3 +121,26 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.system }} ({{ $labels.language }}): No call has ended normally, with speech, for an hour."
+
+  # A lag below zero counts as 0 in its histogram, whose sum must never fall. A mean subtracts how early those were.
+  - name: live-monitor-means
+    rules:
+      - record: live_monitor:linked_word_lag_seconds:mean15m
+        expr: >
+          (rate(live_monitor_linked_word_lag_seconds_sum[15m]) - rate(live_monitor_linked_word_lag_early_seconds_total[15m]))
+          / rate(live_monitor_linked_word_lag_seconds_count[15m])
+
+      - record: live_monitor:sentence_lag_seconds:mean15m
+        expr: >
+          (rate(live_monitor_sentence_lag_seconds_sum[15m]) - rate(live_monitor_sentence_lag_early_seconds_total[15m]))
+          / rate(live_monitor_sentence_lag_seconds_count[15m])
+
+      - record: live_monitor:laal_seconds:mean15m
+        expr: >
+          (rate(live_monitor_laal_seconds_sum[15m]) - rate(live_monitor_laal_early_seconds_total[15m]))
+          / rate(live_monitor_laal_seconds_count[15m])
+
+      - record: live_monitor:end_offset_seconds:mean15m
+        expr: >
+          (rate(live_monitor_end_offset_seconds_sum[15m]) - rate(live_monitor_end_offset_early_seconds_total[15m]))
+          / rate(live_monitor_end_offset_seconds_count[15m])

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import product
 from math import inf, nan
 from typing import get_args
@@ -68,7 +69,7 @@ class Health:
         self._step = doing, self._clock(), SLOW_STEP_S + SLOW_STEP_PER_S * self._length_s
 
 
-LAG_BUCKETS_S = (0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60)
+LAG_BUCKETS_S = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60)
 CONNECT_BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30)
 HEALTH_PATH = "/healthz"
 RENAMED_CAUSES: dict[Fault, str] = {"error": "connection", "interrupted": "instrument"}
@@ -95,6 +96,25 @@ class _Labelled(CollectorRegistry):
             family.samples = [each._replace(labels={**self._labels, **each.labels}) for each in family.samples]
             family.samples += [sample for each in theirs for sample in each.get(family.name, ())]
             yield family
+
+
+class _SignedHistogram:
+    """Of a lag, which is below zero when the output comes early.
+
+    Prometheus takes any fall of a `_sum` for a restart. So the histogram counts such a lag as 0, and a counter beside
+    it adds up how early they were. The true sum is the first less the second.
+    """
+
+    def __init__(self, name: str, about: str, registry: CollectorRegistry) -> None:
+        self._late = Histogram(
+            f"{name}_seconds", about, namespace="live_monitor", registry=registry, buckets=LAG_BUCKETS_S
+        )
+        about = f"How far below zero lags were, in all. Subtract it from {name}_seconds_sum, which counts them as 0."
+        self._early = Counter(f"{name}_early_seconds", about, namespace="live_monitor", registry=registry)
+
+    def observe(self, lag_s: float) -> None:
+        self._late.observe(max(lag_s, 0))
+        self._early.inc(max(-lag_s, 0))
 
 
 class Exporter:
@@ -124,15 +144,17 @@ class Exporter:
                 made.labels(value)
             return made
 
-        def histogram(name: str, about: str, buckets: Sequence[float] = LAG_BUCKETS_S) -> Histogram:
-            return Histogram(name, about, namespace="live_monitor", registry=registry, buckets=buckets)
+        def histogram(name: str, about: str) -> Histogram:
+            return Histogram(name, about, namespace="live_monitor", registry=registry, buckets=CONNECT_BUCKETS_S)
 
-        self._word_lags = histogram("linked_word_lag_seconds", "The lag of each linked word, once its call has ended.")
-        self._sentence_lag = histogram("sentence_lag_seconds", "The lag of each translated sentence.")
-        self._laal = histogram("laal_seconds", "The LAAL of each whole call of a file.")
-        self._end_offset = histogram("end_offset_seconds", "The End Offset of each whole call of a file.")
-        self._connect = histogram("connect_seconds", "How long each call took to connect.", CONNECT_BUCKETS_S)
-        self._ready = histogram("ready_seconds", "How long it took the system to be ready.", CONNECT_BUCKETS_S)
+        lags = partial(_SignedHistogram, registry=registry)
+
+        self._word_lags = lags("linked_word_lag", "The lag of each linked word, once its call has ended.")
+        self._sentence_lag = lags("sentence_lag", "The lag of each translated sentence.")
+        self._laal = lags("laal", "The LAAL of each whole call of a file.")
+        self._end_offset = lags("end_offset", "The End Offset of each whole call of a file.")
+        self._connect = histogram("connect_seconds", "How long each call took to connect.")
+        self._ready = histogram("ready_seconds", "How long it took the system to be ready.")
         self._sentences = counter("sentences", "Source sentences.", "outcome", ("translated", "untranslated"))
         self._calls = counter("calls", "Calls, by how they ended.", "ended_by", get_args(EndedBy))
         self._verdicts = counter("verdicts", "Calls, by their verdict.", "state", ("ok", "doubtful", "failed"))
@@ -223,8 +245,7 @@ class Exporter:
     def call_ended(self, item: Item, sentences: Sequence[Segment], *, whole_file: bool, counted: bool = True) -> None:
         """`sentences` are the final ones. Those that were counted as they settled are not counted again."""
         self._count([each for each in sentences if each.middle_s > self._counted_until_s])
-        self.abandon()
-        self._calls.labels(item.ended_by).inc()
+        self.abandon(item.ended_by)
         if counted:
             self._verdicts.labels(item.verdict.state).inc()
         if counted and item.verdict.state == "doubtful":
@@ -234,6 +255,7 @@ class Exporter:
         for link in item.links:
             self._word_lags.observe(link.lag_s)
         self._last_success.set_to_current_time()
+        observed: list[tuple[Histogram | _SignedHistogram, float | None]]
         observed = [(self._connect, item.metrics.connect_s), (self._ready, item.metrics.ready_s)]
         if whole_file:
             observed += [(self._laal, item.metrics.laal_s), (self._end_offset, item.metrics.end_offset_s)]
@@ -241,8 +263,10 @@ class Exporter:
             if value is not None:
                 histogram.observe(value)
 
-    def abandon(self) -> None:
-        """No more will come of this call."""
+    def abandon(self, ended_by: EndedBy | None = None) -> None:
+        """No more will come of this call. It counts as one if it is known how it ended."""
+        if ended_by:
+            self._calls.labels(ended_by).inc()
         self._counted_until_s, self._settled = -1.0, 0
 
     def error(self, kind: str) -> None:

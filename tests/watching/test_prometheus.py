@@ -12,7 +12,7 @@ from live_monitor.analysis.snapshot import Course, Talk
 from live_monitor.metrics import budgets
 from live_monitor.settings import WatchSettings
 from live_monitor.watching.prometheus import Exporter
-from testkit.prometheus import RULES, needs_prometheus
+from testkit.prometheus import RULES, dashboard_queries, needs_prometheus
 from testkit.results import clip, linked, talk
 from testkit.watching import moment, status
 
@@ -169,13 +169,47 @@ def test_each_rule_fires_on_its_own_fault_and_on_nothing_else(tmp_path):
             ],
         }
 
-    rules = [rule["alert"] for group in yaml.safe_load(RULES.read_text())["groups"] for rule in group["rules"]]
-    assert set(rules) == {name for name, _ in CASES}
+    rules = [rule.get("alert") for group in yaml.safe_load(RULES.read_text())["groups"] for rule in group["rules"]]
+    assert set(filter(None, rules)) == {name for name, _ in CASES}
     tests = [case(series, *each) for name, series in CASES for each in ((1, []), (2, [name]))]
     (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": tests}))
     for command in (["check", "rules", RULES], ["test", "rules", tmp_path / "test.yml"]):
         done = subprocess.run(["promtool", *command], capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+@needs_prometheus
+def test_a_lag_below_zero_is_no_restart_and_counts_in_the_mean(tmp_path):
+    """A call a minute, and every third is early: the mean of 3, 3 and -1.5 s is 1.5 s."""
+    exporter, series = Exporter([], {"system": "Acme", "language": "de"}), {}
+    for lag_s in [3, 3, -1.5] * 11:
+        item = linked("a", [lag_s]).item
+        metrics = item.metrics.model_copy(update={"laal_s": lag_s, "end_offset_s": lag_s})
+        exporter.call_ended(
+            item.model_copy(update={"metrics": metrics}), talk("a", [lag_s]).item.segments, whole_file=True
+        )
+        for each in (each for family in exporter.registry.collect() for each in family.samples):
+            if each.name.startswith("live_monitor") and each.name.endswith(("_sum", "_count", "_total", "_bucket")):
+                labels = ",".join(f'{name}="{value}"' for name, value in each.labels.items())
+                series.setdefault(f"{each.name}{{{labels}}}", []).append(each.value)
+    assert all(values == sorted(values) for values in series.values())
+
+    means = [
+        f"live_monitor:{name}_seconds:mean15m" for name in ("linked_word_lag", "sentence_lag", "laal", "end_offset")
+    ]
+    means += [query for query in dashboard_queries() if "laal" in query or "end_offset" in query]
+    right = [{"labels": '{language="de",system="Acme"}', "value": 1}]
+    case = {
+        "interval": "1m",
+        "input_series": [{"series": name, "values": " ".join(map(str, values))} for name, values in series.items()],
+        # Prometheus 3 leaves out the window's first sample, which moves the mean a little.
+        "promql_expr_test": [
+            {"expr": f"abs(({mean}) - 1.5) < bool 0.15", "eval_time": "30m", "exp_samples": right} for mean in means
+        ],
+    }
+    (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": [case]}))
+    done = subprocess.run(["promtool", "test", "rules", tmp_path / "test.yml"], capture_output=True, text=True)
+    assert len(means) == 6 and done.returncode == 0, done.stdout + done.stderr
 
 
 def test_the_rules_name_only_metrics_that_exist():
