@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count, groupby
-from math import inf
+from math import ceil, inf
 from pathlib import Path
 from statistics import median
 
@@ -149,7 +149,7 @@ class AlertRules:
         self._zero_s: float | None = None
         self._talk: Talk | None = None
         self._course: Course | None = None
-        self._length_s = 0.0
+        self._length_s = self._now_s = 0.0
         self._seen_s: list[float] = []
         self._trusted = True
         self._has_dropped = False
@@ -225,6 +225,7 @@ class AlertRules:
 
     def tick(self, now_s: float) -> None:
         """Time has passed. A figure that hovers at its limit must stay on the right side for a while."""
+        self._now_s = now_s
         if self._trusted:
             self.alerts.clear("instrument", warning("trusted_again"), now_s=now_s, for_s=self._hold_s)
         for budget in self.budgets():
@@ -259,7 +260,8 @@ class AlertRules:
 
     def _values(self, budget: Budget) -> dict[str, object]:
         why_missing = self._window_of(budget).reasons.get(budget.metric) if budget.value is None else None
-        return budget.model_dump() | {"window_s": self._settings.window_s, "why_missing": why_missing}
+        filled_s = min(self._settings.window_s, ceil(self._now_s))
+        return budget.model_dump() | {"window_s": filled_s, "why_missing": why_missing}
 
     def _judge_connection(self, now_s: float, call: Snapshot) -> None:
         if call.ended_by == "error":

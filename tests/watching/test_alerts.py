@@ -82,6 +82,13 @@ def test_percentiles_and_the_failure_rate_are_judged_over_the_window_s_calls():
     assert watched.changes[2:] == ["budget resolved"] * 2
 
 
+@pytest.mark.parametrize(("after_s", "span"), [(19.6, "20 s"), (150, "2.5 min"), (900, "5 min")])
+def test_an_alert_claims_no_more_of_the_window_than_has_passed(after_s, span):
+    watched = Watched("laal_s<3")
+    watched.close(clip("a", 4), after_s)
+    assert f"over the last {span}," in watched.told[0][1].message
+
+
 def test_a_percentile_over_calls_is_not_due_until_one_has_ended():
     watched = Watched("max(word_lag_s)<3")
     watched.see(40, moment(40, course=Course([WordLag(0.4 * at, 2) for at in range(90)])))

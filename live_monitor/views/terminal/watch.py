@@ -176,7 +176,8 @@ def _totals(status: Status) -> str:
 
 
 def _window(status: Status) -> str:
-    return f"last {clock(status.window_s)}: {by_direction(status.directions) or _figures(status.figures)}"
+    filled_s = min(status.window_s, status.elapsed_s)
+    return f"last {clock(filled_s)}: {by_direction(status.directions) or _figures(status.figures)}"
 
 
 def _figures(figures: Figures) -> str:
