@@ -170,6 +170,8 @@ class Caller:
     """The calls have no last one, so being stopped is their normal end."""
     is_over: Callable[[], bool] = lambda: False
     """Asked ten times a second. True ends the call as `stop` does."""
+    until_s: float | None = None
+    """By `time.perf_counter`. The probe itself ends a call then, however far behind its analysis is."""
     admission: Admission | None = None
     has_spoken: threading.Event = field(default_factory=threading.Event)
     """Set once any call has spoken."""
@@ -194,7 +196,7 @@ class Caller:
         self, item: Input, folder: Path, observer: Observer | None, shown: Callable[[], bool]
     ) -> Measured | None:
         plan, settings, workers = self.plan, self.plan.settings_of(item), _workers(self.plan, self.watching)
-        job = plan.create(item, folder)
+        job = plan.create(item, folder).model_copy(update={"until_s": self.until_s})
         recorded = of_recording(folder)
         skim = observer is None and not workers
         with (

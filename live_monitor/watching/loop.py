@@ -15,6 +15,7 @@ import live_monitor_replay as recordings
 from live_monitor import quality
 from live_monitor.analysis.analyser import UPDATE_INTERVAL_S
 from live_monitor.analysis.snapshot import Snapshot
+from live_monitor.catalogue import Metrics
 from live_monitor.errors import LiveMonitorError, Stopped
 from live_monitor.findings import warning
 from live_monitor.host import resources
@@ -151,6 +152,10 @@ class _Teller:
                 self._observer.update(status)
 
 
+class _Cut(Exception):
+    """The end of the watch has cut a file short."""
+
+
 class _Watch:
     """Of a system, or of one output that is listened to."""
 
@@ -168,8 +173,11 @@ class _Watch:
         self._place, self._disk_is_full = folder, False
         self._rules = AlertRules(settings, plan.budgets, self._system, self._tell, len(plan.items))
         self._rules.alerts.ids, self._rules.alerts.output_name = teller.alert_ids, self._output_name
-        self._caller = Caller(plan, plan.probe or Probe(), stop, watching=True, is_over=self._call_is_over)
-        self._began_s = time.monotonic()
+        self._began_s = time.perf_counter()
+        until_s = self._began_s + settings.duration_s if settings.duration_s else None
+        self._caller = Caller(
+            plan, plan.probe or Probe(), stop, watching=True, is_over=self._call_is_over, until_s=until_s
+        )
         self._released_s = self._asked_wait_s = self._room_check_s = 0.0
         self._call: Snapshot | None = None
         self._recording = ""
@@ -208,6 +216,9 @@ class _Watch:
         self._health.follow(snapshot)
         self._rules.update(self._now_s(), snapshot)
         self._show()
+        # Such a call does not count, so its words are waited for only if the watch has nothing else to go by.
+        if snapshot.ended_by == "user" and self._plan.microphone is None and self._heard:
+            raise _Cut
         if self._now_s() >= self._released_s + RELEASE_INTERVAL_S:
             self._released_s = self._now_s()
             resources.release_memory(collect=False)
@@ -236,6 +247,11 @@ class _Watch:
         except Stopped:
             shutil.rmtree(recording)  # nothing was played
             return True
+        except _Cut:
+            if self._in_spare_room:
+                self._bring_home(recording, needed_bytes)
+            self._leave_unscored(item)
+            held = True
         except (LiveMonitorError, recordings.RecordingError, OSError) as error:  # a full disk, or a lost clip
             if not recordings.is_recording(recording):
                 shutil.rmtree(recording, ignore_errors=True)
@@ -331,6 +347,25 @@ class _Watch:
         sentences = self._rules.close(self._now_s(), scored, counted=not unfair, endless=endless)
         self._exporter.call_ended(item, sentences, whole_file=not (endless or unfair), counted=not unfair)
 
+    def _leave_unscored(self, item: Input) -> None:
+        """The window keeps what was measured of it while it went on."""
+        assert self._call is not None
+        self._calls += 1
+        self._exporter.abandon("user")
+        self._tell(
+            watch_events.CallEnded(
+                message=f"{item.id} ended by user: not counted",
+                recording=self._recording,
+                source_id=item.source_id,
+                ended_by="user",
+                end_reason=None,
+                counted=False,
+                metrics=dict.fromkeys([*Metrics.model_fields, *quality.names(self._plan.settings)]),
+                instrument=self._call.instrument,
+                warnings=[],
+            )
+        )
+
     def _went_unanswered(self) -> bool:
         return self._call is not None and self._call.silent_s >= self._settings.silence_s
 
@@ -378,7 +413,7 @@ class _Watch:
         return paused or call.now_s >= limit_s * (1 + PAUSE_PATIENCE) or self._stopping()
 
     def _now_s(self) -> float:
-        return time.monotonic() - self._began_s
+        return time.perf_counter() - self._began_s
 
     def _tell(self, event: watch_events.Event) -> None:
         if isinstance(event, watch_events.Alert) and event.recording and event.state == "firing":

@@ -34,7 +34,7 @@ from testkit.watching import Hook
 pytestmark = linux_only
 
 QUICK = {"asr": "tiny", "live_asr": "none", "quiet_s": 2}
-PATIENCE_S = 180
+PATIENCE_S, STARVED_S = 180, 25
 QUERY_KEY, HOOK_KEY = "query-key-0123456789", "hook-key-0123456789"
 
 
@@ -148,6 +148,31 @@ def hiccup(folder, source_file, reply):
 
     with serving(in_turn(Scripted(burst(reply.cut(0, 1.5), 0.5)), hang_up)) as url:
         return Seen(2).watch(url, source_file, folder / "watch", word_lag=False, budgets=["failure_rate<=50%"])
+
+
+def starved(folder, source_file, reply):
+    """As on a busy machine, the analysis gets no turn until well after the watch's time is up."""
+
+    class Starved(Seen):
+        def update(self, status):
+            super().update(status)
+            if status.call and status.call.phase == "playing":
+                time.sleep(max(0, STARVED_S + 8 - status.elapsed_s))
+
+    speech = (reply + silence(STARVED_S + 8)).save(folder / "speech.wav")
+    with serving(Scripted(Script())) as url:
+        return Starved(1).watch(url, speech, folder / "watch", duration_s=STARVED_S, word_lag=False)
+
+
+def cut_short(folder, source_file, reply):
+    class Impatient(Seen):
+        def update(self, status):
+            super().update(status)
+            if status.calls and status.call and status.call.heard_speech:
+                self.stop.set()
+
+    with serving(Scripted(burst(reply.cut(0, 1.5), 0.5))) as url:
+        return Impatient(9).watch(url, source_file, folder / "watch", word_lag=False, quiet_s=5)
 
 
 def outage(folder, source_file, reply):
@@ -275,6 +300,7 @@ def watched(source_file, reply, tmp_path_factory):
     load_recogniser("tiny", Settings(), resources.workers(spare_cores=0))
     normaliser("en", spellings_file("tiny"))
     scenarios = [unanswered, deployed, kept, rate_limited, session_limit, lost_clip, outage, hiccup]
+    scenarios += [cut_short, starved]
     scenarios += [] if needs_sound.args[0] else [microphone]
     folders = {scenario: tmp_path_factory.mktemp(scenario.__name__) for scenario in scenarios}
     with ThreadPoolExecutor(len(scenarios)) as pool:
@@ -368,6 +394,20 @@ def test_a_signal_to_every_process_is_an_orderly_stop(watched):
 def test_calls_begin_no_sooner_than_the_interval(watched):
     seen, _ = watched(kept)
     assert next(each.elapsed_s for each in seen.statuses if each.call and each.calls == 2) >= 20
+
+
+def test_the_duration_ends_a_call_however_slow_the_analysis(watched):
+    seen, _ = watched(starved)
+    calls = [each.call for each in seen.statuses if each.call]
+    assert calls[-1].ended_by == "user" and 0 < calls[-1].now_s < STARVED_S + 1
+
+
+def test_the_end_does_not_wait_for_the_words_of_a_call_that_will_not_count(watched):
+    seen, folder = watched(cut_short)
+    whole, cut = of_type(seen.events, "call")
+    assert (cut["ended_by"], cut["counted"], cut["metrics"]) == ("user", False, dict.fromkeys(whole["metrics"]))
+    assert [path.parts[-3] for path in folder.rglob("score.json")] == [whole["recording"]]
+    assert (seen.ended.calls, seen.ended.exit_status) == (2, 0)
 
 
 def test_a_broken_budget_fires_once_and_is_exit_status_1(watched):

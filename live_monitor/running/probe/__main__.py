@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -113,6 +114,8 @@ class Dispatcher:
             await asyncio.to_thread(self._finish, number, writer, error)
 
         self._calls[number] = call
+        if job.until_s is not None:
+            self._loop.call_later(job.until_s - time.perf_counter(), self._obey, Order(call=number, what="user"))
         self._tasks.add(task := asyncio.create_task(make()))
         task.add_done_callback(self._tasks.discard)
 

@@ -56,7 +56,9 @@ class Listener:
         """An event is not over because it pauses."""
 
     def end(self, ended_by: EndedBy, reason: str = "", cause: Cause = "system") -> None:
-        self._writer.add(End(self._now_ns or self._clock.now_ns(), ended_by, reason, cause=cause))
+        """The first reason to end is the one recorded."""
+        if not self._ended.is_set():
+            self._writer.add(End(self._now_ns or self._clock.now_ns(), ended_by, reason, cause=cause))
         self._ended.set()
 
     def _check_floor(self, begin_ns: int, now_ns: int) -> None:

@@ -51,6 +51,8 @@ class Job(BaseModel):
     """It is one of many at once, so it writes to disk less often."""
     tuning: Tuning | None = None
     """If given, nothing is called, and live streams are listened to."""
+    until_s: float | None = None
+    """When to end it as the user would, by `time.perf_counter`, which all processes share."""
 
 
 Activity = Literal["speaking", "owing", "quiet"]
