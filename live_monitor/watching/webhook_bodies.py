@@ -35,7 +35,7 @@ def google_chat(alert: Alert) -> Body:
 
 def teams(alert: Alert) -> Body:
     """An Adaptive Card, whose TextRun is never read as Markdown. Other workflows there may use the alert's keys."""
-    colour = "attention" if alert.state == "firing" else "good"
+    colour = "Attention" if alert.state == "firing" else "Good"
     run = {"type": "TextRun", "text": _without_tags(alert), "color": colour}
     card = {"type": "AdaptiveCard", "version": "1.2", "body": [{"type": "RichTextBlock", "inlines": [run]}]}
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": None, "content": card}
