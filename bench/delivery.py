@@ -1,6 +1,6 @@
 """From the recording to the verdict: systems that say less, and real ones with part of their output silenced.
 
-    LIVE_MONITOR_TEST_DATA=FOLDER python -m bench.delivery [faults|real|clips]
+    LIVE_MONITOR_TEST_DATA=FOLDER python -m bench.delivery [captions] [speech] [real] [clips]
 
 The sources are people (FLEURS, Conneau et al. 2022), and the output is their English references, as captions or said by
 Piper's john. No threshold was chosen on them. `clips` are interpreters' text (MockConf), and thresholds were chosen on
@@ -12,7 +12,7 @@ import os
 import sys
 import tempfile
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import live_monitor
@@ -98,7 +98,7 @@ def script_of(said, starts_s, lengths_s, *, spoken):
     return script
 
 
-def faults(scratch):
+def faults(scratch, *, spoken):
     everyone = [(each, trimmed(clip)) for each, clip in fleurs("fleurs") if 12 <= len(each["reference"].split()) <= 25]
     by_language = {code: [each for each in everyone if each[0]["source_lang"] == code] for code in ("fr", "es", "de")}
     heading("The system", "From", "Output", "Verdict", "Delivered", "Added", "Lag", "p90")
@@ -107,14 +107,13 @@ def faults(scratch):
         source = sum((clip + silence(0.8) for _, clip in own), silence(0))
         lengths_s = [clip.duration_s for _, clip in own]
         starts_s = [LAG_S + sum(lengths_s[:at]) + 0.8 * at for at in range(SENTENCES)]
-        for spoken in (False, True):
-            for name, (said, later_s) in systems(own, by_language[third][:SENTENCES]).items():
-                times_s = [sum(each) for each in zip(starts_s, later_s, strict=True)]
-                script = script_of(said, times_s, lengths_s, spoken=spoken)
-                [item] = score(scratch, source, script).items
-                names = "delivered_share", "added_share", "word_lag_s", "word_lag_p90_s"
-                figures = (shown(item.metrics[each]) for each in names)
-                row(name, language, "speech" if spoken else "captions", verdict(item), *figures)
+        for name, (said, later_s) in systems(own, by_language[third][:SENTENCES]).items():
+            times_s = [sum(each) for each in zip(starts_s, later_s, strict=True)]
+            script = script_of(said, times_s, lengths_s, spoken=spoken)
+            [item] = score(scratch, source, script).items
+            names = "delivered_share", "added_share", "word_lag_s", "word_lag_p90_s"
+            figures = (shown(item.metrics[each]) for each in names)
+            row(name, language, "speech" if spoken else "captions", verdict(item), *figures)
 
 
 def real(scratch):
@@ -169,7 +168,8 @@ def interpreters_clips(scratch):
 
 
 if __name__ == "__main__":
+    parts = {"captions": partial(faults, spoken=False), "speech": partial(faults, spoken=True)}
+    parts |= {"real": real, "clips": interpreters_clips}
     with tempfile.TemporaryDirectory() as folder:
-        for name, part in {"faults": faults, "real": real, "clips": interpreters_clips}.items():
-            if name in sys.argv[1:] or not sys.argv[1:]:
-                part(Path(folder))
+        for name in sys.argv[1:] or parts:
+            parts[name](Path(folder))

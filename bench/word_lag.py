@@ -1,6 +1,6 @@
 """Word lag from end to end: recordings whose true lag is known, scored with the default models.
 
-    LIVE_MONITOR_TEST_DATA=FOLDER python -m bench.word_lag [echoes] [slopes] [translations] [people] [unrelated]
+    LIVE_MONITOR_TEST_DATA=FOLDER python -m bench.word_lag [echoes] [talks] [slopes] [translations] [people] [unrelated]
 
 It reads fleurs/, languages/, timit/, pragsim/ and word-links/.
 """
@@ -54,17 +54,25 @@ def worst(errors, scale=1000, digits=0):
 
 
 def echoes():
-    """Through Opus and at another rate, so that the recogniser never hears the same samples twice."""
     human = [(clip, about["source_lang"]) for about, clip in humans.fleurs("fleurs")]
-    spanish = joined(clip for clip, language in human[:17] if language == "es")
-    heading("Echoes", "Items", "With a figure", "Worst error, ms", "Worst p90 error, ms", "Worst drift, s/min")
-    for label, sources in (
-        ("Synthetic clips", [(clip, "en") for clip in sentences("john")[:6]]),
-        ("Synthetic talk", [(joined(sentences("john")), "en")] * 3),
+    echoed(
         ("Human clips: en, fr, es, de", [(clip, "en") for clip in list(timit())[::11]] + human[::5]),
         ("Human clips: 8 more languages", list(other_languages())),
+    )
+
+
+def talks():
+    spanish = joined(clip for about, clip in humans.fleurs("fleurs")[:17] if about["source_lang"] == "es")
+    echoed(
+        ("Synthetic talk", [(joined(sentences("john")), "en")] * 3),
         ("Human talks: en, es", [(joined(list(timit())[:18]), "en"), (spanish, "es")] * 3),
-    ):
+    )
+
+
+def echoed(*groups):
+    """Through Opus and at another rate, so that the recogniser never hears the same samples twice."""
+    heading("Echoes", "Items", "With a figure", "Worst error, ms", "Worst p90 error, ms", "Worst drift, s/min")
+    for label, sources in groups:
         found = []
         for (clip, language), delay_s in zip(sources, cycle(DELAYS_S)):
             source = silence(1.7) + clip
@@ -154,6 +162,6 @@ def unrelated():
 if __name__ == "__main__":
     if not DATA:
         sys.exit("Set LIVE_MONITOR_TEST_DATA to the folder that holds the data.")
-    parts = {part.__name__: part for part in (echoes, slopes, translations, people, unrelated)}
+    parts = {part.__name__: part for part in (echoes, talks, slopes, translations, people, unrelated)}
     for name in sys.argv[1:] or parts:
         parts[name]()
