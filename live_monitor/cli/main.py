@@ -4,8 +4,10 @@ import contextlib
 import io
 import logging
 import os
+import re
 import sys
 import traceback
+from pathlib import Path
 from typing import NoReturn
 
 from live_monitor.errors import LiveMonitorError, Stopped
@@ -65,8 +67,18 @@ def _run() -> int | None:
         message = f"cannot use {error.filename}: {error.strerror}." if error.filename else str(error)
     except typer.TyperException as error:
         message = f"{error.format_message().rstrip('.')}. See --help."
-    _say(message)
+    _say(_without_keys(message))
     return BAD_INPUT
+
+
+def _without_keys(message: str) -> str:
+    """A URL that was given in the wrong place is quoted as a path, or as an argument that nothing takes."""
+    from live_monitor_adapters.urls import public_url
+
+    urls = (url for word in sys.argv[1:] for url in re.findall(r"\w+://.+", word))
+    for url in sorted(urls, key=len, reverse=True):
+        message = message.replace(url, public_url(url)).replace(str(Path(url)), public_url(url))
+    return message
 
 
 def _set_encoding() -> None:

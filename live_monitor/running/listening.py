@@ -110,7 +110,7 @@ def _part(heard: Heard, pipes: dict[str, int], stack: ExitStack) -> Part:
     elif kind == "srt" and not shutil.which("ffmpeg"):
         raise InputError("srt:// is read through the ffmpeg program, which was not found. Install it.")
     elif kind == "sdp" and not place.path.is_file():
-        raise InputError(f"there is no file {place.address}.")
+        raise InputError("an .sdp file was not found. Check its path, or begin its URL with rtsp://.")
     address = _pipe(place, pipes, stack) if kind == "pipe" else place.address
     return Part(address=address, track=place.track, channel=place.channel, lang=heard.lang)
 

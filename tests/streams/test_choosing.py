@@ -2,15 +2,18 @@
 
 import asyncio
 import json
+import logging
 import threading
 from urllib.parse import urlsplit
 
 import pytest
 
 import live_monitor
+from live_monitor.cli import main
 from live_monitor.errors import InputError
 from live_monitor.running.listening import tuned_in
 from live_monitor.running.streams.addresses import Offered, Part, choose_tracks, kind_of, public_name
+from live_monitor.running.streams.tuner import retry_s
 from testkit.servers import refusing
 
 FLOOR, BOOTH = "rtmp://HOST/live/hunter2", "de=rtsp://HOST/hunter2"
@@ -61,6 +64,33 @@ def test_what_cannot_be_listened_to_is_refused_without_its_key(floor, arguments,
         given = json.dumps({"system": floor, "heard": BOOTH} | arguments).replace("HOST", urlsplit(url).netloc)
         asyncio.run(live_monitor.measure(**json.loads(given), output=tmp_path / "run"))
     assert "hunter2" not in str(refusal.value) and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        FLOOR,
+        f"replay {FLOOR}",
+        f"report {FLOOR} --heard {BOOTH} -o page.html",
+        f"run ws://HOST {FLOOR}",
+        f"watch {FLOOR} --heard {BOOTH} {BOOTH} {BOOTH}",
+        f"run {FLOOR} --heard de=HOST/hunter2/a.sdp",
+    ],
+)
+def test_a_url_in_the_wrong_place_is_not_quoted_with_its_key(command, monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.getLogger("live_monitor"), "handlers", [])
+    with refusing() as url, pytest.raises(SystemExit, match="2"):
+        monkeypatch.setattr("sys.argv", ["live-monitor", *command.replace("HOST", urlsplit(url).netloc).split()])
+        main.main()
+    assert (said := capsys.readouterr().err).startswith("error:") and "hunter2" not in said
+
+
+def test_our_own_wait_adds_little_to_a_gap():
+    tried_s = [0.0]
+    while tried_s[-1] < 600:
+        tried_s.append(tried_s[-1] + retry_s(tried_s[-1]))
+    assert min(at_s for at_s in tried_s if at_s > 8) < 9 and len(tried_s) < 200
 
 
 def test_each_output_is_a_target_in_its_own_language():

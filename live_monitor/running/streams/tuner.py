@@ -36,6 +36,11 @@ MOST_KEPT_FRAMES = 600 * 10**9 // FRAME_NS
 _SILENT_NS, _UNSETTLED_NS = 8 * 10**9, 75 * 10**9
 
 
+def retry_s(down_s: float) -> float:
+    """The wait before joining again. It lengthens a gap, which counts against the stream, so it is a tenth of it."""
+    return min(max(down_s / 10, FIRST_RETRY_S), LONGEST_RETRY_S)
+
+
 class _Closed(BaseException):
     """It is no Exception, so that it passes whatever a reader catches."""
 
@@ -102,16 +107,16 @@ class Connection:
         self.failures[part], self.timeline.tracks[part].reason = error, str(error)
 
     def _stay_joined(self) -> None:
-        wait_s = FIRST_RETRY_S
+        down_ns = time.monotonic_ns()
         with contextlib.suppress(_Closed):
             while not self.is_over:
                 self._joined_ns, self._received_ns = time.monotonic_ns(), 0
                 error = self._attempt()
                 for part in self._parts:
                     self.lost(part, error)
-                wait_s = FIRST_RETRY_S if self._received_ns and not error.lasting else min(2 * wait_s, LONGEST_RETRY_S)
+                down_ns = time.monotonic_ns() if self._received_ns else down_ns
                 self.is_over = self._address.startswith(INHERITED)
-                self.sleep(wait_s)
+                self.sleep(LONGEST_RETRY_S if error.lasting else retry_s((time.monotonic_ns() - down_ns) / 1e9))
 
     def _attempt(self) -> StreamError:
         try:
