@@ -20,6 +20,7 @@ from live_monitor.running.probe.call import (
     Receiver,
 )
 from live_monitor_adapters.audio import opus
+from live_monitor_adapters.blanking import TELLING_START
 from live_monitor_adapters.registry import choose
 from live_monitor_replay import Header, Note, Output, Reader, RecordingError, Source, Start, Text, Writer, create
 from live_monitor_replay.events import MAX_LINE_BYTES
@@ -79,6 +80,24 @@ def test_the_longest_text_and_notes_still_fit_on_lines_that_can_be_read(recordin
         events = list(reader.events())
     assert "".join(event.text for event in events if isinstance(event, Text)) == text
     assert events[-1] == Note(2, "message", "?" + text[:1999])
+
+
+@pytest.mark.parametrize("step", [1, 3, 11, 20])
+def test_a_key_that_is_streamed_in_fragments_is_blanked_and_words_like_its_start_are_not(recording, step):
+    key, alike = "sk-Zq7Xk2Vw9Lm4Rt8Yb3Nc6Hd1Jf5", "internationalisation_Xk2Vw9Lm4"
+    writer = Writer(recording)
+    receiver = Receiver(choose("ws://127.0.0.1", "json", {"headers": {"X-Key": key, "X-Token": alike}}), writer)
+    writer.add(Start(0))
+    receiver.start(0)
+    said = f"An international key: {key}. Goodbye."
+    for at in range(0, len(said), step):
+        receiver.take(1, adapters.Text(said[at : at + step]))
+    writer.close()
+    with Reader(recording) as reader:
+        kept = "".join(event.text for event in reader.events() if isinstance(event, Text))
+    start = re.fullmatch(r"An international key: ([^*]*)\*+\. Goodbye\.", kept)[1]
+    assert key.startswith(start)
+    assert len(start) < TELLING_START
 
 
 def test_ogg_cannot_hide_a_flood_in_few_bytes_or_an_endless_packet():

@@ -18,6 +18,8 @@ SHORTEST_INSIDE_A_WORD = 6
 TELLING_START = 12
 
 _MOST_LABELS = 4
+# So many characters before a value show whether it is assigned to a name.
+_CONTEXT = 4
 _SMALL = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _PART = re.compile(r"""[^\s;,&=:/?@"'(){}\[\]]+""")
 _NOT_IN_SPEECH = re.compile(r"[=_\\@{}<>|^~*]|^/")
@@ -78,20 +80,26 @@ class Blanker:
     def __init__(self, secrets: Iterable[str], sayable: Iterable[str] = ()) -> None:
         """Those of the `secrets` that are `sayable` could be words or numbers of a translation."""
         self._by_start: dict[str, list[tuple[str, bool]]] = {}
-        self.longest, ordinary = 0, set(sayable)
+        self.longest, self._longest_unsayable, ordinary = 0, 0, set(sayable)
         for secret in secrets:
             if len(secret) >= SHORTEST_SECRET:
                 small = secret.translate(_SMALL)
                 self._by_start.setdefault(small[:SHORTEST_SECRET], []).append((small, secret in ordinary))
                 self.longest = max(self.longest, len(secret))
+                self._longest_unsayable = max(self._longest_unsayable, len(secret) * (secret not in ordinary))
 
     def message(self, text: str) -> str:
         """For errors and all else that is not scored."""
         return _blanked(text, self._spans(text, scored=False))
 
-    def translation(self, text: str, *, same_length: bool = False) -> str:
-        """To blank a word that was said would move the score. It goes only as in `pin=4821` or `"pin": 4821`."""
-        return _blanked(text, self._spans(text, scored=True), same_length)
+    def translation(self, text: str, *, after: str = "", same_length: bool = False) -> str:
+        """To blank a word that was said would move the score. It goes only as in `pin=4821` or `"pin": 4821`.
+
+        `text` follows `after`, which has been written already. A model streams a key as it does words, in fragments.
+        """
+        before = after[-self._longest_unsayable - _CONTEXT :]
+        spans = ((start - len(before), end - len(before)) for start, end in self._spans(before + text, scored=True))
+        return _blanked(text, ((max(0, start), end) for start, end in spans if end > 0), same_length)
 
     def _spans(self, text: str, *, scored: bool) -> Iterator[tuple[int, int]]:
         small, cut_until = text.translate(_SMALL), 0
@@ -100,14 +108,16 @@ class Blanker:
             for secret, sayable in alike:
                 end = at + len(secret)
                 if small.startswith(secret, at):
-                    if scored and sayable and not _ASSIGNED.search(text[max(0, at - 4) : at]):
+                    if scored and sayable and not _ASSIGNED.search(text[max(0, at - _CONTEXT) : at]):
                         continue
                     if len(secret) >= SHORTEST_INSIDE_A_WORD or _stands_alone(text, at, end):
                         yield at, end
-                elif not scored and at >= cut_until and small.startswith(secret[:TELLING_START], at):
+                elif not (scored and sayable) and at >= cut_until and small.startswith(secret[:TELLING_START], at):
                     rest = small[at : at + self.longest]
                     cut_until = at + max(len(commonprefix([each, rest])) for each, _ in alike)  # noqa: RUF071
-                    yield at, cut_until
+                    start = text[at:cut_until]
+                    if not scored or not (" " in start or _is_sayable(start, "credential")):
+                        yield at, cut_until
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

@@ -359,8 +359,8 @@ class Receiver:
 
     def _keep_text(self, arrived_ns: int, erased: int, sent: str) -> None:
         erased = max(0, min(erased, len(self._sent_text)))
-        text, blanked = _encodable(self._blanker.translation(sent)), len(self._sent_text) != len(self._kept_text)
-        self._sent_text = self._sent_text[: len(self._sent_text) - erased] + sent
+        before, blanked = self._sent_text[: len(self._sent_text) - erased], len(self._sent_text) != len(self._kept_text)
+        text, self._sent_text = _encodable(self._blanker.translation(sent, after=before)), before + sent
         if erased and blanked:  # a secret was blanked, so the system's count of characters is not ours
             ours = change(self._kept_text, _encodable(self._blanker.translation(self._sent_text)))
             erased, text = ours.erased if isinstance(ours, adapters.Revision) else 0, ours.text
