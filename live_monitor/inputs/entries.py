@@ -60,6 +60,8 @@ class Entry:
     """In a list of sources, its line. Texts are paired with the list by line."""
     heard: tuple[Heard, ...] = ()
     """From a manifest's `heard` columns. One whose cell is empty has an empty address."""
+    heard_offset_s: float | None = None
+    """From a manifest, for what --heard names."""
 
 
 def joined(texts: Iterable[str | None]) -> str | None:

@@ -114,18 +114,22 @@ def _called(some: Sequence[tuple[Entry, Place]]) -> str:
 
 
 def _paired(heard: Heard, entries: list[Entry]) -> list[tuple[Entry, Heard]]:
-    """A folder has a file for each source, by its name."""
+    """A folder has a file for each source, by its name. --offset-s takes the place of the rows' own offsets."""
+
+    def own(entry: Entry, place: Place) -> tuple[Entry, Heard]:
+        return entry, Heard(place, heard.lang, entry.heard_offset_s if heard.offset_s is None else heard.offset_s)
+
     if heard.place.path.is_dir():
         has_parts = bool(heard.place.track or heard.place.channel)
         found = matching.match_translations(heard.place.path, entries, subtitles.SUFFIXES, may_be_source=has_parts)
         places = [replace(heard.place, address=str(path)) if path else _NOTHING for path in found]
-        return [(entry, replace(heard, place=place)) for entry, place in zip(entries, places, strict=True)]
+        return [own(entry, place) for entry, place in zip(entries, places, strict=True)]
     if len(entries) > 1:
         raise InputError(
             f"the source is a set of {len(entries)} items, and {heard.place.address} is one file. "
             "Give --heard a folder with a file for each, or give the set a `heard` column."
         )
-    return [(entries[0], heard)]
+    return [own(entries[0], heard.place)]
 
 
 def _in_column(lang: str | None, entries: list[Entry]) -> list[tuple[Entry, Heard]]:

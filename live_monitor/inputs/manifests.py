@@ -80,9 +80,10 @@ def read_manifest(path: Path, request: Request) -> list[Entry]:
             found, source_lang=found.source_lang or source_lang, reference_audio=first, second_reference_audio=second
         )
         heard = tuple(_heard(fields, heard_columns, locator, where))
-        entries.append(replace(entry_of(clip, found, text(fields, ["id"], where)), heard=heard))
+        entry = entry_of(clip, found, text(fields, ["id"], where))
+        entries.append(replace(entry, heard=heard, heard_offset_s=_heard_offset_s(fields, "heard", where)))
     lacks_references = not request.has_references and not any(entry.annotations.reference for entry in entries)
-    read = {*by_language.values(), *heard_columns, tables.HEARD_OFFSET}
+    read = {*by_language.values(), *heard_columns, *filter(_is_heard_offset, named)}
     _warn_of_unread(path, [name for name in named if name not in read], lacks_references)
     return entries
 
@@ -93,10 +94,25 @@ def is_heard(column: str) -> bool:
     return column in tables.HEARD or (kind in tables.HEARD and code in KNOWN - {"id"})
 
 
+def is_about_heard(column: str) -> bool:
+    return column.partition("_")[0] == "heard"
+
+
+def _is_heard_offset(column: str) -> bool:
+    kind, found, unit = column.rpartition("_offset")
+    return bool(found) and is_heard(kind) and unit in ("", "_s")
+
+
 def heard_in(path: Path) -> list[Heard]:
     """What the rows name as heard, in any language."""
     table, locator = tables.read(path, "audio", AUDIO.__contains__), Locator([path.parent])
-    columns = list(dict.fromkeys(name for _, fields in table for name in fields if is_heard(name)))
+    named = list(dict.fromkeys(name for _, fields in table for name in fields if is_about_heard(name)))
+    if unread := [name for name in named if not (is_heard(name) or _is_heard_offset(name))]:
+        raise InputError(
+            f"{path}: the column `{unread[0]}` is not understood. Name it `heard`, or with a language code as "
+            "`heard_de`. For seconds, name it `heard_offset_s` or `heard_de_offset_s`. Otherwise leave out `heard`."
+        )
+    columns = list(filter(is_heard, named))
     return [
         each for line, fields in table for each in _heard(tables.filled(fields), columns, locator, files.at(path, line))
     ]
@@ -104,10 +120,6 @@ def heard_in(path: Path) -> list[Heard]:
 
 def _heard(fields: _Fields, columns: Sequence[str], locator: Locator, where: str) -> Iterator[Heard]:
     """Its language is that of the cell, or else of the column, or else the row's target."""
-    offset = _first(fields, [tables.HEARD_OFFSET], where)
-    if offset and not (files.is_number(offset) and abs(float(offset.replace(",", "."))) < 1e9):
-        raise InputError(f"{where}: {tables.HEARD_OFFSET} is {offset!r:.40}. Give a number of seconds.")
-    offset_s = float(offset.replace(",", ".")) if offset else None
     for column in columns:
         written = _first(fields, [column], where)
         is_file = bool(written) and os.path.lexists(_clip(written, locator, where).path)
@@ -115,7 +127,18 @@ def _heard(fields: _Fields, columns: Sequence[str], locator: Locator, where: str
         lang = lang or (language_in(fields, TARGET_LANG) if column in tables.HEARD else column.rpartition("_")[2])
         clip = _clip(written, locator, where) if written else None
         place = Place(str(clip.path), clip.track, clip.channel) if clip else Place("")
-        yield Heard(place, lang and language_of(lang), offset_s)
+        yield Heard(place, lang and language_of(lang), _heard_offset_s(fields, column, where))
+
+
+def _heard_offset_s(fields: _Fields, column: str, where: str) -> float | None:
+    """That of this `heard` column alone, or else the row's."""
+    among = [f"{kind}_offset{unit}" for kind in (column, *tables.HEARD) for unit in ("_s", "")]
+    if (name := next(filter(fields.__contains__, among), None)) is None:
+        return None
+    offset = _first(fields, [name], where)
+    if not (files.is_number(offset) and abs(offset_s := float(offset.replace(",", "."))) < 1e9):
+        raise InputError(f"{where}: {name} is {offset!r:.40}. Give a number of seconds.")
+    return offset_s
 
 
 def _clip(written: str, locator: Locator, where: str) -> Clip:

@@ -56,7 +56,7 @@ class Content:
 
 def content_of(place: Place) -> Content:
     path = checked_file(place)
-    if subtitles.is_named_so(path) or testsets.holds_text(path):
+    if subtitles.is_named_so(path) or path.suffix.lower() == ".txt" or testsets.holds_text(path):
         if (place.track or 1) > 1 or place.channel:
             raise InputError(f"{path} is a file of subtitles, and has no tracks or channels. Leave out the part.")
         return Content(fragments=_first_shown(_cues_in(path), path))

@@ -26,7 +26,7 @@ _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _UNBROKEN_S, _SOON_S = 0.05, 2.0
 # So many words are not said twice in a row by chance.
 _NO_CHANCE_WORDS = 3
-_MOST_ROWS, _ROLLING_CUES, _MOST_LETTERS = 8, 3, 1000
+_MOST_ROWS, _ROLLING_CUES, _MOST_LETTERS, _MOST_SPEAKERS = 8, 3, 1000, 200
 
 
 @dataclass
@@ -54,10 +54,11 @@ class Screen:
     def __init__(self) -> None:
         self._shown: deque[_Caption] = deque(maxlen=_MOST_ROWS)
         self._since_rolled = _ROLLING_CUES
+        self._speakers: deque[str] = deque(maxlen=_MOST_SPEAKERS)
 
     def show(self, start_s: float, end_s: float, written: str) -> str:
         """What this cue adds to the text so far. A space leads it, unless it carries on a word."""
-        new = _Caption.of(plain(written), end_s)
+        new = _Caption.of(plain(written, self._speakers), end_s)
         if not new.letters:
             return ""
         visible = [each for each in reversed(self._shown) if start_s - each.end_s <= _UNBROKEN_S]
@@ -120,18 +121,27 @@ def _words(text: str) -> float:
     return len(_WORD.findall(text)) - len(_UNSPACED_LETTER.findall(text)) / 2
 
 
-def plain(written: str) -> str:
-    """The lines of a cue with only what was said: no markup, speakers' names or notes of sounds."""
+def plain(written: str, speakers: deque[str] | None = None) -> str:
+    """The lines of a cue with only what was said: no markup, speakers' names or notes of sounds.
+
+    `speakers` has the names that earlier cues had, and gains this one's.
+    """
+    speakers = deque() if speakers is None else speakers
     text = html.unescape(_MARKUP.sub("", _BREAK.sub("\n", written))).replace("\\h", " ")
     text = _UNCLOSED_NOTE.sub("", spoken.without_sounds(unicodedata.normalize("NFC", text)))
-    lines = (_unlabelled(" ".join(line.split())) for line in _NEW_SPEAKER.sub("\n", text).split("\n"))
+    lines = (_unlabelled(" ".join(line.split()), speakers) for line in _NEW_SPEAKER.sub("\n", text).split("\n"))
     return "\n".join(filter(None, lines))
 
 
-def _unlabelled(line: str) -> str:
-    """A label is a name in capitals, or one with capital initials that a sentence follows."""
+def _unlabelled(line: str, speakers: deque[str]) -> str:
+    """A label is a name in capitals, one with capital initials that a sentence follows, or one that was a label before.
+
+    A meeting's captions name the speaker in every cue, even in the middle of a sentence.
+    """
     if not (match := _LABEL.fullmatch(line)):
         return line
     name, said = match[1], match[2] or ""
     has_initials = name[0].isupper() and not any(word[0].islower() for word in name.split())
-    return said if name.isupper() or (has_initials and not said[:1].islower()) else line
+    if name not in speakers and (name.isupper() or (has_initials and not said[:1].islower())):
+        speakers.append(name)
+    return said if name in speakers else line

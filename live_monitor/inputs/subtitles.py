@@ -21,6 +21,8 @@ SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")
 _TIMES = re.compile(r"^[^\S\n]*+\d++:\d++[:.,][\d:.,]++[^\S\n]*+[-–—]*+[>→][^\S\n]*+\d++:", re.MULTILINE)
 _TITLE_LINES = 3
 _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)\b")
+_HEADER = re.compile(r"WEBVTT$|X-TIMESTAMP-MAP=")
+_FRACTION = re.compile(r"(?<=\d[.,])\d{1,3}(?=\s*+-->|\s|$)")
 # SubStation's overrides, such as {\an8}, and the word joiner with which `export` breaks up markup.
 _UNSEEN = re.compile("\\{\\\\[^{}]*+\\}|\u2060")
 
@@ -107,8 +109,25 @@ def _captions(text: str, origin: str) -> tuple[list["Caption"], list[int]]:
     """Those of SubRip or WebVTT that have text, and the line on which each one's begins."""
     lines = [line.strip().lstrip("\ufeff") for line in text.split("\n")]
     first = next((at for at, line in enumerate(lines) if _TIMES.match(line)), len(lines))
+    # A stream's segments are saved end to end, each with its header.
+    lines[first:] = _in_milliseconds(["" if _HEADER.match(line) else line for line in lines[first:]])
     captions = [caption for caption in _parsed(lines, first) if caption.lines]
     return captions, _starts(captions, lines, first, origin)
+
+
+def _in_milliseconds(lines: list[str]) -> list[str]:
+    """With three digits after each time's point. Some programs write 3.09 s as 3.09, and others as 3.90.
+
+    Those count milliseconds, so their fractions run to three digits, and may end with a zero but never begin with one.
+    """
+    longer = [each for line in filter(_TIMES.match, lines) for each in _FRACTION.findall(line) if each[1:]]
+    are_counts = (
+        any(each[2:] for each in longer)
+        and any(each.endswith("0") for each in longer)
+        and not any(each.startswith("0") for each in longer)
+    )
+    padded = str.rjust if are_counts else str.ljust
+    return [_FRACTION.sub(lambda each: padded(each[0], 3, "0"), line) if _TIMES.match(line) else line for line in lines]
 
 
 def cues(text: str, origin: str) -> list[Cue]:
@@ -150,7 +169,8 @@ def _starts(captions: Sequence["Caption"], lines: list[str], first: int, origin:
     title = takewhile(lambda each: each[0] <= first and not (each[1].isdigit() or _NOT_A_CUE.match(each[1])), filled)
     del filled[: min(len(list(title)), _TITLE_LINES)]
     starts, in_note, times = [], False, 0
-    for (number, line), (_, following) in pairwise([*filled, (0, "")]):
+    for (number, line), (next_number, following) in pairwise([*filled, (0, "")]):
+        is_name = next_number == number + 1 and number > times + 1
         if number == filled[0][0] or not lines[number - 2]:
             in_note = _NOT_A_CUE.match(line) is not None
         if _TIMES.match(line):
@@ -160,7 +180,7 @@ def _starts(captions: Sequence["Caption"], lines: list[str], first: int, origin:
         elif times and left and left[0][0] == line:
             starts += [number] if left.popleft()[1] else []
             continue
-        elif in_note or (_TIMES.match(following) and (not times or number > times + 1 or line.isdigit())):
+        elif in_note or (_TIMES.match(following) and (not times or is_name or line.isdigit())):
             continue
         raise InputError(
             f"{origin}, line {times or number}: this subtitle cannot be read. Write its number, then times such as "

@@ -32,7 +32,7 @@ TRANSCRIPT = ("transcript", "source_transcript", "source_text", "src_text", "tra
 SOURCE_LANG = ("source_lang", "source_language", "src_lang")
 TARGET_LANG = ("target_lang", "target_language", "tgt_lang")
 LANG = ("lang", "language")
-HEARD, HEARD_OFFSET = ("heard", "heard_audio", "heard_file", "heard_path"), "heard_offset_s"
+HEARD = ("heard", "heard_audio", "heard_file", "heard_path")
 RENDITIONS = ("reference_audio", "second_reference_audio")
 
 _TIME = re.compile(

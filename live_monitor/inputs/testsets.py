@@ -291,7 +291,7 @@ def heard_manifest(path: Path) -> Path | None:
             _, _, columns = tables.header(_head(each).split("\n"), tables.AUDIO.__contains__) or (0, "", [])
         else:
             continue
-        if any(map(manifests.is_heard, columns)):
+        if any(map(manifests.is_about_heard, columns)):
             return each
     return None
 

@@ -13,6 +13,8 @@ from live_monitor.audio import from_pcm, resample
 from live_monitor.errors import InputError
 from live_monitor.inputs import media, samples, subtitles, testsets
 from live_monitor.inputs.discovery import inputs_at
+from live_monitor.inputs.pairs import content_of
+from live_monitor.inputs.places import Place
 from live_monitor.metrics.wording import how_far_behind
 from live_monitor.settings import References, Settings
 from live_monitor.speech.identify import spoken_language, written_language
@@ -220,6 +222,66 @@ def test_a_manifest_names_what_was_heard(event, saved, reply):
     )
     saved("long.jsonl", "\n".join(rows))
     assert [settings.lang for _, settings, *_ in read("long.jsonl")] == ["de", "fr"]
+
+
+def test_a_manifest_s_offsets_hold_for_each_column_and_for_heard(saved):
+    def first_shown_s(path, **arguments):
+        return [shown[0][0] for *_, shown in read(path, **arguments)]
+
+    saved("a.srt", srt(CUES))
+    saved("two.csv", "audio,heard_de,heard_fr,Heard offset,heard_fr_offset_s\nfloor.wav,a.srt,a.srt,0.5,2\n")
+    assert first_shown_s("two.csv") == [1.5, 3]
+    saved("set.csv", "audio,heard_offset_s\nfloor.wav,0.5\n")
+    Path("booth").mkdir()
+    saved("booth/floor.srt", srt(CUES))
+    assert first_shown_s("set.csv", heard=["de=booth", "fr=a.srt"]) == [1.5, 1.5]
+    assert first_shown_s("set.csv", heard="de=booth", offset_s=0) == [1]
+
+
+@pytest.mark.parametrize("columns", ["heard_de,Heard (French)", "heard,heard_offset_ms", "heard_pt-BR,notes"])
+def test_no_column_about_what_was_heard_is_passed_over(saved, columns):
+    saved("set.csv", f"audio,{columns}\nfloor.wav,booth.wav,500\n")
+    with pytest.raises(InputError, match=r"the column `heard_(french|offset_ms|pt_br)` is not understood"):
+        read("set.csv", lang="de")
+
+
+@pytest.mark.parametrize("written", [srt, vtt, ass])
+@pytest.mark.parametrize("name", ["a.srt", "a.txt"])
+def test_subtitles_as_windows_saves_them_read_the_same_or_say_why_not(written, name):
+    text = written([(1, 2, "Grüße aus\nKöln")]).replace("\n", "\r\n")
+    Path(name).write_bytes(text.encode("utf-8-sig"))
+    assert content_of(Place(name)).fragments == [(1, " Grüße aus Köln")]
+    for encoding in ("utf-16", "utf-16-le", "cp1252"):
+        Path(name).write_bytes(text.encode(encoding))
+        with pytest.raises(InputError, match="Save it as UTF-8"):
+            content_of(Place(name))
+
+
+@pytest.mark.parametrize(("header", "point"), [("", ","), ("WEBVTT\n\n", ".")])
+@pytest.mark.parametrize(
+    ("times", "start_s"),
+    [
+        ("0:0:3.90 --> 0:0:5.430", 3.09),
+        ("00:00:03.90 --> 00:00:05.43", 3.9),
+        ("0:00:03.9 --> 0:00:05.432", 3.9),
+        ("0:00:03.9 --> 0:00:05.040", 3.9),
+    ],
+)
+def test_a_time_with_fewer_than_three_decimals_is_read_as_its_file_means_it(header, point, times, start_s):
+    [cue] = subtitles.as_written(f"{header}1\n{times.replace('.', point)}\nHallo\n", "a")
+    assert cue.start_s == pytest.approx(start_s)
+
+
+def test_a_line_that_stands_apart_from_its_cue_is_not_lost_as_the_name_of_the_next():
+    text = "WEBVTT\n\n00:01.000 --> 00:02.000\nGuten\n\nAbend\n\n00:02.000 --> 00:03.000\nHallo\n"
+    with pytest.raises(InputError, match="line 3: this subtitle cannot be read"):
+        subtitles.as_written(text, "a.vtt")
+
+
+def test_the_headers_of_segments_that_were_joined_are_no_words():
+    segment = "WEBVTT\nX-TIMESTAMP-MAP=MPEGTS:0,LOCAL:00:00:00.000\n\n00:0{0}.000 --> 00:0{0}.900\nHallo\n"
+    cues = subtitles.as_written(segment.format(1) + segment.format(2), "a.vtt")
+    assert [(cue.start_s, cue.text) for cue in cues] == [(1, "Hallo"), (2, "Hallo")]
 
 
 @pytest.mark.parametrize("offset_s", [4.388, -2.5])

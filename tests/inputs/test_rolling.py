@@ -81,3 +81,9 @@ def test_any_text_comes_back_from_roll_up_captions_at_its_times(seed):
     cues = ["\n".join(textwrap.wrap(" ".join(words[:stop]), width)[-rows:]) for stop in stops[1:]]
     new = [each.split() for each in added(cues, rng.choice([0, 0.001, 0.04, 0.2]))]
     assert new == [words[start:stop] for start, stop in zip(stops, stops[1:], strict=False)]  # noqa: RUF007
+
+
+def test_a_speaker_who_is_named_in_every_cue_is_no_word_in_the_middle_of_a_sentence():
+    screen, cues = Screen(), ["Ann Lee: We begin", "Ann Lee: with the budget.", "Remember: it is late"]
+    shown = "".join(screen.show(at, at + 1, cue) for at, cue in enumerate(cues))
+    assert shown == " We begin with the budget. Remember: it is late"
