@@ -3,13 +3,14 @@
 import asyncio
 import os
 import re
-from pathlib import Path
 
 import pytest
 
 import live_monitor
 import live_monitor_adapters as adapters
+from live_monitor.inputs import media
 from live_monitor.running import folder as run_folder
+from live_monitor.running.listening import MOST_OUTPUTS
 from live_monitor.running.probe.call import (
     AUDIO_LIMIT,
     MESSAGE_LIMIT,
@@ -19,12 +20,14 @@ from live_monitor.running.probe.call import (
     RateLimiter,
     Receiver,
 )
+from live_monitor.settings import MOST_ITEMS, MOST_STREAMS
 from live_monitor_adapters.audio import opus
 from live_monitor_adapters.blanking import TELLING_START
 from live_monitor_adapters.registry import choose
 from live_monitor_replay import Header, Note, Output, Reader, RecordingError, Source, Start, Text, Writer, create
 from live_monitor_replay.events import MAX_LINE_BYTES
 from live_monitor_replay.header import MAX_HEADER_BYTES
+from testkit.manual import table
 from testkit.servers import refusing
 
 S = 10**9
@@ -61,10 +64,12 @@ def test_a_system_that_waits_may_answer_in_one_go_up_to_a_ceiling():
             opened_allowance().spend(at_s * S, amount)
 
 
-def test_the_page_states_the_allowances_in_force():
-    page = (Path(__file__).parent.parent / "docs/limits.md").read_text()
-    for limit in (AUDIO_LIMIT, MESSAGE_LIMIT, TEXT_LIMIT, NOTE_LIMIT):
-        assert f"| {limit.at_once:,} | {limit.per_s:,} |" in page
+def test_the_page_states_the_limits_in_force():
+    allowances = AUDIO_LIMIT, MESSAGE_LIMIT, TEXT_LIMIT, NOTE_LIMIT
+    stated = [row[1:] for row in table("limits.md", "Allowance")]
+    assert stated == [[f"{limit.at_once:,}", f"{limit.per_s:,}"] for limit in allowances]
+    limits = media.MAX_SOURCE_HOURS, media._MAX_PIPE_GIB, MOST_STREAMS, MOST_OUTPUTS, MOST_ITEMS
+    assert [row[1].split()[0].rstrip(".") for row in table("limits.md", "Input")] == [f"{each:,}" for each in limits]
 
 
 def test_the_longest_text_and_notes_still_fit_on_lines_that_can_be_read(recording):

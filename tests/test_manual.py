@@ -1,4 +1,4 @@
-"""The commands and links in the README and the docs."""
+"""The commands, tables and links in the README and the docs."""
 
 import re
 import shlex
@@ -8,13 +8,20 @@ import sys
 import wave
 from importlib.util import find_spec
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
 import typer
 
 from live_monitor.cli.app import app
+from live_monitor.cli.main import BAD_INPUT, CRASHED, INTERRUPTED
+from live_monitor.inputs import testsets
+from live_monitor.result import CUT_SHORT, Item, Result, Summary
+from live_monitor.settings import References, Settings, as_json
+from live_monitor_replay import EndedBy, Event, Header
 from testkit.command import live_monitor, served
+from testkit.manual import names, table
 from testkit.recordings import write_recording
 from testkit.speech import RATE, burst, silence
 from testkit.talks import ENGLISH, late, said_at, write_log
@@ -125,6 +132,50 @@ def test_the_python_example_works(tmp_path, source, echo):
     (tmp_path / "example.py").write_text(script)
     done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.endswith("1.425\n"), done.stderr
+
+
+def test_the_endings_and_exit_statuses_are_those_of_the_code():
+    assert names("usage.md", "`ended_by`") == set(get_args(EndedBy))
+    assert {row[0].strip("`") for row in table("usage.md", "`ended_by`")[-3:]} == CUT_SHORT
+    statuses = {meaning.split()[-1]: int(status) for status, meaning in table("usage.md", "Exit status")}
+    assert [statuses[word] for word in ("played", "failed", "crashed")] == [BAD_INPUT, INTERRUPTED, CRASHED]
+
+
+def test_the_keys_of_the_result_exist():
+    keys = {*Result.model_fields, *(f"summary.{name}" for name in Summary.model_fields)}
+    assert names("usage.md", "Key") <= keys | {f"items.{name}" for name in Item.model_fields}
+
+
+def test_the_columns_of_a_manifest_are_read(tmp_path, caplog):
+    columns = sorted(names("test-sets.md", "Column") - {"audio"})
+    (tmp_path / "set.csv").write_text(f"audio,{','.join(columns)},unknown\ntalk.wav\n")
+    testsets.read(tmp_path / "set.csv", References(), "de", None)
+    assert re.findall(r"not read: (.*?)\.", caplog.text) == ["reference_de, unknown"]  # `reference` comes first
+
+
+def test_the_specification_has_every_field_of_a_recording():
+    def fields(model, before=""):
+        for name, field in model.model_fields.items():
+            is_record = hasattr(field.annotation, "model_fields")
+            yield from fields(field.annotation, f"{name}.") if is_record else [before + name]
+
+    assert names("recording-format.md", "Field") == set(fields(Header))
+    [settings] = [text for field, text in table("recording-format.md", "Field") if field == "`settings`"]
+    assert set(re.findall("`(.*?)`", settings)) == {"score", *as_json(Settings())}
+    described = {kind.strip("`"): text for kind, text in table("recording-format.md", "`type`")}
+    assert set(described) == {event.type for event in get_args(Event)}
+    for event in get_args(Event):
+        assert set(event.__dataclass_fields__) - {"type", "at_ns"} <= set(re.findall("`(.*?)`", described[event.type]))
+
+
+def test_the_packages_and_files_that_are_named_exist():
+    code = ROOT / "live_monitor"
+    assert names("architecture.md", "Package") == {"api.py"} | {
+        f"{each.parent.name}/" for each in code.glob("*/__init__.py")
+    }
+    for page in ("architecture.md", "contributing.md"):
+        for path in re.findall(r"`([\w/]+\.py)`", (ROOT / "docs" / page).read_text()):
+            assert (code / path).exists() or (ROOT / path).exists(), path
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
