@@ -152,9 +152,11 @@ def filled(fields: Mapping[str, object]) -> dict[str, object]:
     """The fields that have a value.
 
     `NA` is one as a name. So is `#N/A` as one of several times, to be refused: without it another part would be played.
+    So is a spreadsheet's error as the offset of what was heard, which would otherwise count as 0.
     """
     texts = {name: text for name, value in fields.items() if value is not None and (text := str(value).strip())}
     given = {name for name, text in texts.items() if name in _NAMES or not spoken.is_missing(text)}
+    given |= {name for name, text in texts.items() if re.fullmatch("heard.*_offset(_s)?", name) and text[0] == "#"}
     is_timed = any(map(time_in, given))
     return {name: fields[name] for name in texts if name in given or (is_timed and time_in(name))}
 

@@ -236,6 +236,9 @@ def test_a_manifest_s_offsets_hold_for_each_column_and_for_heard(saved):
     saved("booth/floor.srt", srt(CUES))
     assert first_shown_s("set.csv", heard=["de=booth", "fr=a.srt"]) == [1.5, 1.5]
     assert first_shown_s("set.csv", heard="de=booth", offset_s=0) == [1]
+    saved("set.csv", "audio,heard_de,heard_offset_s\nfloor.wav,a.srt,#REF!\n")
+    with pytest.raises(InputError, match="line 2: heard_offset_s is '#REF!'"):
+        read("set.csv")
 
 
 @pytest.mark.parametrize("columns", ["heard_de,Heard (French)", "heard,heard_offset_ms", "heard_pt-BR,notes"])
