@@ -270,7 +270,7 @@ _OF_AN_ITEM: Sentences = {
     "service_warning": "The system gave a warning: {text}",
     "unreadable_message": "The system sent a message that is not JSON, and whatever it held was lost. It began: {text}",
     "renewed": lambda times_s: (
-        "The system asked for a new connection, and the call was renewed at "
+        "The call was renewed on a new connection at "
         f"{', '.join(f'{at_s:.1f}' for at_s in times_s)} s. Any delay counts as lag."
     ),
     "not_relayed": "The call was not relayed: {reason}.",

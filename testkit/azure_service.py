@@ -8,6 +8,18 @@ from live_monitor.audio import wav_bytes
 from testkit.services import END, Service
 
 REQUEST_ID = re.compile("[0-9a-f]{32}")
+LONGEST_CONNECTION_S = 600
+# The locales that Microsoft lists for speech to text, but for two dialects of Mandarin.
+LOCALES = """
+    af-ZA am-ET ar-AE ar-BH ar-DZ ar-EG ar-IL ar-IQ ar-JO ar-KW ar-LB ar-LY ar-MA ar-OM ar-PS ar-QA ar-SA ar-SY ar-TN
+    ar-YE as-IN az-AZ bg-BG bn-IN bs-BA ca-ES cs-CZ cy-GB da-DK de-AT de-CH de-DE el-GR en-AU en-CA en-GB en-GH en-HK
+    en-IE en-IN en-KE en-NG en-NZ en-PH en-SG en-TZ en-US en-ZA es-AR es-BO es-CL es-CO es-CR es-CU es-DO es-EC es-ES
+    es-GQ es-GT es-HN es-MX es-NI es-PA es-PE es-PR es-PY es-SV es-US es-UY es-VE et-EE eu-ES fa-IR fi-FI fil-PH fr-BE
+    fr-CA fr-CH fr-FR ga-IE gl-ES gu-IN he-IL hi-IN hr-HR hu-HU hy-AM id-ID is-IS it-CH it-IT ja-JP jv-ID ka-GE kk-KZ
+    km-KH kn-IN ko-KR lo-LA lt-LT lv-LV mk-MK ml-IN mn-MN mr-IN ms-MY mt-MT my-MM nb-NO ne-NP nl-BE nl-NL or-IN pa-IN
+    pl-PL ps-AF pt-BR pt-PT ro-RO ru-RU si-LK sk-SK sl-SI so-SO sq-AL sr-RS sv-SE sw-KE sw-TZ ta-IN te-IN th-TH tr-TR
+    uk-UA ur-IN uz-UZ vi-VN wuu-CN yue-CN zh-CN zh-HK zh-TW zu-ZA
+""".split()  # noqa: SIM905
 
 
 def headers_and_body(message):
@@ -28,6 +40,8 @@ class Azure(Service):
     def __init__(self, script=None, older=False, **options):
         super().__init__(script, **options)
         self.older, self.turns, self.speaking = older, ["0" * 32], False
+        self.connections = {}
+        """By its id, how many bytes of audio had come before each."""
 
     def key_of(self, request):
         return request.headers.get("Ocp-Apim-Subscription-Key")
@@ -40,7 +54,9 @@ class Azure(Service):
 
     async def handshake(self):
         assert self.request.path == "/stt/speech/universal/v2"
-        assert REQUEST_ID.fullmatch(self.request.headers["X-ConnectionId"])
+        name = self.request.headers["X-ConnectionId"]
+        assert REQUEST_ID.fullmatch(name) and name not in self.connections
+        self.connections[name] = len(self.pcm)
         _, config = await self.next_message("speech.config")
         assert json.loads(config)["context"]["audio"]["source"]["samplerate"] == "16000"
         await self.begin_turn(*await self.next_message("speech.context"))
@@ -50,8 +66,8 @@ class Azure(Service):
         self.turns.append(headers["x-requestid"])
         self.context = json.loads(context)
         [self.language] = self.context["translation"]["targetLanguages"]
-        assert re.fullmatch("[a-z]{2,3}|zh-Han[st]|pt-pt|fr-ca", self.language)
-        assert re.fullmatch("[a-z]{2,3}-[A-Z]{2}", self.context["phraseDetection"]["language"])
+        assert re.fullmatch("(?!sr|zh|no)[a-z]{2,3}|zh-Han[st]|sr-Cyrl|sr-Latn|pt-pt|fr-ca", self.language)
+        assert self.context["phraseDetection"]["language"] in LOCALES
         assert self.context["synthesis"]["defaultVoices"][self.language]
         headers, wav = await self.next_message("audio")
         assert (headers["content-type"], wav[:4], wav[8:40]) == ("audio/x-wav", b"RIFF", wav_bytes(b"", 16_000)[8:40])
@@ -65,6 +81,7 @@ class Azure(Service):
             await self.begin_turn(headers, body)
             return await self.read()
         assert (headers["x-requestid"], headers["x-streamid"]) == (self.turns[-1], "1")
+        assert len(self.pcm) - max(self.connections.values()) < LONGEST_CONNECTION_S * 32_000
         return body or END
 
     async def say(self, message):

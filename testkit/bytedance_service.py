@@ -67,7 +67,8 @@ class ByteDance(Service):
         assert (self.start[2], settings[1]) == (100, b"s2s")
         assert unpacked(self.start[4]) == {4: b"wav", 7: 16_000, 8: 16, 9: 1}
         assert unpacked(self.start[5]) == {4: b"ogg_opus", 7: 24_000}
-        source, self.language = settings[2].decode(), settings[3].decode()
+        source, self.language = settings.get(2, b"").decode(), settings[3].decode()
+        assert source or settings[6]
         assert len(self.language) == 2 and {"zh", "en"} & {source, self.language}
 
     async def say_ready(self):

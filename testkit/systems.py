@@ -13,7 +13,7 @@ from testkit.http_services import CLIENT_SECRET, Rtc, SimulEvalService, serving_
 from testkit.servers import Scripted, serving
 from testkit.speech import Script, streamed
 
-_VENDORS = ["OPENAI", "GEMINI", "DASHSCOPE", "PALABRA", "DEEPL", "ZOOM", "VOLCENGINE"]
+_VENDORS = ["OPENAI", "GEMINI", "DASHSCOPE", "PALABRA", "DEEPL", "ZOOM", "VOLCENGINE", "SONIOX", "GRADIUM"]
 KEYS = dict.fromkeys([*(f"{vendor}_API_KEY" for vendor in _VENDORS), "AZURE_SPEECH_KEY", "ACME_KEY"], services.KEY)
 WEBSOCKET = {
     "openai": services.OpenAI,
@@ -25,13 +25,16 @@ WEBSOCKET = {
     "zoom": json_services.Zoom,
     "bytedance": ByteDance,
     "simulstream": json_services.Simulstream,
+    "soniox": json_services.Soniox,
+    "gradium": json_services.Gradium,
     "twilio": json_services.TwilioBot,
     "hibiki": services.Hibiki,
     "json": services.InHouse,
 }
 RTC_PATHS = {"webrtc": "", "fastrtc": "", "pipecat": "", "sdp": "/moved", "openai-webrtc": ""}
 ADAPTERS = ["pcm", *WEBSOCKET, *RTC_PATHS, "simuleval"]
-WITH_SPEECH = [name for name in ADAPTERS if name != "simulstream"]
+GRADIUM_VOICE = {"session": {"voice_id": "YTpq7expH9539ERJ"}}
+WITH_SPEECH = [name for name in ADAPTERS if name not in ("simulstream", "soniox")]
 WITH_TEXT = [name for name in (*WEBSOCKET, "pipecat", "openai-webrtc") if name != "twilio"]
 
 
@@ -74,6 +77,7 @@ def speaking(adapter, clip, at_s, folder):
                 yield {"system": str(profile)}, mock
             else:
                 needs = {"source_lang": "de"} if adapter in ("zoom", "bytedance") else {}
+                needs |= {"options": GRADIUM_VOICE} if adapter == "gradium" else {}
                 yield {"system": url, "adapter": adapter} | needs, mock
     elif adapter in RTC_PATHS:
         with serving_http(mock := Rtc(script(48_000))) as url:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -28,9 +29,9 @@ HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
 
 
-def placeholder_values(key: str, target: str, source: str | None) -> dict[str, str]:
-    """The key, and the languages: as they were given, bare, and as locales."""
-    found = {"key": key}
+def placeholder_values(key: str, target: str, source: str | None, call: uuid.UUID) -> dict[str, str]:
+    """The key, the call's id, and the languages: as they were given, bare, and as locales."""
+    found = {"key": key, "call_id": call.hex, "call_uuid": str(call)}
     for side, tag in (("", target), ("source_", source or "")):
         found |= {f"{side}lang": tag, f"{side}lang_code": tags.bare(tag), f"{side}locale": tags.locale(tag)}
     return found
@@ -38,13 +39,19 @@ def placeholder_values(key: str, target: str, source: str | None) -> dict[str, s
 
 def placeholder_problem(value: JsonValue, known: Collection[str]) -> str | None:
     """What to tell the user about the first placeholder that is not `known`, if there is one."""
-    if (name := next((name for name in _names(value) if name not in known), None)) is None:
+    if (name := next((name for name in _names(value) if _general(name) not in known), None)) is None:
         return None
     shown = name if re.fullmatch(r"[\w.: -]{0,30}", name) else "..."  # a long one may be the key itself
     return (
         f"has an unknown placeholder, ${{{shown}}}. It takes {', '.join(f'${{{each}}}' for each in known)}. "
         "For a key in the environment, write ${key} and set key_variable. To send the text as it is, write $${."
     )
+
+
+def _general(name: str) -> str:
+    """As the lists of known names have it."""
+    name = re.sub(r"^(frame|sequence|time_ms|ready\..+):text$", r"\1", name)
+    return re.sub(r"^ready\.[\w.-]+$", "ready.PATH", name)
 
 
 def _names(value: JsonValue) -> Iterator[str]:
@@ -137,7 +144,7 @@ class Link(ABC):
 
 
 class Adapter(ABC):
-    """A wire protocol, configured for one system. The first line of its docstring is shown to users."""
+    """A wire protocol, configured for one call to a system. The first line of its docstring is shown to users."""
 
     hint: ClassVar[str | None] = None
     """One more line for `live-monitor adapters`."""
@@ -175,6 +182,7 @@ class Adapter(ABC):
         self.url = url
         self.options = options
         self.languages = languages
+        self._call = uuid.uuid4()
         self._check_placeholders()
         try:
             self.configure()
@@ -216,12 +224,12 @@ class Adapter(ABC):
         names = {name.lower() for name in given}
         return {name: value for name, value in self.key_headers().items() if name.lower() not in names} | given
 
+    def placeholders(self) -> dict[str, str]:
+        return placeholder_values(self.key, self.languages.target, self.languages.source, self._call)
+
     def fill(self, text: str) -> str:
-        """`text` with ${key} filled in, and the languages: as they were given, bare, and as locales."""
-        if "${" not in text:
-            return text
-        values = placeholder_values(self.key, self.languages.target, self.languages.source)
-        return Template(text).safe_substitute(values)
+        """`text` with the placeholders filled in that stay the same throughout a call."""
+        return Template(text).safe_substitute(self.placeholders()) if "${" in text else text
 
     def filled(self, value: JsonValue) -> JsonValue:
         """The same, for every string in a JSON value."""
@@ -236,12 +244,17 @@ class Adapter(ABC):
         return {name: self.filled(value) for name, value in getattr(self.options, "session", {}).items()}
 
     def secrets(self) -> list[str]:
-        """Text that must reach neither a recording nor a message, even if the system repeats it."""
+        """Text of the user's that must reach neither a recording nor a message, even if the system repeats it."""
         return list(self._secrets)
 
     def blanker(self) -> Blanker:
-        """For the secrets that are known by now."""
-        return Blanker(self.secrets(), filter(self._secrets.get, self._secrets))
+        """For the secrets that are known by now, and those that `keep_secret` is given later."""
+        return self._blanker
+
+    def keep_secret(self, value: JsonValue, name: str = "token") -> None:
+        """For what the system grants during a call. It is withheld as an option of that name would be."""
+        granted = secrets_among(withheld(value, [name]))
+        self._blanker.add(granted, filter(granted.get, granted))
 
     def public_options(self) -> dict[str, JsonValue]:
         """The options as a recording keeps them."""
@@ -252,12 +265,16 @@ class Adapter(ABC):
     def _secrets(self) -> dict[str, bool]:
         return secrets_among([(self.key, "credential"), *withheld(dict(self.headers()), ()), *self._withheld()])
 
+    @cached_property
+    def _blanker(self) -> Blanker:
+        return Blanker(self.secrets(), filter(self._secrets.get, self._secrets))
+
     def _withheld(self) -> list[Withheld]:
         options = self.options.model_dump(mode="json", exclude={"key_variable"})
         return [*withheld_in(self.url), *(each for name in options for each in withheld(options[name], [name]))]
 
     def _check_placeholders(self) -> None:
-        common = list(placeholder_values("", "", None))
+        common = list(placeholder_values("", "", None, self._call))
         if problem := placeholder_problem(self.url, common):
             raise AdapterError(f"the URL {problem}")
         for name, value in self.options.model_dump(mode="json").items():

@@ -78,9 +78,13 @@ class Blanker:
     """Its time grows with the text, and not with the number of secrets: a glossary may bring thousands."""
 
     def __init__(self, secrets: Iterable[str], sayable: Iterable[str] = ()) -> None:
-        """Those of the `secrets` that are `sayable` could be words or numbers of a translation."""
         self._by_start: dict[str, list[tuple[str, bool]]] = {}
-        self.longest, self._longest_unsayable, ordinary = 0, 0, set(sayable)
+        self.longest = self._longest_unsayable = 0
+        self.add(secrets, sayable)
+
+    def add(self, secrets: Iterable[str], sayable: Iterable[str] = ()) -> None:
+        """Those of the `secrets` that are `sayable` could be words or numbers of a translation."""
+        ordinary = set(sayable)
         for secret in secrets:
             if len(secret) >= SHORTEST_SECRET:
                 small = secret.translate(_SMALL)

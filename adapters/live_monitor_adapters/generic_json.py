@@ -1,9 +1,8 @@
 """A JSON protocol that is described by its options alone, for in-house services."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue
@@ -17,13 +16,17 @@ from live_monitor_adapters.events import (
     Decoded,
     Finished,
     Message,
+    Note,
     Problem,
     Ready,
     Text,
+    change,
     stage,
 )
+from live_monitor_adapters.masking import masked
 from live_monitor_adapters.pcm import SampleOptions
-from live_monitor_adapters.registry import read_profile
+from live_monitor_adapters.refusals import refusal
+from live_monitor_adapters.templates import Template
 from live_monitor_adapters.transports.websocket import WebSocketAdapter
 from live_monitor_adapters.wire import (
     JsonWire,
@@ -34,12 +37,14 @@ from live_monitor_adapters.wire import (
     find,
     from_base64,
     merged,
+    merged_into,
     text_at,
     to_base64,
     words_of,
 )
 
-AUDIO, TEXT, LAST = "${audio}", "${text}", "${last}"
+READY = "ready."
+_COUNTS = ("frame", "sequence", "time_ms")
 ANYTHING = "*"
 MOST_STAGES = 10
 _TEXT_FIELDS = ("text", "transcript", "translation", "delta")
@@ -47,26 +52,33 @@ _TEXT_FIELDS = ("text", "transcript", "translation", "delta")
 
 class JsonOptions(SampleOptions):
     greeting: Object | list[Object] | None = Field(default=None, repr=False, description="Sent on connecting")
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("the last message of the greeting")
     ready: Object | None = Field(default=None, description="Matches the message that starts the clock")
     send: Object | None = Field(
         default=None, repr=False, description="Carries each frame as ${audio}, or word as ${text}. Without it: bare"
     )
     audio_path: str | None = Field(default=None, description="Where base64 audio sits. Without it: binary")
     audio_when: Object = Field(default={}, description="Matches the messages that have audio")
+    rate_path: str | None = Field(default=None, description="Where a message states the rate of the system's audio")
     cancel: Object | None = Field(default=None, description="Matches the message that drops queued audio")
+    items_path: str | None = Field(default=None, description="A list whose items the options for text apply to")
     text_path: str | None = Field(default=None, description="Where translated text sits")
     text_when: Object = Field(default={}, description="Matches the messages that have text")
     text_separator: str = Field(default="", description="Put after each fragment of text")
-    text_mode: Literal["append", "replace"] = Field(default="append", description="replace, if each text is whole")
+    text_mode: Literal["append", "replace", "tentative"] = Field(
+        default="append", description="replace, if each text is whole; tentative, if only what is not final comes again"
+    )
     segment_path: str | None = Field(default=None, description="With replace: where the id of the text's segment sits")
-    final_when: Object | None = Field(default=None, description="With replace: matches a segment's last text")
+    final_when: Object | None = Field(default=None, description="Matches a text that will not change")
+    source_text_path: str | None = Field(default=None, description="Where the source's transcript sits")
+    source_text_when: Object = Field(default={}, description="Matches the messages that have that transcript")
     stages: Stages = Field(
         default={}, max_length=MOST_STAGES, description="By name: matches the events of one of the system's stages"
     )
     error_path: str = Field(default="error", description="Where an error sits")
     error_when: Object = Field(default={}, description="Matches the messages that are errors")
-    end: Object | None = Field(default=None, repr=False, description="Sent once the call is quiet")
+    end: Object | Literal[""] | None = Field(default=None, repr=False, description="Sent once the call is quiet")
+    hang_up: bool = Field(default=False, description="Close at once after `end`, as a telephone does")
     finished: Object | None = Field(default=None, description="Matches the service's last message")
 
 
@@ -86,75 +98,164 @@ def _text_in(value: Any) -> str:
     return next((each for each in chain(own, inner) if each and isinstance(each, str)), "")
 
 
-class DescribedWire(JsonWire):
-    def __init__(self, options: JsonOptions, filled: Callable[[JsonValue], JsonValue]) -> None:
-        self._options = options
-        self._filled = filled
-        self._reader = SampleReader(options.format)
-        self._send = options.send and json.dumps(self._filled(options.send))
-        self._captions = Captions(options.text_separator or " ")
-        self.waits_for_ready = options.ready is not None
+def _texts(items: Iterable[Any], path: str, pattern: JsonValue) -> str:
+    return "".join(text_at(item, path) for item in items if matches(item, pattern))
 
-    def greeting(self) -> Iterable[Message]:
-        greeting, session = self._options.greeting, self._options.session
+
+class DescribedWire(JsonWire):
+    def __init__(self, adapter: "Json") -> None:
+        self._options = options = adapter.options
+        self._keep_secret, filled = adapter.keep_secret, adapter.filled
+        self._reader = SampleReader(options.format)
+        greeting, session = options.greeting, options.session
         messages = greeting if isinstance(greeting, list) else [] if greeting is None else [greeting]
         if session:
             messages = [*messages[:-1], merged(messages[-1] if messages else {}, session)]
-        return self._messages(*messages)
+        self._greeting = [Template(each, filled) for each in messages]
+        self._send = Template(options.send, filled) if options.send else None
+        self._end = None if options.end in (None, "") else Template(options.end, filled)
+        self._captions = Captions(options.text_separator or " ")
+        self._tentative = ""
+        self._rate: int | None = None
+        self._frames = self._sequence = self._samples = self._guessed = 0
+        names = (name for each in (self._send, self._end) if each for name in each.names)
+        self._awaited = sorted({name for name in names if name.startswith(READY)})
+        self._granted: dict[str, JsonValue] = {}
+        """The values of the placeholders that name a part of the ready message."""
+        self.waits_for_ready, self.hangs_up = options.ready is not None, options.hang_up
+
+    def greeting(self) -> Iterable[Message]:
+        return [self._written(each) for each in self._greeting]
 
     def encode(self, pcm: bytes) -> Iterable[Message]:
-        data = encoded(pcm, self._options.format)
-        return [self._send.replace(AUDIO, to_base64(data)) if self._send else data]
+        data, self._frames = encoded(pcm, self._options.format), self._frames + 1
+        message = self._written(self._send, audio=to_base64(data)) if self._send else data
+        self._samples += len(pcm) // 2
+        return [message]
 
     def encode_word(self, word: str, last: bool) -> Iterable[Message]:
-        if not self._send:
-            return [word]
-        return [self._send.replace(json.dumps(LAST), json.dumps(last)).replace(TEXT, json.dumps(word)[1:-1])]
+        self._frames += 1
+        return [self._written(self._send, text=word, last=last) if self._send else word]
 
     def decode(self, message: Message) -> Iterable[Decoded]:
         if isinstance(message, bytes) and self._options.audio_path is None:
-            return list(self._reader.read(message))
+            return self._audio(message)
         return super().decode(message)
 
     def handle(self, event: dict[str, Any]) -> Iterable[Decoded] | None:
         options = self._options
         decoded: list[Decoded] = []
+        if options.rate_path:
+            self._rate = next((each for each in find(event, options.rate_path) if isinstance(each, int)), self._rate)
         if options.ready is not None and matches(event, options.ready):
+            self._remember(event)
             decoded.append(Ready())
         if options.audio_path and matches(event, options.audio_when):
             for data in find(event, options.audio_path):
-                decoded += self._reader.read(from_base64(data))
+                decoded += self._audio(from_base64(data))
         if options.cancel is not None and matches(event, options.cancel):
             decoded.append(Cancel())
-        if options.text_path and matches(event, options.text_when):
-            decoded += self._text(event, options.text_path)
-        for name in (name for name, pattern in options.stages.items() if matches(event, pattern)):
+        items = find(event, options.items_path) if options.items_path else [event]
+        has_items = options.items_path is not None and _at(event, options.items_path) is not None
+        if items or has_items:  # an empty list takes back what was tentative
             has_audio = any(isinstance(each, Audio) for each in decoded)
-            text = "" if has_audio else (options.text_path and text_at(event, options.text_path)) or _text_in(event)
-            decoded.append(stage(name, text))
+            decoded += [*self._translation(items), *self._transcript(items), *self._stages(items, has_audio)]
         if matches(event, options.error_when):
             errors = [error for error in find(event, options.error_path) if error]
-            decoded += [Problem(words_of(error)) for error in errors or ([event] if options.error_when else [])]
+            decoded += map(_problem, errors or ([event] if options.error_when else []))
         if options.finished is not None and matches(event, options.finished):
             decoded.append(Finished())
-        return decoded or None
+        if self._awaited and not decoded:  # it may hold a token that only the ready message will show to be one
+            return [Note("message", json.dumps(masked(event, ["message"]), ensure_ascii=False))]
+        return decoded if decoded or has_items else None
 
     def farewell(self) -> Iterable[Message]:
-        return self._messages(self._options.end)
+        return [self._written(self._end)] if self._end else [""] if self._options.end == "" else []
 
-    def _text(self, event: dict[str, Any], path: str) -> list[Decoded]:
-        options, text = self._options, text_at(event, path)
+    def _written(self, template: Template, **values: JsonValue) -> str:
+        self._sequence += "sequence" in template.names
+        time_ms = self._samples * 1000 // self._options.rates[0]
+        counts = {"frame": self._frames, "sequence": self._sequence, "time_ms": time_ms}
+        return template.written({**self._granted, **counts, **values})
+
+    def _remember(self, ready: dict[str, Any]) -> None:
+        for name in self._awaited:
+            if (value := _at(ready, path := name.removeprefix(READY))) is None:
+                raise AdapterError(f"the system's ready message has no {path}, which ${{{name}}} stands for")
+            self._granted[name] = value
+            self._keep_secret(value, name)
+        self._awaited = []
+
+    def _audio(self, data: bytes) -> list[Audio]:
+        return [each if each.rate else Audio(each.pcm, self._rate) for each in self._reader.read(data)]
+
+    def _is_final(self, item: Any) -> bool:
+        return self._options.final_when is not None and matches(item, self._options.final_when)
+
+    def _settled_and_tentative(self, items: list[Any], path: str, pattern: JsonValue) -> tuple[str, str] | None:
+        """None if the message is about something else."""
+        found = [(self._is_final(each), each) for each in items if matches(each, pattern) and find(each, path)]
+        if not (found or self._options.items_path):
+            return None
+        texts = [(is_final, text_at(each, path)) for is_final, each in found]
+        spaced = [(is_final, text + self._options.text_separator) for is_final, text in texts if text]
+        return "".join(text for final, text in spaced if final), "".join(text for final, text in spaced if not final)
+
+    def _translation(self, items: list[Any]) -> list[Decoded]:
+        options = self._options
+        if not (path := options.text_path):
+            return []
+        if options.text_mode != "tentative":
+            return [event for item in items if matches(item, options.text_when) for event in self._text(item, path)]
+        if (found := self._settled_and_tentative(items, path, options.text_when)) is None:
+            return []
+        shown, self._tentative = self._tentative, found[1]
+        return [] if shown == "".join(found) else [change(shown, "".join(found))]
+
+    def _text(self, item: Any, path: str) -> list[Decoded]:
+        options, text = self._options, text_at(item, path)
         if options.text_mode == "append":
             return [Text(text + options.text_separator)] if text else []
-        final = options.final_when is not None and matches(event, options.final_when)
-        ids = find(event, options.segment_path) if options.segment_path else []
+        ids = find(item, options.segment_path) if options.segment_path else []
         segment = json.dumps(ids[0]) if ids else None
-        if not find(event, path):  # a message may end a segment without repeating it
-            return [self._captions.finish(segment=segment)] if final else []
-        return [self._captions.update(text, segment, final=final)]
+        if not find(item, path):  # a message may end a segment without repeating it
+            return [self._captions.finish(segment=segment)] if self._is_final(item) else []
+        return [self._captions.update(text, segment, final=self._is_final(item))]
 
-    def _messages(self, *templates: JsonValue) -> list[Message]:
-        return [json.dumps(self._filled(template)) for template in templates if template is not None]
+    def _transcript(self, items: list[Any]) -> list[Decoded]:
+        options = self._options
+        if not (path := options.source_text_path):
+            return []
+        if options.final_when is None:
+            settled, guess = _texts(items, path, options.source_text_when), ""
+        else:
+            settled, guess = self._settled_and_tentative(items, path, options.source_text_when) or ("", "")
+        if options.text_mode == "tentative":  # a stage is timed by when each word first came, so only the new is told
+            heard = settled + guess
+            guess, self._guessed = heard[self._guessed :], max(self._guessed, len(heard)) - len(settled)
+        return [each for each in (stage("partial transcript", guess), Note("source_text", settled)) if each.detail]
+
+    def _stages(self, items: list[Any], has_audio: bool) -> Iterator[Decoded]:
+        path = self._options.text_path
+        for name, pattern in self._options.stages.items():
+            if found := [each for each in items if matches(each, pattern)]:
+                texts = ((path and text_at(each, path)) or _text_in(each) for each in found)
+                yield stage(name, "" if has_audio else "".join(texts))
+
+
+def _at(value: Any, path: str) -> Any:
+    """The one value at a dotted path, even a list. None if there is none."""
+    parent, _, name = path.rpartition(".")
+    held = next((each.get(name) for each in find(value, parent) if isinstance(each, dict)), None)
+    return next(iter(find(value, path)), None) if held is None else held
+
+
+def _problem(error: Any) -> Problem:
+    """Raises Refused if its code is HTTP's for a wrong key or a rate limit."""
+    words, codes = words_of(error), find(error, "code") + find(error, "error_code")
+    if (status := next((code for code in (401, 429) if code in codes), None)) and (fatal := refusal(words, status)):
+        raise fatal
+    return Problem(words)
 
 
 class Json(WebSocketAdapter):
@@ -162,32 +263,40 @@ class Json(WebSocketAdapter):
 
     options_type = JsonOptions
     options: JsonOptions
-    own_placeholders = {"send": ("audio", "text", "last")}  # noqa: RUF012
+    own_placeholders = {  # noqa: RUF012
+        "greeting": ("sequence",),
+        "send": ("audio", "text", "last", *_COUNTS, f"{READY}PATH"),
+        "end": (*_COUNTS, f"{READY}PATH"),
+    }
 
     def configure(self) -> None:
-        self.input_rate, self.output_rate = self.options.rates
-        self.rate_is_assumed, self.sends_text = self.options.rate_is_assumed, bool(self.options.text_path)
-        if not self._sends(TEXT):
+        options = self.options
+        self.input_rate, self.output_rate = options.rates
+        self.rate_is_assumed, self.sends_text = options.rate_is_assumed, bool(options.text_path)
+        self._names = {name for each in (options.send, options.end) for name in Template(each, lambda same: same).names}
+        if not self._sends("text"):
             self.check_source(is_text=False)
-        if self.options.text_mode == "append" and (self.options.segment_path or self.options.final_when):
+        if options.ready is None and any(name.startswith(READY) for name in self._names):
+            raise AdapterError("${ready.PATH} is a part of the ready message. Give its pattern in the option ready.")
+        if options.text_mode == "append" and (options.segment_path or options.final_when):
             raise AdapterError("segment_path and final_when are for texts that replace others. Set text_mode=replace.")
+        if options.text_mode == "tentative" and (options.segment_path or not options.final_when):
+            raise AdapterError("text_mode=tentative needs final_when, and takes no segment_path.")
 
     def check_source(self, *, is_text: bool) -> None:
-        what, place = ("text", TEXT) if is_text else ("audio", AUDIO)
-        if not self._sends(place):
-            raise AdapterError(f'option send of the json adapter has no place for {what}. Give one field "{place}".')
-        for other in (AUDIO,) if is_text else (TEXT, LAST):
-            if self.options.send and self._sends(other):
-                raise AdapterError(f"option send of the json adapter has {other}, and the source is {what}. Remove it.")
+        what = "text" if is_text else "audio"
+        if not self._sends(what):
+            raise AdapterError(
+                f'option send of the json adapter has no place for {what}. Give one field "${{{what}}}".'
+            )
+        for other in ("audio", "time_ms") if is_text else ("text", "last"):
+            if other in self._names:
+                raise AdapterError(
+                    f"option send of the json adapter has ${{{other}}}, and the source is {what}. Remove it."
+                )
 
-    def _sends(self, place: str) -> bool:
-        return self.options.send is None or place in json.dumps(self.options.send)
+    def _sends(self, name: str) -> bool:
+        return self.options.send is None or name in self._names
 
     def wire(self) -> Wire:
-        return DescribedWire(self.options, self.filled)
-
-
-class Twilio(Json):
-    """A bot that takes telephone calls as Twilio Media Streams. We play Twilio's part."""
-
-    defaults = read_profile(Path(__file__).with_name("twilio.toml")).options
+        return DescribedWire(self)

@@ -16,7 +16,10 @@ from typing import Literal
 from pydantic import JsonValue
 
 MASK = "***"
-PLACEHOLDER = re.compile(r"\$\{(?:key|audio|text|last|(?:source_)?(?:lang|lang_code|locale))\}")
+PLACEHOLDER = re.compile(
+    r"\$\{(?:key|audio|text|last|call_id|call_uuid|(?:source_)?(?:lang|lang_code|locale)"
+    r"|(?:frame|sequence|time_ms|ready\.[\w.-]+)(?::text)?)\}"
+)
 
 # A prime, so that round numbers seldom share a remainder.
 _CHECKS = 97
@@ -85,12 +88,13 @@ _SETTINGS = _listed("""
     track tracks transcribe transcript transcription translate translated translation translations translator
     transport trigger true turbo turn type universal unspecified update updated url use user utterance v vad value
     variable version voices wait warning when with word words write
+    hints one original tentative way
 """)
 _PROTOCOLS_AND_PRODUCTS = _listed("""
     aac ai aiservices alaw alpha api application asr ast ava azure be deepl f flac flash gemini generative
     generativelanguage google gpt hibiki http https json le livetranslate llm mp mt mulaw multilingual ogg openai opus
     pcm qwen rtc sdp seamless st stt tcp tina tts udp ulaw vertex wav webm webrtc websocket whip whisper ws wss x
-    aiplatform cloud 8000 16000 22050 24000 32000 44100 48000
+    aiplatform cloud gradium rt soniox 8000 16000 22050 24000 32000 44100 48000
 """)
 _LANGUAGES_AND_REGIONS = _listed("""
     ar br cn cs da de el en es eu fi fr gb hans hant he hi hu it ja jp ko kr mx nl pl pt ro ru sv th tr tw uk us vi zh

@@ -46,6 +46,10 @@ class Wire(ABC):
     """If true, the clock starts only when `decode` has given `Ready`."""
     lead_ns: int = 0
     """The delay of our own encoder."""
+    takes_frames: bool = True
+    """While it is false, frames wait for the next connection. The wire then owes a `Renew`."""
+    hangs_up: bool = False
+    """If true, the call is over as soon as the farewell is sent."""
 
     def greeting(self) -> Iterable[Message]:
         """Sent as soon as the connection opens."""
@@ -109,6 +113,13 @@ Session = Annotated[
     BeforeValidator(_nested),
     Field(description="The service's own settings, as session.a.b=VALUE"),
 ]
+
+
+def merged_into(where: str) -> Any:
+    """The field for an option `session`, which tells users what it changes."""
+    return Field(default={}, description=f"Merged into {where}, as session.a.b=VALUE")
+
+
 Stages = Annotated[dict[Annotated[str, Field(pattern=r"^\w[\w -]{0,39}$")], Object], BeforeValidator(_parsed)]
 """Patterns, by a short name."""
 
@@ -147,7 +158,8 @@ def text_at(value: Any, path: str) -> str:
 def words_of(error: Any) -> str:
     """An error's code and message, from whichever of the usual fields it has."""
     if isinstance(error, dict):
-        parts = [error.get("code") or error.get("type"), error.get("message") or error.get("desc")]
+        code = error.get("code") or error.get("error_code") or error.get("type")
+        parts = [code, error.get("message") or error.get("error_message") or error.get("desc")]
         if parts[1]:
             return ": ".join(str(part) for part in parts if part)
     return error if isinstance(error, str) else json.dumps(error, ensure_ascii=False)

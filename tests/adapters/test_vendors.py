@@ -1,4 +1,4 @@
-"""Azure, DeepL, Zoom, ByteDance, simulstream and Twilio: their wires, and their links to mocks, with no probe."""
+"""The services' wires, and their links to mocks, with no probe."""
 
 import asyncio
 import json
@@ -21,10 +21,11 @@ from live_monitor_adapters import (
 )
 from live_monitor_adapters.base import Languages, Refused
 from live_monitor_adapters.registry import choose
-from live_monitor_adapters.services.azure import unframed
-from testkit.azure_service import Azure, headers_and_body
-from testkit.bytedance_service import ByteDance, response, unpacked
-from testkit.json_services import ONE_TIME_TOKEN, DeepL, Simulstream
+from live_monitor_adapters.services.azure import source_locale, unframed
+from live_monitor_adapters.services.simulstream import seamless_code
+from testkit.azure_service import LOCALES, Azure, headers_and_body
+from testkit.bytedance_service import ByteDance, packed, response, unpacked
+from testkit.json_services import ONE_TIME_TOKEN, SEAMLESS, DeepL, Simulstream, Soniox
 from testkit.services import KEY, ogg_pages
 from testkit.speech import hiss
 from testkit.systems import KEYS, WEBSOCKET, serving_service
@@ -55,15 +56,16 @@ def shown(events):
     return text.strip()
 
 
-def call(name, mock, **choice):
+def call(name, mock, sends=True, **choice):
     """Sends a frame and the end message, and hears the mock out. Gives the adapter and the events."""
 
     async def converse(link):
         try:
             await link.open(lambda _, event: events.append(event))
             receiving = asyncio.create_task(link.receive())
-            await link.send(bytes(3200), False)
-            await link.say_farewell()
+            if sends:
+                await link.send(bytes(3200), False)
+                await link.say_farewell()
             await asyncio.wait_for(receiving, 10)
         finally:
             await link.close()
@@ -80,6 +82,8 @@ def call(name, mock, **choice):
     ("name", "spellings"),
     [
         ("azure", {"deu": "de", "pt-BR": "pt", "pt_PT": "pt-pt", "zh": "zh-Hans", "zh-TW": "zh-Hant", "no": "nb"}),
+        ("azure", {"sr": "sr-Cyrl", "sr-Latn-RS": "sr-Latn", "fr-CA": "fr-ca", "fr-BE": "fr"}),
+        ("soniox", {"deu": "de", "pt-BR": "pt", "nb": "no", "tl": "tl"}),
         ("deepl", {"de-AT": "de", "en-gb": "en-GB", "en-AU": "en", "cmn": "zh-HANS", "fil": "tl"}),
         ("zoom", {"de": "de-DE", "pt-BR": "pt-PT"}),
         ("bytedance", {"pt-BR": "pt", "zh-Hans": "zh"}),
@@ -137,7 +141,7 @@ def test_twilio_s_session_goes_into_its_start_message():
     assert json.loads(start)["start"]["customParameters"] == {"to": "de"}
 
 
-@pytest.mark.parametrize("name", ["azure", "deepl", "zoom", "bytedance"])
+@pytest.mark.parametrize("name", ["azure", "deepl", "zoom", "bytedance", "soniox"])
 def test_a_wrong_key_is_a_refusal_and_is_known_as_a_secret(monkeypatch, name):
     for variable in KEYS:
         monkeypatch.setenv(variable, "sk-wrong-9999")
@@ -176,6 +180,8 @@ def azure_event(path, **body):
         ),
         ("bytedance", response(0, status=45000081, words="timeout"), None, "45000081: timeout"),
         ("bytedance", response(352, b"OggS")[:-9], None, "not a protocol buffer"),
+        ("soniox", {"tokens": [], "error_code": 401, "error_message": "Expired"}, "key", "Expired"),
+        ("soniox", {"tokens": [], "error_code": 429, "error_message": "Slow down"}, "rate_limit", "Slow down"),
         ("simulstream", {"new": "", "deleted": "never"}, None, "took back text that it had not sent"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
@@ -196,6 +202,7 @@ def test_what_ends_a_call_is_an_error_in_the_service_s_words(name, message, kind
         ("bytedance", {"options": {"session": {"source_audio.rate": "8000"}}}, "takes 16000 Hz"),
         ("deepl", {"options": {"session": {"target_media_content_type": "audio/webm"}}}, "only JSON and audio/pcm"),
         ("deepl", {"options": {"session": {"target_languages": '["de", "fr"]'}}}, "one language"),
+        ("gradium", {}, "session.voice_id"),
         ("azure", {"url": "azure"}, "needs a region"),
     ],
 )
@@ -205,7 +212,7 @@ def test_what_cannot_work_is_refused_before_a_call(monkeypatch, name, choice, wo
         chosen(name, **choice)
 
 
-@pytest.mark.parametrize("name", ["azure", "deepl", "zoom", "bytedance", "simulstream", "twilio"])
+@pytest.mark.parametrize("name", ["azure", "deepl", "zoom", "bytedance", "simulstream", "soniox", "twilio"])
 @pytest.mark.parametrize("message", ["pong", "[1]", '{"type": 3}'])
 def test_a_message_of_no_known_shape_is_passed_over(name, message):
     assert [type(event) for event in decoded(name, message)] == [Note]
@@ -217,6 +224,7 @@ CAPTIONS = {
         Azure(older=True).text(each, final) for each, final in [*((guess, False) for guess in guesses), (text, True)]
     ],
     "deepl": lambda guesses, text: [*(DeepL().text("", each) for each in guesses), DeepL().text(f"{text} ")],
+    "soniox": lambda guesses, text: [*(Soniox().text("", each) for each in guesses), Soniox().text(f"{text} ")],
     "bytedance": lambda guesses, text: [*(response(654, text=each) for each in guesses), response(655, text=text)],
     "simulstream": lambda guesses, text: [
         Simulstream().text(f" {new}", f" {old}" * bool(at))
@@ -262,7 +270,7 @@ def test_deepl_erases_nothing_when_it_concludes_what_was_tentative():
 
 def test_deepl_s_token_is_a_secret_and_its_key_goes_only_to_the_first_url():
     adapter, _ = call("deepl", mock := DeepL())
-    assert ONE_TIME_TOKEN in adapter.secrets() and KEY not in str(mock.request)
+    assert adapter.blanker().message(ONE_TIME_TOKEN) == "***" and KEY not in str(mock.request)
 
 
 def test_deepl_s_socket_must_be_one():
@@ -288,6 +296,43 @@ def test_azure_s_region_is_its_host_and_no_source_language_means_live_interprete
     for choice, detects in [({}, False), ({"source": None}, True), ({"options": {"interpreter": True}}, True)]:
         call("azure", mock := Azure(), **choice)
         assert ("languageId" in mock.context) == detects
+
+
+def test_azure_gets_only_source_locales_that_it_lists():
+    languages = {each.partition("-")[0] for each in LOCALES}
+    asked = [language + region for language in languages for region in ("", "-419", "-BD", "-US")]
+    assert [source_locale(each) for each in LOCALES] == LOCALES
+    assert [each for each in asked if source_locale(each) not in LOCALES] == []
+    nearest = {"bn": "bn-IN", "ur": "ur-IN", "es-419": "es-MX", "no": "nb-NO", "yue": "zh-HK", "zh-Hant": "zh-TW"}
+    for given_tag, locale in nearest.items():
+        call("azure", mock := Azure(), source=given_tag)
+        assert mock.context["phraseDetection"]["language"] == locale
+
+
+def test_a_seamless_processor_gets_its_own_codes_and_the_error_without_them_says_how():
+    call("simulstream", mock := Simulstream(seamless=True), target="it", options={"codes": "seamless"})
+    assert (mock.language, mock.sent_to_us[0]["source_lang"]) == ("ita", "eng")
+    with pytest.raises(AdapterError, match="--set codes=seamless"):
+        call("simulstream", Simulstream(seamless=True), target="it", sends=False)
+    assert [seamless_code(each) for each in SEAMLESS] == SEAMLESS
+    codes = {"zh": "cmn", "zh-TW": "cmn_Hant", "ar": "arb", "no": "nob", "et": "est"}
+    assert {tag: seamless_code(tag) for tag in codes} == codes
+
+
+def test_bytedance_takes_the_options_of_its_proto_files():
+    corpus = {"glossary_list.Acme": "360", "correct_words": '{"a": "b"}', "glossary_table_name": "7"}
+    request = {"speech_rate": "10", "enable_source_language_detect": "true", "tts_resource_id": "seed"}
+    request |= {f"corpus.{name}": value for name, value in corpus.items()} | {"corpus.show_match_hot_words": "false"}
+    session = {f"request.{name}": value for name, value in request.items()} | {"user.app_version": "2"}
+    call("bytedance", mock := ByteDance(), options={"session": session}, target="zh", source=None)
+    settings = unpacked(mock.start[6])
+    assert (settings[5], settings[6], settings[8], unpacked(mock.start[3])) == (10, 1, b"seed", {5: b"2"})
+    assert unpacked(settings[100]) == {10: packed({1: "Acme", 2: "360"}), 11: b'{"a": "b"}', 15: b"7", 61: 0}
+
+
+def test_bytedance_s_credentials_in_a_session_are_not_recorded():
+    adapter = chosen("bytedance", {"session": {"request_meta.app_key": "4821337700"}}, target="zh")
+    assert "4821" not in json.dumps(adapter.public_options()) + adapter.blanker().message("bad 4821337700")
 
 
 def test_azure_begins_a_new_turn_if_one_ends_early():

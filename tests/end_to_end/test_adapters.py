@@ -14,9 +14,9 @@ from testkit.systems import ADAPTERS, WITH_SPEECH, WITH_TEXT, assert_no_secret, 
 AT_S = 2.5
 MARGIN_S = 0.5
 # Recognising the same speech again takes most of the time, so some calls get a smaller model.
-QUICK = ["azure", "deepl", "zoom", "bytedance", "simulstream", "twilio"]
+QUICK = ["azure", "deepl", "zoom", "bytedance", "simulstream", "soniox", "gradium", "twilio"]
 LANGUAGES = {"gemini": "en-GB", "deepl": "en-GB", "json": "en-GB", "palabra": "en-gb", "zoom": "en-US"}
-LANGUAGES |= dict.fromkeys(["openai", "qwen", "azure", "bytedance", "simulstream"], "en")
+LANGUAGES |= dict.fromkeys(["openai", "qwen", "azure", "bytedance", "simulstream", "soniox", "gradium"], "en")
 
 pytestmark = pytest.mark.alone  # many probes start at once, and the mocks must still speak on time
 
@@ -51,7 +51,7 @@ def test_the_same_speech_is_heard_at_the_same_time(calls, name, reply):
 def test_the_system_s_own_text_is_recorded(calls, name, reply):
     metrics = calls[name].item.metrics
     assert (metrics.text_bleu, metrics.text_laal_s) == (100, pytest.approx(AT_S, abs=MARGIN_S))
-    erased = name in ("azure", "deepl", "bytedance", "simulstream")  # their mocks take one word back
+    erased = name in ("azure", "deepl", "bytedance", "simulstream", "soniox")  # they take one word back
     assert metrics.erasure == pytest.approx(erased / len(reply.words), abs=1e-3)
 
 
@@ -63,7 +63,9 @@ def test_a_service_gets_the_language_and_the_source_at_its_own_rate(calls, name,
     assert from_pcm(mock.pcm)[: len(expected)] == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("name", ["openai", "qwen", "palabra", "json", "azure", "deepl", "zoom", "bytedance"])
+@pytest.mark.parametrize(
+    "name", ["openai", "qwen", "palabra", "json", "azure", "deepl", "zoom", "bytedance", "gradium", "twilio"]
+)
 def test_the_end_message_waits_for_the_quiet(calls, name):
     assert calls[name].mock.ended_at_s > calls[name].item.words[-1].end_s + 2 - MARGIN_S
 

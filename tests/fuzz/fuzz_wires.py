@@ -23,7 +23,7 @@ from live_monitor_adapters.wire import parse_json
 from testkit import azure_service, bytedance_service
 from testkit.http_services import speech_segment
 from testkit.speech import hiss
-from testkit.systems import KEYS, WEBSOCKET
+from testkit.systems import GRADIUM_VOICE, KEYS, WEBSOCKET
 from tests.fuzz.damage import damaged_bytes, fuzz, fuzzing
 from tests.test_properties import CUTS, chunked, read, record
 
@@ -46,6 +46,11 @@ OTHER_MESSAGES = {
     ],
     "zoom": [{"type": "error", "error": ERROR | {"fatal": False}}, {"type": "session.closed", "reason": "completed"}],
     "simulstream": [{"new": "a b", "deleted": " "}, {"end_of_processing": True}],
+    "soniox": [
+        {"tokens": [{"text": "a", "is_final": False, "translation_status": "original"}], "finished": True},
+        {"tokens": [], "error_code": 503, "error_message": "words"},
+    ],
+    "gradium": [{"type": "ready", "sample_rate": 48_000}, {"type": "error", "code": 1011, "message": "words"}],
     "twilio": [{"event": "clear"}, {"event": "mark", "mark": {"name": "a"}}],
 }
 DESCRIBED = {"audio_path": "payload.audio", "text_path": "payload.text", "format": "f32le", "ready": {"type": "*"}}
@@ -72,8 +77,8 @@ def decoded(name, messages, options=None):
 @pytest.mark.parametrize("kind", range(4))
 @pytest.mark.parametrize("name", OTHER_MESSAGES)
 def test_json_protocols(name, kind):
-    mock, options = WEBSOCKET[name](), DESCRIBED if name == "json" else None
-    audio = getattr(mock, "audio", lambda _: {})(bytes(range(12)))
+    mock, options = WEBSOCKET[name](), {"json": DESCRIBED, "gradium": GRADIUM_VOICE}.get(name)
+    audio = (getattr(mock, "audio", None) or (lambda _: {}))(bytes(range(12)))
     seed = [audio, getattr(mock, "text", lambda _: {})("words"), *OTHER_MESSAGES[name]][kind]
     fuzz(seed, lambda message: assert_recordable(decoded(name, [message], options)), adapters.AdapterError)
 

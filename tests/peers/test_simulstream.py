@@ -7,6 +7,7 @@ import pytest
 
 import live_monitor
 from testkit.command import program
+from testkit.json_services import SEAMLESS
 from testkit.speech import silence
 from tests.peers.conftest import PROGRAMS, listening
 
@@ -63,3 +64,14 @@ def test_only_the_log_shows_that_a_message_began_inside_a_word(measure, tmp_path
     live, imported, _ = three_readings(measure, tmp_path, "spm", SPLIT_WORD)
     assert (live.system_text, imported.system_text) == ("Wir tre ffen uns im Salon", "Wir treffen uns im Salon")
     assert any("some may be split" in warning for warning in live.warnings)
+
+
+def test_a_processor_that_wants_seamless_codes(measure, tmp_path):
+    script = {"unit": "word", "translations": ["Ci vediamo"], "targets": SEAMLESS}
+    (tmp_path / "script.json").write_text(json.dumps(script))
+    with listening(program("simulstream", "python"), PROGRAMS / "simulstream_server.py", tmp_path) as address:
+        bare, told = (
+            measure(f"ws://{address}", "simulstream", silence(2), lang="it", options=options)
+            for options in ({}, {"codes": "seamless"})
+        )
+    assert "--set codes=seamless" in bare.end_reason and told.system_text == "Ci vediamo"

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from live_monitor_adapters.base import Languages
+from live_monitor_adapters.registry import choose
 from live_monitor_adapters.services.azure import context_for
 from testkit.azure_service import Azure
 from testkit.command import program
@@ -19,7 +20,7 @@ from testkit.http_services import CLIENT_SECRET, Rtc, serving_http
 from testkit.servers import serving
 from testkit.services import KEY
 from testkit.speech import Script, silence
-from testkit.systems import KEYS, WEBSOCKET, serving_service
+from testkit.systems import GRADIUM_VOICE, KEYS, WEBSOCKET, serving_service
 from tests.peers.conftest import PROGRAMS
 
 AUDIO = bytes(range(255, -1, -1)) * 10
@@ -49,7 +50,7 @@ def self_signed(path):
     return context
 
 
-@pytest.mark.parametrize("vendor", ["openai", "gemini", "qwen", "palabra"])
+@pytest.mark.parametrize("vendor", ["openai", "gemini", "qwen", "palabra", "gradium"])
 def test_the_vendor_s_client_passes_against_our_mock(vendor, tmp_path):
     mock = WEBSOCKET[vendor](Script(((0.3, AUDIO), (0.4, "Guten Morgen"))))
     certificate = [tmp_path / "mock.pem"] if vendor == "gemini" else []
@@ -67,6 +68,20 @@ def test_microsoft_s_client_passes_against_our_mock_and_asks_for_what_we_do(sour
     assert (mock.faults, mock.pcm.hex(), heard["audio"]) == ([], heard["sent"], AUDIO.hex())
     assert heard["text"] == "Guten Morgen maybe | Guten Morgen"
     assert mock.context == context_for(Languages("de", source), "de-DE-KatjaNeural")
+
+
+def test_soniox_s_client_passes_against_our_mock():
+    with serving_service(mock := WEBSOCKET["soniox"](Script(((0.3, "Guten Morgen"),)))) as url:
+        heard = client("soniox", url, KEY)
+    assert (mock.faults, mock.language, mock.pcm.hex()) == ([], "de", heard["sent"])
+    assert heard["text"] == "Guten Morgen maybe | Guten Morgen"
+
+
+@pytest.mark.parametrize("source", ["en", None])
+@pytest.mark.parametrize(("vendor", "options"), [("soniox", None), ("gradium", GRADIUM_VOICE)])
+def test_the_vendor_s_schema_has_every_field_of_a_profile_s_greeting(vendor, options, source, vendor_keys):
+    [greeting] = choose("ws://127.0.0.1:1", vendor, options, Languages("de", source)).wire().greeting()
+    assert client(f"check-{vendor}", stdin=f"[{greeting}]") == 1
 
 
 def test_openai_s_client_gets_a_secret_from_our_mock():

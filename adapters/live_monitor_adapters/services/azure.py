@@ -9,28 +9,50 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
-from live_monitor_adapters.audio.samples import SampleReader
-from live_monitor_adapters.base import AdapterError, Languages, SampleRate
-from live_monitor_adapters.events import Captions, Decoded, Finished, Message, Note, Problem, stage
+from live_monitor_adapters.audio.samples import SampleReader, to_floats
+from live_monitor_adapters.base import AdapterError, Languages, Link, SampleRate
+from live_monitor_adapters.events import Captions, Decoded, Finished, Message, Note, Problem, Renew, stage
 from live_monitor_adapters.refusals import refusal
 from live_monitor_adapters.services import tags
-from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
-from live_monitor_adapters.wire import Session, Wire, as_text, find, merged, parse_json, text_at
+from live_monitor_adapters.transports.websocket import Connection, WebSocketAdapter, WebSocketLink, WebSocketOptions
+from live_monitor_adapters.wire import Session, Wire, as_text, find, merged, merged_into, parse_json, text_at
 
 PATH = "/stt/speech/universal/v2"
 RATE = 16_000
 _WAV_HEADER = struct.pack("<4s4x8sIHHIIHH4s4x", b"RIFF", b"WAVEfmt ", 16, 1, 1, RATE, 2 * RATE, 2, 16, b"data")
 _TARGETS = {"zh-Hans": "zh-Hans", "zh-Hant": "zh-Hant", "pt-PT": "pt-pt", "fr-CA": "fr-ca", "no": "nb"}
-_SOURCES = {"no-NO": "nb-NO", "yue-HK": "zh-HK"}
+_TARGETS |= {"sr": "sr-Cyrl", "sr-Latn": "sr-Latn"}
+_SOURCES = {"no-NO": "nb-NO", "yue-HK": "zh-HK", "zh-MO": "zh-HK", "es-419": "es-MX"}
+# The regions that the service knows a language by, the default first. Any other language has only its likeliest.
+_REGIONS = {
+    "ar": "EG AE BH DZ IL IQ JO KW LB LY MA OM PS QA SA SY TN YE",
+    "bn": "IN",
+    "de": "DE AT CH",
+    "en": "US AU CA GB GH HK IE IN KE NG NZ PH SG TZ ZA",
+    "es": "ES AR BO CL CO CR CU DO EC GQ GT HN MX NI PA PE PR PY SV US UY VE",
+    "fr": "FR BE CA CH",
+    "it": "IT CH",
+    "nl": "NL BE",
+    "pt": "BR PT",
+    "sw": "TZ KE",
+    "ur": "IN",
+    "yue": "HK CN",
+    "zh": "CN HK TW",
+}
+# The service cuts a connection at ten minutes. It is renewed at the source's first pause between these times.
+RENEW_FROM_S, RENEW_BY_S, PAUSE_S = 480, 570, 0.4
+# A pause stays under this share of the recent peak, which halves in _HALF_LIFE_S.
+_QUIET, _HALF_LIFE_S = 0.1, 5
 # A phrase's statuses after which nothing will come, each with the HTTP status that means the same.
 _FATAL = {"Error": None, "BadRequest": 400, "Forbidden": 403, "TooManyRequests": 429}
 _ROUTINE = ("turn.start", "speech.startdetected", "speech.enddetected", "speech.hypothesis", "audio.start")
 
 
 class AzureOptions(WebSocketOptions):
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("speech.context")
     region: str | None = Field(
         default=None, pattern="^[a-z0-9]+$", description="Such as westeurope (default: $AZURE_SPEECH_REGION)"
     )
@@ -39,15 +61,24 @@ class AzureOptions(WebSocketOptions):
     output_rate: SampleRate | None = Field(default=None, description="Rate of any audio that has no WAV header")
 
 
+def source_locale(tag: str) -> str:
+    """The nearest of the locales that the service recognises."""
+    language, locale = tags.bare(tag), tags.locale(tag)
+    regions = _REGIONS.get(language, "").split()
+    if locale not in _SOURCES and locale.partition("-")[2] not in regions:
+        locale = f"{language}-{regions[0]}" if regions else tags.locale(language)
+    return _SOURCES.get(locale, locale)
+
+
 def context_for(languages: Languages, voice: str) -> dict[str, Any]:
     """With no source language it is detected among all, which is what makes a call one to Live Interpreter."""
-    target = _TARGETS.get(tags.standard(languages.target), tags.bare(languages.target))
-    source = tags.locale(languages.source or "en")
+    spelled, bare = tags.standard(languages.target), tags.bare(languages.target)
+    target = next((_TARGETS[each] for each in (spelled, spelled.rpartition("-")[0], bare) if each in _TARGETS), bare)
     translate, speak, nothing = {"action": "Translate"}, {"action": "Synthesize"}, {"resultType": "None"}
     context = {
         "phraseDetection": {
             "mode": "CONVERSATION",
-            "language": _SOURCES.get(source, source),
+            "language": source_locale(languages.source or "en"),
             "onSuccess": translate,
             "onInterim": translate,
         },
@@ -95,14 +126,20 @@ class AzureWire(Wire):
         self._reader = SampleReader("s16le")
         self._turn = ""
         self._ending = False
+        self._sent_s = self._loud_s = self._peak = 0.0
 
     def greeting(self) -> Iterable[Message]:
+        self._sent_s, self._loud_s, self._turn, self.takes_frames = 0, 0, "", True
         source = {"type": "Stream", "samplerate": str(RATE), "bitspersample": "16", "channelcount": "1"}
         config = {"context": {"system": {"name": "live-monitor"}, "audio": {"source": source}}}
         return [self._text("speech.config", config), *self._begin_turn()]
 
     def encode(self, pcm: bytes) -> Iterable[Message]:
-        return [*([] if self._turn else self._begin_turn()), self._audio(pcm)]
+        messages = [*([] if self._turn else self._begin_turn()), self._audio(pcm)]
+        if pcm and self._is_time_to_renew(pcm):  # the old connection says its last phrase before the new one begins
+            self.takes_frames = False
+            messages.append(self._audio(b""))
+        return messages
 
     def decode(self, message: Message) -> Iterable[Decoded]:
         path, body = unframed(message)
@@ -111,7 +148,7 @@ class AzureWire(Wire):
         if path == "turn.end":
             self._turn = ""
             anew = Note("warning", "it ended its turn early, so a new one began. Audio on its way may have been lost")
-            return [Finished() if self._ending else anew]
+            return [Finished() if self._ending else anew if self.takes_frames else Renew()]
         try:
             event = parse_json(body or "{}")
         except ValueError:
@@ -127,7 +164,18 @@ class AzureWire(Wire):
 
     def farewell(self) -> Iterable[Message]:
         self._ending = True
-        return self.encode(b"")
+        return self.encode(b"") if self.takes_frames else []
+
+    def _is_time_to_renew(self, pcm: bytes) -> bool:
+        length_s = len(pcm) / 2 / RATE
+        self._sent_s += length_s
+        if self._sent_s < RENEW_FROM_S - _HALF_LIFE_S:
+            return False
+        peak = float(np.abs(to_floats(pcm)).max())
+        self._peak = max(peak, self._peak * 0.5 ** (length_s / _HALF_LIFE_S))
+        if peak > _QUIET * self._peak:
+            self._loud_s = self._sent_s
+        return self._sent_s >= min(max(RENEW_FROM_S, self._loud_s + PAUSE_S), RENEW_BY_S)
 
     def _hypothesis(self, event: Any) -> Iterator[Decoded]:
         yield self._captions.update(_translated(event))
@@ -175,6 +223,7 @@ def _translated(event: Any) -> str:
 class Azure(WebSocketAdapter):
     """Azure's Speech translation or, with no source language, its Live Interpreter."""
 
+    hint = "in place of a region: wss://RESOURCE.cognitiveservices.azure.com"
     default_url = f"wss://REGION.stt.speech.microsoft.com{PATH}"
     default_path = PATH
     options_type = AzureOptions
@@ -186,7 +235,6 @@ class Azure(WebSocketAdapter):
 
     def configure(self) -> None:
         self.output_rate, self.rate_is_assumed = self.options.output_rate or RATE, not self.options.output_rate
-        self._connection_id = uuid.uuid4().hex
         if self.url == self.default_url:
             region = self.options.region or os.environ.get("AZURE_SPEECH_REGION", "").strip().lower()
             if not re.fullmatch("[a-z0-9]+", region):
@@ -197,8 +245,21 @@ class Azure(WebSocketAdapter):
             self.url = self.url.replace("REGION", region)
 
     def key_headers(self) -> dict[str, str]:
-        return {"Ocp-Apim-Subscription-Key": self.key, "X-ConnectionId": self._connection_id}
+        return {"Ocp-Apim-Subscription-Key": self.key, "X-ConnectionId": uuid.uuid4().hex}
+
+    def link(self) -> Link:
+        return _Link(self)
 
     def wire(self) -> Wire:
         languages = Languages(self.languages.target) if self.options.interpreter else self.languages
         return AzureWire(merged(context_for(languages, self.options.voice), self.filled_session()))
+
+
+class _Link(WebSocketLink):
+    def __init__(self, adapter: Azure) -> None:
+        super().__init__(adapter.address(), {}, adapter.wire(), adapter.offered())
+        self._adapter = adapter
+
+    async def _connect(self) -> Connection:
+        self._headers = self._adapter.headers()  # each connection has an id of its own
+        return await super()._connect()

@@ -1,6 +1,7 @@
 """ByteDance's AST 2.0 (Seed LiveInterpret) on Volcengine. Each binary message is one protocol buffer."""
 
 import itertools
+import json
 import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -17,7 +18,7 @@ from live_monitor_adapters.events import Audio, Captions, Decoded, Finished, Mes
 from live_monitor_adapters.refusals import refusal
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
-from live_monitor_adapters.wire import Session, Wire, merged
+from live_monitor_adapters.wire import Session, Wire, merged, merged_into
 
 PATH = "/api/v4/ast/v2/translate"
 RESOURCE = "volc.service_type.10053"
@@ -30,30 +31,70 @@ _ROUTINE = (154, 250, 359, 650, 651, 653)
 _SUCCESS = (0, 20_000_000)
 _SOURCES = {"yue": "yue-CN", "wuu": "sh-CN"}
 # The fields that we send or read, or that `session` may set: each one's number and type. * marks a list, and ? a
-# field that is sent even if false.
+# field that is sent even if false. A list of a type that ends in Entry is a map.
 _SCHEMA = {
-    "RequestMeta": {"session_id": (6, "string"), "sequence": (7, "int32")},
-    "User": {"uid": (1, "string"), "did": (2, "string"), "platform": (3, "string")},
+    "RequestMeta": {
+        "endpoint": (1, "string"),
+        "app_key": (2, "string"),
+        "app_id": (3, "string"),
+        "resource_id": (4, "string"),
+        "connection_id": (5, "string"),
+        "session_id": (6, "string"),
+        "sequence": (7, "int32"),
+    },
+    "User": {
+        "uid": (1, "string"),
+        "did": (2, "string"),
+        "platform": (3, "string"),
+        "sdk_version": (4, "string"),
+        "app_version": (5, "string"),
+    },
     "Audio": {
+        "data": (1, "string"),
+        "url": (2, "string"),
+        "url_type": (3, "string"),
         "format": (4, "string"),
         "codec": (5, "string"),
+        "language": (6, "string"),
         "rate": (7, "int32"),
         "bits": (8, "int32"),
         "channel": (9, "int32"),
+        "tos_bucket": (10, "string"),
+        "tos_access_key": (11, "string"),
+        "audio_tos_object": (12, "string"),
+        "role_trn": (13, "string"),
         "binary_data": (14, "bytes"),
     },
     "Corpus": {
+        "context": (1, "string"),
         "boosting_table_id": (2, "string"),
+        "boosting_table_name": (3, "string"),
+        "boosting_id": (4, "string"),
+        "nnlm_id": (5, "string"),
+        "correct_table_id": (6, "string"),
+        "correct_table_name": (7, "string"),
+        "punc_hot_words": (8, "string"),
         "hot_words_list": (9, "*string"),
+        "glossary_list": (10, "*GlossaryListEntry"),
         "correct_words": (11, "string"),
         "regex_correct_table_id": (12, "string"),
+        "regex_correct_table_name": (13, "string"),
         "glossary_table_id": (14, "string"),
+        "glossary_table_name": (15, "string"),
+        "show_match_hot_words": (61, "?bool"),
+        "show_all_match_hot_words": (62, "?bool"),
+        "show_effective_hot_words": (63, "?bool"),
     },
     "Settings": {
         "mode": (1, "string"),
         "source_language": (2, "string"),
         "target_language": (3, "string"),
         "speaker_id": (4, "string"),
+        # Some older clients number these four otherwise.
+        "speech_rate": (5, "int32"),
+        "enable_source_language_detect": (6, "?bool"),
+        "is_custom_speaker": (7, "?bool"),
+        "tts_resource_id": (8, "string"),
         "corpus": (100, "Corpus"),
     },
     "Request": {
@@ -77,7 +118,12 @@ def _message_types(*names: str) -> list[Any]:
         described = file.message_type.add(name=name)
         for field_name, (number, kind) in fields.items():
             label = "LABEL_REPEATED" if kind.startswith("*") else "LABEL_OPTIONAL"
-            typed = {"type_name": kind} if kind in _SCHEMA else {"type": f"TYPE_{kind.lstrip('*?').upper()}"}
+            bare = kind.lstrip("*?")
+            typed = {"type_name": bare} if bare[0].isupper() else {"type": f"TYPE_{bare.upper()}"}
+            if bare.endswith("Entry"):
+                entry = described.nested_type.add(name=bare, options={"map_entry": True})
+                for at, part in enumerate(("key", "value"), 1):
+                    entry.field.add(name=part, number=at, label="LABEL_OPTIONAL", type="TYPE_STRING")
             field = described.field.add(name=field_name, number=number, label=label, **typed)
             if kind.startswith("?"):
                 field.oneof_index = len(described.oneof_decl)
@@ -89,8 +135,21 @@ def _message_types(*names: str) -> list[Any]:
 _Request, _Response = _message_types("Request", "Response")
 
 
+def _as_typed(value: Any, kind: str) -> Any:
+    """--set reads what it can as JSON, but an id in digits, or JSON in a field for a string, is meant as text."""
+    if kind == "string" and not (value is None or isinstance(value, str)):
+        return json.dumps(value, ensure_ascii=False)
+    if kind == "*string" and isinstance(value, list):
+        return [_as_typed(item, "string") for item in value]
+    if kind.endswith("Entry") and isinstance(value, dict):
+        return {name: _as_typed(item, "string") for name, item in value.items()}
+    if kind in _SCHEMA and isinstance(value, dict):
+        return {name: _as_typed(item, _SCHEMA[kind].get(name, (0, ""))[1]) for name, item in value.items()}
+    return value
+
+
 class ByteDanceOptions(WebSocketOptions):
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("the request that starts a session")
     voice: str | None = Field(default=None, description="The speaker_id (default: a copy of the source's voice)")
     app_id: str | None = Field(
         default=None, repr=False, pattern="^[A-Za-z0-9_-]+$", description="If the key is an app's access token"
@@ -102,7 +161,7 @@ class ByteDanceWire(Wire):
 
     def __init__(self, start: Any) -> None:
         self._start = start
-        self._id, self._sequence = str(uuid.uuid4()), itertools.count()
+        self._id, self._sequence = start.request_meta.session_id or str(uuid.uuid4()), itertools.count()
         self._captions = Captions()
         target = start.target_audio
         self._samples = SampleReader("s16le" if target.rate == 16_000 else "f32le") if target.format == "pcm" else None
@@ -158,6 +217,7 @@ class ByteDanceWire(Wire):
 class ByteDance(WebSocketAdapter):
     """ByteDance's simultaneous interpreter, AST 2.0."""
 
+    hint = "it needs --source-lang, and Chinese or English on one side"
     default_url = f"wss://openspeech.bytedance.com{PATH}"
     default_path = PATH
     options_type = ByteDanceOptions
@@ -180,10 +240,11 @@ class ByteDance(WebSocketAdapter):
             "request": settings,
         }
         try:
-            self._start = start = json_format.ParseDict(merged(ours, self.filled_session()), _Request())
+            given = _as_typed(merged(ours, self.filled_session()), "Request")
+            self._start = start = json_format.ParseDict(given, _Request())
         except json_format.ParseError as error:
             raise AdapterError(f"option session of the bytedance adapter: {' '.join(str(error).split())}") from None
-        if not start.request.source_language:
+        if not (start.request.source_language or start.request.enable_source_language_detect):
             raise AdapterError("the bytedance adapter needs the source's language. Give --source-lang.")
         self.output_rate = start.target_audio.rate if start.target_audio.format == "pcm" else opus.RATE
         if self.output_rate not in (16_000, 24_000, opus.RATE) or start.source_audio.rate != self.input_rate:

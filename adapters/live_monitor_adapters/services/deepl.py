@@ -7,24 +7,25 @@ from typing import Any
 
 from pydantic import Field
 
-from live_monitor_adapters.base import Adapter, AdapterError, Emit, Link, NetworkOptions
-from live_monitor_adapters.blanking import spellings
+from live_monitor_adapters.base import Adapter, AdapterError, Link, NetworkOptions
 from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note, change
 from live_monitor_adapters.refusals import refusal, refused
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.http import Client
-from live_monitor_adapters.transports.websocket import WebSocketLink
+from live_monitor_adapters.transports.websocket import Connection, WebSocketLink
 from live_monitor_adapters.urls import with_query
-from live_monitor_adapters.wire import JsonWire, Session, find, from_base64, merged, text_at, to_base64
+from live_monitor_adapters.wire import JsonWire, Session, find, from_base64, merged, merged_into, text_at, to_base64
 
 PATH = "/v3/voice/realtime"
 _PCM = "audio/pcm;encoding=s16le;rate="
+# The service refuses audio that comes at over twice the speed of speech.
+CATCH_UP_SPEED = 1.8
 _CODES = {"no": "nb", "fil": "tl"}
 _TARGETS = {code: code for code in ("en-GB", "en-US", "pt-BR", "pt-PT")} | {"zh-Hans": "zh-HANS", "zh-Hant": "zh-HANT"}
 
 
 class DeepLOptions(NetworkOptions):
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("the request for a session")
     voice: str | None = Field(default=None, description="female or male")
 
 
@@ -73,6 +74,7 @@ class DeepLWire(JsonWire):
 class DeepL(Adapter):
     """DeepL Voice."""
 
+    hint = "for an account without speech: --set session.target_media_languages=[] --expect text"
     schemes = ("https", "http")
     default_url = f"https://api.deepl.com{PATH}"
     default_path = PATH
@@ -81,6 +83,7 @@ class DeepL(Adapter):
     key_variables = ("DEEPL_API_KEY", "DEEPL_AUTH_KEY")
     speaks = True
     longest_call_s = 3600
+    past_longest_call = "The session will be resumed on a new connection."
     frame_ms = 100
     _token = ""
 
@@ -111,9 +114,6 @@ class DeepL(Adapter):
     def key_headers(self) -> dict[str, str]:
         return {"Authorization": f"DeepL-Auth-Key {self.key}"}
 
-    def secrets(self) -> list[str]:
-        return [*super().secrets(), *spellings(self._token)]
-
     def link(self) -> Link:
         return _GrantedLink(self)
 
@@ -121,13 +121,17 @@ class DeepL(Adapter):
         return DeepLWire()
 
     async def granted_address(self) -> str:
-        """Good for one connection, which needs no key."""
-        client = Client(self.url, self.headers())
+        """Good for one connection, which needs no key. The latest token buys the next one, in the same session."""
+        client, url = Client(self.url, self.headers()), self.fill(self.url)
         try:
-            granted = (await client.request("POST", self.fill(self.url), json=self._session)).json()
+            if self._token:
+                granted = (await client.request("GET", with_query(url, token=self._token))).json()
+            else:
+                granted = (await client.request("POST", url, json=self._session)).json()
         finally:
             await client.close()
         self._token, url = text_at(granted, "token"), text_at(granted, "streaming_url")
+        self.keep_secret(self._token)
         usable = re.fullmatch(rf"{self.socket_scheme}//[A-Za-z0-9.-]+(:[0-9]{{1,5}})?(/[!-~]*)?", url)
         if not (usable and self._token and self._token.isprintable()):
             raise refused(self.url, f"it gave no token, or no streaming_url that begins {self.socket_scheme}//")
@@ -135,10 +139,13 @@ class DeepL(Adapter):
 
 
 class _GrantedLink(WebSocketLink):
+    resumes = True
+
     def __init__(self, adapter: DeepL) -> None:
         super().__init__(adapter.socket_scheme, {}, adapter.wire())  # the rest of the URL is not known yet
         self._adapter = adapter
+        self.catch_up_bytes_per_s = CATCH_UP_SPEED * 2 * adapter.input_rate
 
-    async def open(self, emit: Emit) -> None:
+    async def _connect(self) -> Connection:
         self._url = await self._adapter.granted_address()
-        await super().open(emit)
+        return await super()._connect()

@@ -13,7 +13,18 @@ from live_monitor_adapters.base import AdapterError
 from live_monitor_adapters.events import Audio, Cancel, Decoded, Message, Note, Problem, Ready, Renew, Text
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
-from live_monitor_adapters.wire import JsonWire, Session, Wire, find, from_base64, merged, text_at, to_base64, words_of
+from live_monitor_adapters.wire import (
+    JsonWire,
+    Session,
+    Wire,
+    find,
+    from_base64,
+    merged,
+    merged_into,
+    text_at,
+    to_base64,
+    words_of,
+)
 
 PATH = "/ws/google.ai.generativelanguage.v1beta.GenerativeService.BidiGenerateContent"
 VERTEX_PATH = "/ws/google.cloud.aiplatform.v1beta1.LlmBidiService/BidiGenerateContent"
@@ -21,7 +32,7 @@ VERTEX_HOST = "aiplatform.googleapis.com"
 
 
 class GeminiOptions(WebSocketOptions):
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("setup")
     model: str = Field(default="gemini-3.5-live-translate-preview", description="The model")
     echo_target_language: bool = Field(default=False, description="Repeat speech that is in the target language")
     vertex: bool | None = Field(default=None, description="Use Vertex AI's path and token. By default, the URL decides")
@@ -77,6 +88,7 @@ def _content(content: Any) -> Iterator[Decoded]:
 class Gemini(WebSocketAdapter):
     """Google's Gemini Live translation."""
 
+    hint = "on Vertex AI: put the output of `gcloud auth print-access-token` in GOOGLE_ACCESS_TOKEN"
     default_url = f"wss://generativelanguage.googleapis.com{PATH}"
     default_path = PATH
     options_type = GeminiOptions

@@ -12,14 +12,24 @@ from live_monitor_adapters.events import Audio, Decoded, Finished, Message, Note
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
 from live_monitor_adapters.urls import with_query
-from live_monitor_adapters.wire import JsonWire, Session, Wire, from_base64, merged, text_at, to_base64, words_of
+from live_monitor_adapters.wire import (
+    JsonWire,
+    Session,
+    Wire,
+    from_base64,
+    merged,
+    merged_into,
+    text_at,
+    to_base64,
+    words_of,
+)
 
 MODEL = "gpt-realtime-translate"
 LONGEST_CALL_S = 3600
 
 
 class OpenAIOptions(WebSocketOptions):
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("the session object")
     model: str = Field(default=MODEL, description="The model, or on Azure the deployment, unless the URL names one")
     azure: bool | None = Field(default=None, description="Use Azure's header and key. By default, the host decides")
 
@@ -70,6 +80,7 @@ class OpenAIWire(JsonWire):
 class OpenAI(WebSocketAdapter):
     """OpenAI's realtime translation, also on Azure."""
 
+    hint = "on Azure: wss://RESOURCE.openai.azure.com/openai/v1/realtime/translations, and AZURE_OPENAI_API_KEY"
     default_url = "wss://api.openai.com/v1/realtime/translations"
     default_path = "/v1/realtime/translations"
     options_type = OpenAIOptions

@@ -20,6 +20,7 @@ from live_monitor_adapters.wire import (
     find,
     from_base64,
     merged,
+    merged_into,
     parse_json,
     text_at,
     to_base64,
@@ -32,7 +33,7 @@ _WITH_VARIANTS = "ar-sa ar-ae en-us en-gb en-au en-ca es-mx fr-ca pt-br zh-hans 
 
 
 class PalabraOptions(WebSocketOptions):
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("the pipeline (translation is its one translation)")
     ready_timeout_s: float = Field(default=30, gt=0, description="How long the system has to become ready")
     voice: str | None = Field(default=None, description="The voice's id")
 

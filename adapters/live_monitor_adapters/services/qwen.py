@@ -14,7 +14,17 @@ from live_monitor_adapters.events import Audio, Captions, Decoded, Finished, Mes
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
 from live_monitor_adapters.urls import with_query
-from live_monitor_adapters.wire import JsonWire, Session, Wire, from_base64, merged, text_at, to_base64, words_of
+from live_monitor_adapters.wire import (
+    JsonWire,
+    Session,
+    Wire,
+    from_base64,
+    merged,
+    merged_into,
+    text_at,
+    to_base64,
+    words_of,
+)
 
 PATH = "/api-ws/v1/realtime"
 # The voice that the service falls back to is one that its own model refuses.
@@ -22,7 +32,7 @@ DEFAULT_VOICE = "Tina"
 
 
 class QwenOptions(WebSocketOptions):
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("the session object")
     model: str = Field(
         default="qwen3.8-livetranslate-flash-realtime", description="The model, unless the URL names one"
     )
@@ -92,6 +102,7 @@ class QwenWire(JsonWire):
 class Qwen(WebSocketAdapter):
     """Alibaba's Qwen LiveTranslate."""
 
+    hint = "for a workspace: wss://WORKSPACE.REGION.maas.aliyuncs.com"
     default_url = f"wss://dashscope.aliyuncs.com{PATH}"
     default_path = PATH
     options_type = QwenOptions

@@ -3,30 +3,40 @@
 import json
 import unicodedata
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
-from live_monitor_adapters.base import AdapterError
+from pydantic import Field
+
+from live_monitor_adapters.base import AdapterError, Link
 from live_monitor_adapters.events import Decoded, Finished, Message, Note, Revision
 from live_monitor_adapters.services import tags
-from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
-from live_monitor_adapters.wire import JsonWire, Session, Wire, merged, text_at
+from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketLink, WebSocketOptions
+from live_monitor_adapters.wire import JsonWire, Session, merged, merged_into, text_at
 
 # Nothing further back is taken back, and it bounds the work for each message.
 _REMEMBERED = 20_000
 _GUESSED = Note(
     "warning", "its messages do not show where words begin, so some may be split. Its metrics log has the exact text"
 )
+# Where SeamlessM4T names one variety of a language, or has an older code.
+_SEAMLESS = {"ar": "arb", "az": "azj", "fa": "pes", "ff": "fuv", "fil": "tgl", "lv": "lvs", "mn": "khk", "ms": "zlm"}
+_SEAMLESS |= {"ne": "npi", "no": "nob", "om": "gaz", "or": "ory", "ps": "pbt", "sw": "swh", "uz": "uzn", "zh": "cmn"}
 
 
 class SimulstreamOptions(WebSocketOptions):
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("the first message")
+    codes: Literal["seamless"] | None = Field(default=None, description="seamless, for language codes such as ita")
+
+
+def seamless_code(tag: str) -> str:
+    return "cmn_Hant" if tags.standard(tag) == "zh-Hant" else _SEAMLESS.get(tags.bare(tag)) or tags.three_letters(tag)
 
 
 class SimulstreamWire(JsonWire):
     def __init__(self, metadata: dict[str, Any]) -> None:
         self._metadata = metadata
         self._text = ""
-        self._sends_spaces = self._guessed = False
+        self._sends_spaces = self._guessed = self.has_answered = False
 
     def greeting(self) -> Iterable[Message]:
         return [json.dumps(self._metadata)]
@@ -35,6 +45,7 @@ class SimulstreamWire(JsonWire):
         return [pcm]
 
     def handle(self, event: dict[str, Any]) -> Iterable[Decoded] | None:
+        self.has_answered = True
         if "end_of_processing" in event:
             return [Finished()]
         if "new" not in event:
@@ -81,13 +92,34 @@ def _takes_spaces(character: str) -> bool:
 class Simulstream(WebSocketAdapter):
     """A simulstream server, which translates into text."""
 
+    hint = "its own scorer needs --set session.metrics_metadata.wav_name=NAME"
     default_url = "ws://127.0.0.1:8080"
     options_type = SimulstreamOptions
     options: SimulstreamOptions
     frame_ms = 100
 
-    def wire(self) -> Wire:
-        metadata: dict[str, Any] = {"sample_rate": self.input_rate, "target_lang": tags.bare(self.languages.target)}
+    def link(self) -> Link:
+        return super().link() if self.options.codes else _Link(self)
+
+    def wire(self) -> SimulstreamWire:
+        code = seamless_code if self.options.codes else tags.bare
+        metadata: dict[str, Any] = {"sample_rate": self.input_rate, "target_lang": code(self.languages.target)}
         if self.languages.source:
-            metadata["source_lang"] = tags.bare(self.languages.source)
+            metadata["source_lang"] = code(self.languages.source)
         return SimulstreamWire(merged(metadata, self.filled_session()))
+
+
+class _Link(WebSocketLink):
+    """The server does not say which processor it runs. If that fails, it only logs why, and hangs up."""
+
+    _wire: SimulstreamWire
+
+    def __init__(self, adapter: Simulstream) -> None:
+        super().__init__(adapter.address(), adapter.headers(), adapter.wire(), adapter.offered())
+
+    async def receive(self) -> None:
+        await super().receive()
+        if not self._wire.has_answered:
+            raise AdapterError(
+                "the server hung up with no answer. See its log. A Seamless processor needs --set codes=seamless."
+            )

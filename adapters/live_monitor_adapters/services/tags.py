@@ -22,6 +22,14 @@ def bare(tag: str) -> str:
     return _parsed(tag).language or tag if tag else ""
 
 
+def three_letters(tag: str) -> str:
+    """`ita` for `it`. A language with no such code stays as it is."""
+    try:
+        return _parsed(tag).to_alpha3()
+    except LookupError:
+        return bare(tag)
+
+
 def region(tag: str) -> str | None:
     """Only if the tag has one."""
     return _parsed(tag).territory

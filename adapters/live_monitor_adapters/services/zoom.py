@@ -11,7 +11,7 @@ from live_monitor_adapters.refusals import refusal
 from live_monitor_adapters.services import tags
 from live_monitor_adapters.services.openai import OpenAIWire
 from live_monitor_adapters.transports.websocket import WebSocketAdapter, WebSocketOptions
-from live_monitor_adapters.wire import Session, Wire, find, merged, text_at, words_of
+from live_monitor_adapters.wire import Session, Wire, find, merged, merged_into, text_at, words_of
 
 PATH = "/v2/ws/aiservices/interpreter/live"
 # It knows one tag for each language, and has no default voice.
@@ -29,7 +29,7 @@ _VOICES = {
 
 
 class ZoomOptions(WebSocketOptions):
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("the session object")
     voice: str | None = Field(default=None, description="The voice (default: the language's female one)")
 
 
@@ -56,6 +56,7 @@ def _ended(words: str) -> AdapterError:
 class Zoom(WebSocketAdapter):
     """Zoom's Interpreter."""
 
+    hint = "it needs --source-lang, and takes frames of 500 ms at most"
     default_url = f"wss://api.zoom.us{PATH}"
     default_path = PATH
     options_type = ZoomOptions

@@ -8,7 +8,9 @@ import socket
 import ssl
 import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import inf
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -34,6 +36,11 @@ CLOSE_TIMEOUT_S = 1
 PONG_TIMEOUT_S = 2
 OPENING_PINGS = 3
 RENEWAL_TIMEOUT_S, HEARING_OUT_S = 15, 15
+# A system that drops a resumed connection sooner than this is failing, and the call ends.
+STEADY_S = 10
+# So is one that keeps a frame waiting this long for a new connection.
+LONGEST_WAIT_S = 30
+_RESUMED = Note("warning", "its connection was lost, and the call was resumed. Audio on its way may have been lost")
 _STREAMING_NS, _SILENT = 500_000_000, 0.003
 
 # Reading the certificates takes tens of milliseconds. The library would do it in the timing loop, for every call.
@@ -76,12 +83,19 @@ class WebSocketAdapter(Adapter):
         """The URL to connect to, with any key or model that goes in it."""
         return self.fill(self.url)
 
+    def offered(self) -> list[str]:
+        """The service's subprotocols, then the user's."""
+        return [*self.subprotocols, *map(self.fill, getattr(self.options, "subprotocols", ()))]
+
     def link(self) -> Link:
-        offered = [*self.subprotocols, *map(self.fill, getattr(self.options, "subprotocols", ()))]
-        return WebSocketLink(self.address(), self.headers(), self.wire(), offered)
+        return WebSocketLink(self.address(), self.headers(), self.wire(), self.offered())
 
 
 class WebSocketLink(Link):
+    resumes = False
+    """Whether a connection that is lost may be followed by another, on which the session goes on."""
+    catch_up_bytes_per_s = inf
+    """How fast the frames that waited for a new connection may be sent there."""
     _emit: Emit
 
     def __init__(self, url: str, headers: Mapping[str, str], wire: Wire, subprotocols: Sequence[str] = ()) -> None:
@@ -92,8 +106,11 @@ class WebSocketLink(Link):
         self._tls: dict[str, Any] = {"ssl": _tls_context()} if url.startswith("wss:") else {}
         self._socket: Connection | None = None
         self._opened: list[Connection] = []
-        self._ready = self._finished = self._renewing = False
-        self._unsent: list[Message] = []
+        self._ready = self._finished = self._renewing = self._leaving = False
+        self._unsent: deque[tuple[Callable[[], Iterable[Message]], int, float]] = deque()
+        """What waits for a new connection: how to encode it, its bytes of audio, and since when."""
+        self._catching_up: asyncio.Task[None] | None = None
+        self._resumed_s = -inf
         self._audio_ns: dict[Connection, int] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self.lead_ns = wire.lead_ns
@@ -104,16 +121,18 @@ class WebSocketLink(Link):
         self._tasks.add(asyncio.create_task(self._time_round_trip()))
 
     async def send(self, pcm: bytes, last: bool) -> None:
-        await self._send(listed(self._wire.encode(pcm)))
+        await self._send(functools.partial(self._wire.encode, pcm), len(pcm))
 
     async def send_word(self, word: str, last: bool) -> None:
-        await self._send(listed(self._wire.encode_word(word, last)))
+        await self._send(functools.partial(self._wire.encode_word, word, last), 0)
 
-    async def _send(self, messages: list[Message]) -> None:
-        if not self._unsent and await _send_all(self._socket, messages):
+    async def _send(self, encode: Callable[[], Iterable[Message]], size: int) -> None:
+        if self._wire.takes_frames and not self._unsent and await _send_all(self._socket, listed(encode())):
             return
-        if self._renewing:  # the old connection has gone before the new one is ready
-            self._unsent += messages
+        if self._unsent and time.monotonic() > self._unsent[0][2] + LONGEST_WAIT_S:
+            raise AdapterError(f"the call needed a new connection, and had none after {LONGEST_WAIT_S} s")
+        if self._renewing or self.resumes or self._unsent or not self._wire.takes_frames:
+            self._unsent.append((encode, size, time.monotonic()))
         else:  # `receive` says how the link ended, once it has handed over all that arrived before
             await asyncio.Future()
 
@@ -121,18 +140,22 @@ class WebSocketLink(Link):
         try:
             while not self._finished:
                 assert self._socket is not None
-                await (self._renew(self._socket) if self._renewing else self._listen(self._socket, self._wire))
+                await (self._renew(self._socket) if self._renewing else self._listen_or_resume(self._socket))
         except ConnectionClosedOK as closed:
             if closed.rcvd and closed.rcvd.reason:
                 self._emit(time.monotonic_ns(), Note("close", closed.rcvd.reason))
         except ConnectionClosed as closed:
             raise refusal(_describe(closed)) or AdapterError(_describe(closed)) from None
 
+    @property
+    def working(self) -> bool:
+        return self._renewing or bool(self._unsent)
+
     async def say_farewell(self) -> bool:
-        if messages := listed(self._wire.farewell()):
-            return await _send_all(self._socket, messages)
-        await self._check_alive()
-        return False
+        self._leaving = True
+        if not (messages := listed(self._wire.farewell())) or self._wire.hangs_up:
+            await self._check_alive()
+        return bool(messages) and await _send_all(self._socket, messages) and not self._wire.hangs_up
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -152,21 +175,48 @@ class WebSocketLink(Link):
             raise refused(self._url, f"it hung up before it was ready: {_describe(closed)}") from None
         return connection
 
-    async def _renew(self, old: Connection) -> None:
-        """The source goes to the old connection until the new one is ready, and what the old still says is heard."""
-        self._tasks.add(asyncio.create_task(self._hear_out(old, copy.copy(self._wire))))
+    async def _listen_or_resume(self, connection: Connection) -> None:
+        try:
+            await self._listen(connection, self._wire)
+        except ConnectionClosed as closed:
+            is_our_doing = self._leaving or (closed.sent and not closed.rcvd_then_sent)
+            is_failing = time.monotonic() < self._resumed_s + STEADY_S or refusal(_describe(closed))
+            if is_our_doing or is_failing or (self._wire.takes_frames and not self.resumes):
+                raise
+            self._renewing = True
+            await self._renew(connection, lost=_describe(closed))
+            self._resumed_s = time.monotonic()
+            self._emit(time.monotonic_ns(), _RESUMED)
+
+    async def _renew(self, old: Connection, lost: str = "") -> None:
+        """While the old connection takes the source, it gets it until the new one is ready, and is heard out."""
         began_ns = time.monotonic_ns()
+        if self._catching_up:
+            self._catching_up.cancel()
+        if lost or not self._wire.takes_frames:
+            await self._leave(old)
+        else:
+            self._tasks.add(asyncio.create_task(self._hear_out(old, copy.copy(self._wire))))
         try:
             async with asyncio.timeout(RENEWAL_TIMEOUT_S):
                 self._socket = await self._greeted()
         except (AdapterError, TimeoutError) as error:
             why = str(error) or f"it was not ready within {RENEWAL_TIMEOUT_S} s"
-            raise AdapterError(f"the system asked for a new connection, and that failed: {why}") from None
+            raise AdapterError(f"{lost or 'the call needed a new connection'}, and renewing it failed: {why}") from None
         self._renewing = False
-        while self._unsent:
-            await _send_all(self._socket, self._unsent[:1])
-            del self._unsent[0]
+        self._catching_up = asyncio.create_task(self._catch_up())
+        self._tasks.add(self._catching_up)
         self._emit(time.monotonic_ns(), Note("renewal", f"{(time.monotonic_ns() - began_ns) / 1e9:.3f}"))
+
+    async def _catch_up(self) -> None:
+        """Apart from `receive`, so that what comes back meanwhile is stamped on time."""
+        while self._unsent and self._wire.takes_frames:
+            encode, size, _ = self._unsent[0]
+            if not await _send_all(self._socket, listed(encode())):
+                return
+            self._unsent.popleft()
+            if self._unsent:
+                await asyncio.sleep(size / self.catch_up_bytes_per_s)
 
     async def _hear_out(self, old: Connection, wire: Wire) -> None:
         with contextlib.suppress(ConnectionClosed, TimeoutError):
@@ -176,6 +226,9 @@ class WebSocketLink(Link):
                         await self._listen(old, wire)
                     except AdapterError as error:
                         self._emit(time.monotonic_ns(), Problem(str(error)))
+        await self._leave(old)
+
+    async def _leave(self, old: Connection) -> None:
         await _hang_up(old)
         self._opened.remove(old)
         self._audio_ns.pop(old, None)

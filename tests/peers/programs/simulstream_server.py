@@ -1,6 +1,8 @@
 """simulstream's server and its sliding-window retranslation, with a script in place of a model.
 
 simulstream_server.py FOLDER PORT    FOLDER has script.json, with `translations` and their `unit`, and gets the log
+
+If the script has `targets`, it fails on any other language once it has audio, as a Seamless processor does.
 """
 
 import json
@@ -27,12 +29,14 @@ class Scripted(SlidingWindowRetranslator):
     def set_source_language(self, language):
         pass
 
-    set_target_language = set_source_language
+    def set_target_language(self, language):
+        self.target = language
 
     def _preprocess(self, waveform):
         self.audio_history = [*(self.audio_history or []), waveform]
 
     def _generate(self, speech):
+        assert self.target in SCRIPT.get("targets", [self.target])
         return SCRIPT["translations"][: len(self.audio_history)][-1].split()
 
     def tokens_to_string(self, tokens):

@@ -130,6 +130,59 @@ async def azure(url, key, source=None):
     return b"".join(wave.open(io.BytesIO(file)).readframes(-1) for file in files), " | ".join(texts)
 
 
+async def soniox(url, key):
+    from soniox import SonioxClient
+    from soniox.types import RealtimeSTTConfig, TranslationConfig
+
+    web = url.replace("ws:", "http:")
+    addresses = {"api_base_url": web, "tts_api_base_url": web, "tts_websocket_base_url": url}
+    client = SonioxClient(api_key=key, websocket_base_url=f"{url}/transcribe-websocket", **addresses)
+    translation = TranslationConfig(type="one_way", target_language="de")
+    audio = {"audio_format": "pcm_s16le", "sample_rate": 16_000, "num_channels": 1}
+    texts = []
+    with client.realtime.stt.connect(
+        config=RealtimeSTTConfig(model="stt-rt-v5", translation=translation, **audio)
+    ) as session:
+        session.send_byte_chunk(PCM)
+        for event in session.receive_events():
+            if event.finished:
+                return b"", " | ".join(texts)
+            texts.append("".join(token.text for token in event.tokens if token.translation_status == "translation"))
+            if all(token.is_final for token in event.tokens):
+                session.finish()
+
+
+async def gradium(url, key):
+    from gradium.client import GradiumClient
+
+    client = GradiumClient(base_url=f"{url.replace('ws:', 'http:')}/api/", api_key=key)
+    setup = {"model_name": "s2s-translate", "stt_model_name": "stt-translate", "voice_id": "YTpq7expH9539ERJ"}
+    setup |= {"input_format": "pcm", "output_format": "pcm", "json_config": {"target_language": "de"}}
+    audio, words = b"", []
+    async with client.s2s_realtime(wait_for_ready_on_start=True, **setup) as session:
+        await session.send_audio(PCM)
+        async for message in session:
+            if message["type"] == "audio":
+                audio += message["audio"]
+            elif message["type"] == "text":
+                words.append(message["text"])
+                if len(words) == 2:
+                    await session.send_eos()
+    return audio, " ".join(words)
+
+
+def check_soniox(message):
+    from soniox.types import RealtimeSTTConfig
+
+    assert RealtimeSTTConfig.model_validate(message).model_dump(exclude_none=True) == message
+
+
+def check_gradium(message):
+    from gradium.speech import S2SSetup
+
+    assert message["type"] == "setup" and message.keys() - {"type"} <= S2SSetup.__annotations__.keys()
+
+
 def check_openai(message):
     from openai.types.realtime import RealtimeTranslationClientEvent
     from pydantic import TypeAdapter

@@ -13,7 +13,7 @@ from live_monitor_adapters.services import openai
 from live_monitor_adapters.transports.http import Client
 from live_monitor_adapters.transports.rtc.engine import Channel, RtcAdapter, RtcOptions
 from live_monitor_adapters.urls import below
-from live_monitor_adapters.wire import Object, Session, merged, text_at, words_of
+from live_monitor_adapters.wire import Object, Session, merged, merged_into, text_at, words_of
 
 SDP = {"Content-Type": "application/sdp"}
 
@@ -123,7 +123,7 @@ class RawSdp(RtcAdapter):
 
 class OpenAIRtcOptions(RtcOptions):
     model: str = Field(default=openai.MODEL, description="The model")
-    session: Session = {}  # noqa: RUF012
+    session: Session = merged_into("the session object")
 
 
 class OpenAIChannel(Channel):
@@ -147,10 +147,6 @@ class OpenAIRtc(RtcAdapter):
     speaks = True
     longest_call_s = openai.LONGEST_CALL_S
     channel_label = "oai-events"
-    _client_secret = ""
-
-    def secrets(self) -> list[str]:
-        return [*super().secrets(), self._client_secret]
 
     async def signal(self, client: Client, offer: str) -> str:
         base = self.fill(self.url).replace("/translations/calls", "/translations")
@@ -158,10 +154,10 @@ class OpenAIRtc(RtcAdapter):
             {"model": self.options.model} | openai.output_language(self.languages.target), self.filled_session()
         )
         granted = (await client.request("POST", below(base, "client_secrets"), json={"session": session})).json()
-        self._client_secret = text_at(granted, "value")
-        if not self._client_secret:
+        self.keep_secret(client_secret := text_at(granted, "value"))
+        if not client_secret:
             raise refused(self.url, "it gave no client secret")
-        headers = SDP | {"Authorization": f"Bearer {self._client_secret}"}
+        headers = SDP | {"Authorization": f"Bearer {client_secret}"}
         return (await client.request("POST", below(base, "calls"), data=offer.encode(), headers=headers)).text
 
     def channel(self) -> Channel:

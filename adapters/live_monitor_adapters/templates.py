@@ -1,0 +1,49 @@
+"""A profile's messages, with the placeholders that change from one message to the next."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+
+from pydantic import JsonValue
+
+_CHANGING = re.compile(r"\$\$|\$\{(audio|text|last|(?:frame|sequence|time_ms|ready\.[\w.-]+)(?::text)?)\}")
+# In the JSON, \1 stands on either side of a name that is a whole value, and \2 of one that is inside a string.
+_SLOT = re.compile(r'"\\u0001([\w.:-]+)\\u0001"|\\u0002([\w.:-]+)\\u0002')
+
+
+class Template:
+    """It is written as JSON once, as frames are sent in the loop that times the call.
+
+    A placeholder that is a whole value keeps its type, such as a number, unless its name ends in `:text`.
+    """
+
+    def __init__(self, message: JsonValue, filled: Callable[[JsonValue], JsonValue]) -> None:
+        """`filled` puts in the placeholders that stay the same throughout a call."""
+        pieces = _SLOT.split(json.dumps(filled(_marked(message))))
+        self._start = pieces[0]
+        self._slots = [
+            (whole or inside.removesuffix(":text"), bool(whole), after)
+            for whole, inside, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True)
+        ]
+        self.names = {name for name, _, _ in self._slots}
+
+    def written(self, values: Mapping[str, JsonValue]) -> str:
+        pieces = [self._start]
+        for name, is_whole, after in self._slots:
+            text = json.dumps(value := values[name])
+            pieces += text if is_whole else (text if isinstance(value, str) else json.dumps(text))[1:-1], after
+        return "".join(pieces)
+
+
+def _marked(value: JsonValue) -> JsonValue:
+    if isinstance(value, dict):
+        return {name: _marked(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_marked(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if (whole := _CHANGING.fullmatch(value)) and whole[1] and not whole[1].endswith(":text"):
+        return f"\1{whole[1]}\1"
+    # `filled` undoes the escape $$ only in text that still has ${, so that is left for it or done here.
+    marked = _CHANGING.sub(lambda found: f"\2{found[1]}\2" if found[1] else found[0], value)
+    return marked.replace("$$", "$") if "${" in value and "${" not in marked else marked
