@@ -67,9 +67,9 @@ peers: torch $(PEERS)
 	touch $@
 
 # One at a time, on an idle machine.
-BENCHES := words live clock adapters networks ratings speed display drawing memory report_memory install compare load kills alerts watch streams
+BENCHES := words live clock adapters networks ratings display drawing memory report_memory install compare load kills alerts watch streams
 ifdef LIVE_MONITOR_TEST_DATA
-BENCHES += heard links account delivery numbers word_lag verdicts rates humans languages talks no_references pragsim
+BENCHES += recognisers speed heard links account delivery numbers word_lag verdicts rates humans languages talks no_references pragsim
 endif
 
 bench: torch .peers/omnisteval/.installed
