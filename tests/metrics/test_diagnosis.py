@@ -1,5 +1,6 @@
 """Why it is late, on timelines with no recogniser. The truth is how each echo was built."""
 
+import math
 import random
 from dataclasses import replace
 from functools import cache
@@ -11,6 +12,7 @@ from live_monitor.cli.systems.actor import Act
 from live_monitor.evidence import Word, WordLink
 from live_monitor.metrics.diagnosis import Timeline, diagnose, pooled
 from testkit.acting import Performance, talk_of
+from testkit.interpreting import HABITS
 from testkit.speech import sentences
 
 ACTS = {
@@ -21,6 +23,8 @@ ACTS = {
     "waits_for_pause, speaks longer, over a network": Act(0.7, 0.4, pause_s=0.48, length=1.2),
     "speaks_longer": Act(1, length=1.4),
     "speaks_longer, and paces it": Act(1, length=1.4, paced=True),
+    "speaks_longer, with its pauses too": Act(2, length=1.2, kept_pause_s=math.inf),
+    "speaks_longer, with its pauses too, and paces it": Act(2, length=1.2, kept_pause_s=math.inf, paced=True),
     "falls_behind": Act(1, slowness=1.3),
 }
 
@@ -87,6 +91,22 @@ def test_one_sentence_cannot_show_whether_the_system_waits_and_a_run_of_them_can
 def test_words_that_change_places_are_no_cause(seed):
     chance = random.Random(seed)
     assert diagnose(late_by(lambda _: 3 + chance.gauss(0, 0.5))).cause == "steady"
+
+
+@pytest.mark.parametrize("name", HABITS)
+def test_an_uneven_system_gets_its_own_cause_or_none(name):
+    habit, source = HABITS[name], performance("steady").timeline().source
+    found = [diagnose(habit.timeline(source, paced=seed % 2, seed=seed)).cause for seed in range(12)]
+    assert set(found) <= {habit.cause, "unclear"}
+    assert found.count(habit.cause) >= 8
+
+
+@pytest.mark.parametrize(
+    "act", [Act(1, slowness=1.1, step_s=1, length=1.25), Act(4, slowness=1.3, length=1.4, paced=True)]
+)
+def test_a_long_voice_is_not_blamed_for_slow_computing(act):
+    timeline = Performance(talk_of(sentences("john")[:8]), act).timeline(linked=0.7, error_s=0.03)
+    assert diagnose(timeline).cause in ("falls_behind", "unclear")
 
 
 def test_a_lag_that_jumps_and_comes_back_is_unclear():

@@ -66,7 +66,7 @@ class _Replay:
         self._steps, self._rule, self._waits = steps, rule, rule.pause_s is not None
         self._delay_s, self._ready_s, self._into_s = _ready(steps, rule)
         self._takes_s = steps.heard.speech_s + _needed_pauses(steps)
-        self._length = steps.length if steps.length > _SAME_LENGTH else 1
+        self._length = _length(steps)
         self._as_long_s = steps.heard.at_s
         """When each word would be heard if the voice took no longer than the speaker."""
         if self._length > 1:
@@ -111,7 +111,18 @@ class _Replay:
         return {name: self._steps.mean(heard.at_s - at_s) for name, at_s in changed_s.items()}
 
     def _at(self, speed: float, ready_s: Floats, takes_s: Floats) -> Floats:
-        return self._steps.replayed(ready_s + self._into_s / speed, takes_s / speed)
+        """A phrase that began with nothing in its way begins no sooner."""
+        heard = self._steps.heard
+        soonest_s = np.where(is_free(self._steps), heard.resumed_s + (heard.at_s - heard.resumed_s) / speed, -np.inf)
+        return self._steps.replayed(np.maximum(ready_s + self._into_s / speed, soonest_s), takes_s / speed)
+
+
+def _length(steps: Steps) -> float:
+    """If pauses are stretched like the speech, the whole shows by how much. A small error there would add up."""
+    if steps.length <= _SAME_LENGTH:
+        return 1
+    whole = float((steps.heard.speech_s + steps.heard.silent_s).sum() / np.ptp(steps.said.at_s))
+    return whole if 1 < whole / steps.length < _SAME_LENGTH else steps.length
 
 
 def _ready(steps: Steps, rule: Rule) -> tuple[float, Floats, Floats]:
@@ -121,9 +132,11 @@ def _ready(steps: Steps, rule: Rule) -> tuple[float, Floats, Floats]:
     said, heard, free = steps.said, steps.heard, is_free(steps)
     latest = np.maximum.accumulate(np.where(free, np.arange(len(free)), 0))
     if rule.pause_s is None:
+        # A long voice has already lost time on the words before the first linked one of a phrase.
+        seen_s = heard.resumed_s + (heard.at_s - heard.resumed_s) / _length(steps)
         ruled_s = rule.delay_s + rule.slowness * said.at_s
-        ruled_s += 0 if rule.is_exact else (heard.at_s - ruled_s)[latest]
-        return rule.delay_s, np.where(free, heard.at_s, np.minimum(ruled_s, heard.at_s)), 0 * ruled_s
+        ruled_s += 0 if rule.is_exact else (seen_s - ruled_s)[latest]
+        return rule.delay_s, np.where(free, seen_s, np.minimum(ruled_s, heard.at_s)), 0 * ruled_s
     # A synthesiser leaves some silence before each phrase.
     lead_s = float(np.median((heard.resumed_s - heard.resumption_arrived_s)[free]))
     delay_s, cue_s = rule.delay_s + lead_s * rule.by_arrival, said.next_pause_s(rule.pause_s)

@@ -30,6 +30,7 @@ _MOST_TRIED = 64
 _FEWEST_MARKS, _LEAST_GROWTH_S = 4, 0.3
 # Two rates that are closer cannot be told apart.
 _ALIKE = 0.04
+_WRONGLY_LINKED = 0.05
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Release:
     or_waiting: Rule | None = None
     """A rule of waiting that fits as well."""
     or_slow: bool = False
-    """Speech and pauses are stretched alike, and nothing shows whether by a slow voice or by stalls."""
+    """What seems a long voice may as well be slow computing."""
 
 
 @dataclass(frozen=True)
@@ -95,12 +96,13 @@ def release_of(steps: Steps) -> Release:
         series.append(_marks(steps, by_arrival=True))
     # Arrivals show more, unless they come in chunks so long that playback is the more regular.
     streaming = min((_fit(steps, marks) for marks in series), key=lambda rule: rule.miss_s - _ERROR_S * rule.by_arrival)
+    or_slow = not (streaming.by_arrival and streaming.is_exact) and _idles_while_behind(steps, streaming)
     gain, waiting = max(_waiting(steps, series), key=lambda found: found[0], default=(-np.inf, None))
     if waiting and gain > _FOR:
         return Release(waiting)
-    if waiting and gain > _AGAINST and (steps.heard.at_s > steps.said.next_pause_s(waiting.pause_s or 0)).all():
-        return Release(streaming, or_waiting=waiting)
-    return Release(streaming, or_slow=not steps.shows_arrivals and _is_all_stretched(steps))
+    if waiting and gain > _AGAINST and _too_soon(steps, waiting.pause_s or 0) <= _WRONGLY_LINKED:
+        return Release(streaming, or_waiting=waiting, or_slow=or_slow)
+    return Release(streaming, or_slow=or_slow or (not steps.shows_arrivals and _is_all_stretched(steps)))
 
 
 def _marks(steps: Steps, *, by_arrival: bool) -> _Marks:
@@ -133,12 +135,16 @@ def _waiting(steps: Steps, series: list[_Marks]) -> Iterator[tuple[float, Rule]]
             gain += other.cost - rule.cost
             rules.append((rule, other))
         rule, other = min(rules, key=lambda pair: pair[0].miss_s - _ERROR_S * pair[0].by_arrival)
-        too_soon = steps.heard.at_s < ends_s
-        if rule.delay_s > -_ERROR_S and too_soon.mean() < 0.25:
-            # A rule that is only the less bad of two shows nothing, unless there was too little to fit it to.
+        if rule.delay_s > -_ERROR_S and _too_soon(steps, pause_s) < 0.25:
+            # A rule that is only the less bad of two is no more than a doubt.
             if not (rule.is_exact or rule.miss_s < other.miss_s / 2):
-                gain = min(gain, _FOR if is_free(steps).sum() < _FEWEST_MARKS else _AGAINST)
+                gain = min(gain, _FOR if gain > 0 or is_free(steps).sum() < _FEWEST_MARKS else _AGAINST)
             yield gain, replace(rule, pause_s=pause_s)
+
+
+def _too_soon(steps: Steps, pause_s: float) -> float:
+    """The share of the words that were heard before the speaker next paused for so long."""
+    return float((steps.heard.at_s < steps.said.next_pause_s(pause_s)).mean())
 
 
 def _fit(steps: Steps, marks: _Marks) -> Rule:
@@ -150,9 +156,19 @@ def _fit(steps: Steps, marks: _Marks) -> Rule:
         slowness = (drift(list(sample.cue_s), list(sample.at_s)) or 0) / 60
         rule = _with_delay(marks, slowness)
         grows = (slowness - 1) * np.ptp(sample.cue_s) > max(_LEAST_GROWTH_S, 4 * rule.miss_s)
-        if grows and rule.cost < best.cost - _FOR * (best.slowness == 1) and _is_not_the_voice(steps, rule):
+        is_better = rule.cost < best.cost - _FOR * (best.slowness == 1)
+        if grows and is_better and _grows_throughout(sample, slowness) and _is_not_the_voice(steps, sample, rule):
             best = rule
     return best
+
+
+def _grows_throughout(marks: _Marks, slowness: float) -> bool:
+    """From each third to the next, at half the rate at least. A lag that jumps once does not."""
+    cues_s, lags_s = (
+        np.diff([np.median(third) for third in np.array_split(each, 3)])
+        for each in (marks.cue_s, marks.at_s - marks.cue_s)
+    )
+    return bool((lags_s > (slowness - 1) / 2 * cues_s).all())
 
 
 def _with_delay(marks: _Marks, slowness: float) -> Rule:
@@ -166,16 +182,33 @@ def _with_delay(marks: _Marks, slowness: float) -> Rule:
     return Rule(float(tried_s[best]), slowness, None, float(costs[best]), float(miss_s), marks.by_arrival)
 
 
-def _is_not_the_voice(steps: Steps, rule: Rule) -> bool:
+def _is_not_the_voice(steps: Steps, marks: _Marks, rule: Rule) -> bool:
     """A long voice makes the lag grow too. It is told from slow computing by what the pauses do."""
     voice = steps.length - steps.holes
     if voice < rule.slowness - max(_ALIKE, (rule.slowness - 1) / 3):
         return True
     if rule.by_arrival:
         return rule.miss_s < _ERROR_S
-    idle = steps.heard.pause_s >= _IDLE_S
-    if_copied_s = np.median(abs(steps.heard.pause_s - steps.said.pause_s)[idle])
-    return bool(rule.miss_s < min(_ERROR_S, if_copied_s) / 2 and abs(voice - rule.slowness) > _ALIKE)
+    if_copied_s = _typical(steps.heard.pause_s[marks.steps] - steps.said.pause_s[marks.steps])
+    if_slow_s = _typical(marks.at_s - rule.delay_s - rule.slowness * marks.cue_s)
+    return if_slow_s < min(_ERROR_S, if_copied_s) / 2 and abs(voice - rule.slowness) > _ALIKE
+
+
+def _idles_while_behind(steps: Steps, rule: Rule) -> bool:
+    """A voice with a backlog pauses by habit: always as long, or as the speaker did. Else it lacked words to say."""
+    said, heard = steps.said, steps.heard
+    is_behind = heard.at_s - rule.delay_s - rule.slowness * said.at_s > _LEAST_GROWTH_S
+    idle = (is_behind & (heard.pause_s >= _IDLE_S))[1:]
+    own_s, speakers_s = heard.pause_s[1:][idle], said.pause_s[1:][idle]
+    if len(own_s) < _FEWEST_MARKS - 1:
+        return False
+    return (
+        min(_typical(own_s - each_s) for each_s in (np.median(own_s), speakers_s, steps.length * speakers_s)) > _ERROR_S
+    )
+
+
+def _typical(misses_s: Floats) -> float:
+    return float(np.median(abs(misses_s)))
 
 
 def _is_all_stretched(steps: Steps) -> bool:
