@@ -103,6 +103,20 @@ def test_nothing_is_rated_unheard_and_raters_can_share_a_browser(browser, comman
         assert page.evaluate("document.querySelector('input:checked').value") == "2"
 
 
+def test_a_fourth_number_key_changes_no_answer(browser, command, tmp_path):
+    with opened(browser("chromium"), command(tmp_path)) as page:
+        start(page, "r1")
+        heard(page)
+        chosen = "[...document.querySelectorAll('input:checked')].map((input) => input.value).join('')"
+        press(page, *"1235")
+        assert page.evaluate(chosen) == "123"
+        page.reload()
+        press(page, "5")
+        assert page.evaluate(chosen) == "123"
+        press(page, "Backspace", "Backspace", *"451")
+        assert page.evaluate(chosen) == "145"
+
+
 def test_a_rater_is_told_of_missing_audio_and_of_lost_storage(browser, made, tmp_path):
     (tmp_path / "index.html").write_text(made.page(), encoding="utf-8")
     page = browser("chromium").new_page()

@@ -7,7 +7,7 @@ const audio = $("audio");
 
 let sheet = null; // one rater's answers, and where they are
 let steps = []; // the clips, in that rater's order
-let question = 0; // which one the number keys answer
+let question = 0; // which one the number keys answer, or -1 for none
 let player = null; // the button whose audio is loaded
 
 // The order. It follows from the test and the rater's name, and keeps each recording's translations together.
@@ -123,19 +123,29 @@ const step = () => steps[sheet?.at];
 const isHeard = () => sheet.heard[step().source] && sheet.heard[step().clip];
 const answerTo = (clip, fieldset) => sheet.answers[clip]?.[fieldset.name];
 const isAnswered = (clip) => questions.every((each) => answerTo(clip, each));
+const firstOpen = () => (step() ? questions.findIndex((each) => !answerTo(step().clip, each)) : -1);
 
 function answer(index, score) {
-  if (!isHeard()) return;
+  if (!isHeard() || index < 0) return;
   (sheet.answers[step().clip] ??= {})[questions[index].name] = score;
   sheet.revision += 1;
-  question = (index + 1) % questions.length;
+  question = firstOpen();
+  keep();
+}
+
+function takeBack() {
+  const last = questions.findLast((each) => answerTo(step().clip, each));
+  if (!last) return;
+  delete sheet.answers[step().clip][last.name];
+  sheet.revision += 1;
+  question = firstOpen();
   keep();
 }
 
 function go(at) {
   stop();
   sheet.at = at;
-  question = step() ? Math.max(0, questions.findIndex((each) => !answerTo(step().clip, each))) : 0;
+  question = firstOpen();
   keep();
   arrive();
 }
@@ -170,7 +180,7 @@ function draw() {
   $("source").dataset.audio = source;
   $("clip").dataset.audio = clip;
   $("prompt").textContent = isHeard()
-    ? "Answer all three questions. You can listen again."
+    ? `${isAnswered(clip) ? "All three are answered" : "Answer all three questions"}. You can listen again.`
     : `Listen to the ${sheet.heard[source] ? "translation" : "original"} to its end before you answer.`;
   for (const [index, fieldset] of questions.entries()) {
     fieldset.disabled = !isHeard();
@@ -213,7 +223,7 @@ $("leave").onclick = () => {
   arrive();
 };
 
-const KEYS = { o: () => toggle($("source")), t: () => toggle($("clip")), b: back, enter: next };
+const KEYS = { o: () => toggle($("source")), t: () => toggle($("clip")), b: back, backspace: takeBack, enter: next };
 onkeydown = (event) => {
   if (!step() || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   // By its place too: not every layout has digits in its top row, or Latin letters.
@@ -233,6 +243,7 @@ onstorage = (event) => {
   if (!sheet || event.key !== keyOf(sheet.rater) || !event.newValue) return;
   stop();
   sheet = JSON.parse(event.newValue);
+  question = firstOpen();
   draw();
 };
 onbeforeunload = (event) => {
