@@ -273,6 +273,7 @@ class Estimate:
         if self.resampled is None or self.units < MIN_UNITS:
             what = self.unit.removesuffix("s" if self.units == 1 else "")
             reason = f"only {self.units} {what}, and an interval needs {MIN_UNITS}"
+            reason = "there is too little speech for an interval" if self.unit == "blocks" else reason
             reason = reason if self.units < MIN_UNITS else "too many turns got no translation to bound it"
             return Interval(value=value, units=self.units, unit=self.unit, reason=reason)
         low, high = bounds(self.value, self.resampled, self.units)

@@ -72,15 +72,17 @@ def _trouble(summary: Summary, lag: str) -> str | None:
     return "Doubtful" if summary.doubt else "No lag to compare" if summary[lag] is None else None
 
 
-def table(parts: Parts) -> Table:
-    """A column that no output has a figure for is left out."""
+def table(parts: Parts, *, brief: bool = False) -> Table:
+    """A column that no output has a figure for is left out. A `brief` table says only how late, and what arrived."""
     results = list(parts.values())
     wanted: tuple[str, ...] = ("word_lag_s", "word_lag_p90_s", "delivered_share", published_lag(results))
     if of_turns([item for each in results for item in each.items]) or _are_directions(parts):
         wanted = "word_lag_s", "delivered_share", *P90_OF_TURNS
-    optional = [name for name in results[0].summary.model_extra or () if not kind_of(name).baseline]
+    elif brief and all(each.summary.word_lag_s is not None or has_failed(each.summary) for each in results):
+        wanted = wanted[:-1]
+    optional = [name for name in results[0].summary.model_extra or () if not (brief or kind_of(name).baseline)]
     names = [name for name in (*wanted, *optional) if any(_figure(each, name) is not None for each in results)]
-    has_bleu = any(_bleu(each) is not None for each in results)
+    has_bleu = not brief and any(_bleu(each) is not None for each in results)
 
     def row(name: str, result: Result) -> list[Cell]:
         summary = result.summary

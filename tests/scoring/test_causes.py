@@ -105,7 +105,7 @@ def test_compare_says_which_part_changed(waiting, steady):
 def test_the_report_draws_the_parts_and_the_stages_to_one_scale(waiting, steady, tmp_path):
     write_output(path := tmp_path / "report.html", render([waiting, steady], ["waits", "steady"], 0))
     with browsers() as browser, opened(browser("chromium"), path) as page:
-        first = page.locator("#breakdown .card").first
+        first = page.locator("#breakdown .line").first
         expect(first.locator("dt")).to_have_text(["transcript", "<b>voice</b>", "audio", "heard"])
         widths = [each.bounding_box()["width"] for each in page.locator(".lag-parts .part-steady").all()]
     parts_s = [each.summary.diagnosis.parts.steady_s for each in (waiting, steady)]

@@ -24,7 +24,7 @@ from live_monitor.metrics.headlines import headline_metrics
 from live_monitor.result import Result
 from live_monitor.views import outputs
 from live_monitor.views.opinions import table as opinion_table
-from live_monitor.views.report import charts, opening, overview
+from live_monitor.views.report import charts, opening, overview, questions
 from live_monitor.views.report.breakdown import breakdowns
 from live_monitor.views.report.clips import clips_within
 from live_monitor.views.report.items import page_data
@@ -103,28 +103,36 @@ def render(
     notices = opening.notices(results)
     comparison, warnings = (None, []) if parts else _compared(results, names)
     figures = overview.figures(results)
+    lag, brief = questions.lag_of(results), outputs.table(parts, brief=True) if parts else None
+    answered = () if parts else (lag, "delivered_share")
     script = '"use strict";\n' + _assets(_SCRIPTS)
     template = _templates().get_template("page.html")
     return OPENING + template.render(
         version=version("live-monitor"),
         names=tuple(names),
+        several=len(names) > 1,
         results=results,
         anonymised=anonymise,
         alerts=opening.alerts(results),
         answer=opening.answer(results, names, comparison, runs_with_outputs=runs if parts else 0),
-        outputs=outputs.table(parts) if parts else None,
+        outputs=brief,
+        of_quality=[note for note in outputs.table(parts).notes if note not in brief.notes] if brief else [],
         worst=[each.items[overview.worst_first([each])[0][1]].id for each in parts.values()],
+        lag=figures[lag],
+        lag_p90=figures["word_lag_p90_s"],
+        chance=questions.chance(comparison) if comparison else None,
+        missed=questions.missed(results),
         breakdowns=breakdowns(results),
-        headlines=[figures[name] for name in headline_metrics(results)],
+        headlines=[figures[name] for name in headline_metrics(results) if name not in answered],
         figures=figures.values(),
         comparison=comparison,
         opinions=opinions,
         statements=overview.statements(comparison, results) if comparison else [],
         warnings=warnings,
         notices=list(notices.values()),
-        sections=charts.charts(results),
-        talks=len(charts.talk_ids(results)),
-        most_talks=charts.MOST_TALKS,
+        charts=charts.charts(results),
+        talks=charts.talks(results),
+        all_talks=len(charts.talk_ids(results)),
         audio_mb=audio_mb,
         embedded=len(clips),
         recorded=sum(scored.recording is not None for result in results for scored in result.scored),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from live_monitor.metrics.wording import PARTS, how_far_behind, what_would_help, where_time_goes, why_late
+from live_monitor.metrics.wording import PARTS, what_would_help, where_time_goes, why_late
 from live_monitor.result import Result, Summary
 
 _LEAST_SHOWN_S = 0.05
@@ -22,31 +22,36 @@ class Span:
 
 @dataclass(frozen=True)
 class Breakdown:
-    run: int
-    behind: str | None
-    sentence: str | None
+    sentence: str
+    """If there are no `parts`, it says why."""
     parts: list[Span]
     stages: list[Span]
     notes: list[str]
 
 
 def breakdowns(results: Sequence[Result]) -> list[Breakdown]:
-    """For the runs that have a word lag."""
-    having = {run: each.summary for run, each in enumerate(results) if each.summary.word_lag_s is not None}
-    ends_s = [each.diagnosis.mean_lag_s for each in having.values() if each.diagnosis]
-    ends_s += [stage.after_s or 0 for each in having.values() for stage in each.stages]
+    """One for each run."""
+    summaries = [result.summary for result in results]
+    ends_s = [each.diagnosis.mean_lag_s for each in summaries if each.diagnosis]
+    ends_s += [stage.after_s or 0 for each in summaries for stage in each.stages]
     scale = 100 / max([_LEAST_SHOWN_S, *ends_s])
     return [
         Breakdown(
-            run,
-            how_far_behind(summary),
-            why_late(summary),
+            why_late(summary) or _why_not(result),
             _parts(summary, scale),
-            _stages(summary, scale, "shown" if results[run].is_by_text else "heard"),
+            _stages(summary, scale, "shown" if result.is_by_text else "heard"),
             [*filter(None, [what_would_help(summary.diagnosis)]), *where_time_goes(summary)],
         )
-        for run, summary in having.items()
+        for result, summary in zip(results, summaries, strict=True)
     ]
+
+
+def _why_not(result: Result) -> str:
+    if all(item.verdict.state == "failed" for item in result.items):
+        return "It failed, so there is no delay to explain."
+    if result.summary.word_lag_s is None:
+        return "Not known: telling why takes the lag of each word, which was not measured."
+    return "There is no delay to explain." if result.summary.diagnosis else "Not known: too few words were timed."
 
 
 def _parts(summary: Summary, scale: float) -> list[Span]:

@@ -17,9 +17,10 @@ from live_monitor.views.report import svg
 from live_monitor.views.report.overview import cause_of
 from live_monitor.views.report.svg import Axes, Axis, Point, around, between, percent
 
-MOST_TALKS = 12
+_MOST_TALKS = 12
 _MOST_MARKED, _MOST_STAIRS = 30, 1000
 _PACE_BINS = 10
+_TICK_WIDTH = 80
 # An item's word lag is drawn through time if it is this long, or is the only one.
 _TALK_S = 45
 _MOST_STEPS, _SHORTEST_STEP_S = 120, 1
@@ -47,15 +48,10 @@ class Chart:
     marks: Sequence[Mark] = ()
 
 
-def charts(results: Sequence[Result]) -> dict[str, list[Chart]]:
-    """By section. A chart with nothing to show is left out, and so is an empty section."""
+def charts(results: Sequence[Result]) -> list[Chart]:
+    """Those of whole runs. A chart with nothing to show is left out."""
     curves = [delivery_curve(result) for result in results]
-    spreads = _distributions(results, curves)
-    sections = {
-        "Delay and quality": [*_delivery(curves), *_quality_against_latency(results), *spreads, *_pace(results)],
-        "Delay through each talk": _talks(results),
-    }
-    return {title: section for title, section in sections.items() if section}
+    return [*_delivery(curves), *_quality_against_latency(results), *_distributions(results, curves), *_pace(results)]
 
 
 def talk_ids(results: Sequence[Result]) -> list[str]:
@@ -171,41 +167,55 @@ def _band(words: list[Point]) -> list[list[Point]]:
     return [[(shares[each].mean(), np.percentile(lags_s[each], rank)) for each in members] for rank in (10, 50, 90)]
 
 
-def _talks(results: Sequence[Result]) -> list[Chart]:
+def talks(results: Sequence[Result]) -> list[Chart]:
+    """The lag through each talk, or through those with the highest."""
     by_id = [{item.id: item for item in result.items} for result in results]
-    talks, by_word = {}, set()
+    lags, by_word = {}, set()
     for talk in talk_ids(results):
         items = [each.get(talk) for each in by_id]
         # A chart has one measure. It is word lag, unless a run would be left out by that.
         if all(word_lags(item) or not sentence_lags(item) for item in items if item):
             by_word.add(talk)
-        talks[talk] = [(word_lags if talk in by_word else sentence_lags)(item) if item else [] for item in items]
-    if len(talks) > MOST_TALKS:
-        worst = sorted(talks, key=lambda talk: -max(lag_s for run in talks[talk] for _, lag_s in run))
-        talks = {talk: talks[talk] for talk in worst[:MOST_TALKS]}
-    every_s = [0, *(lag_s for runs in talks.values() for run in runs for _, lag_s in run)]
+        lags[talk] = [(word_lags if talk in by_word else sentence_lags)(item) if item else [] for item in items]
+    if len(lags) > _MOST_TALKS:
+        worst = sorted(lags, key=lambda talk: -max(lag_s for run in lags[talk] for _, lag_s in run))
+        lags = {talk: lags[talk] for talk in worst[:_MOST_TALKS]}
+    every_s = [0, *(lag_s for runs in lags.values() for run in runs for _, lag_s in run)]
     drawn = []
-    for talk, runs in talks.items():
+    for talk, runs in lags.items():
         up = around(f"{'Word' if talk in by_word else 'Sentence'} lag (s)", every_s)
-        axes, lines = Axes(_minutes(max(at_s for points in runs for at_s, _ in points)), up), []
-        for run, points in enumerate(runs):
-            if points:
-                lines += svg.curve(axes.places(points), run, 1.5, marked=len(points) <= _MOST_MARKED)
-        peaks = [_peak(each[talk], points) if points else "" for each, points in zip(by_id, runs, strict=True)]
-        drawn.append(Chart(talk, "", axes.inline(lines), peaks))
+        last_s = max(at_s for points in runs for at_s, _ in points)
+        pictures = (_through_time(Axes(_minutes(last_s, width), up, width), runs) for width in svg.WIDTHS)
+        slowest = [
+            _slowest(each[talk], by_word=talk in by_word) if points else ""
+            for each, points in zip(by_id, runs, strict=True)
+        ]
+        caption = "The line is the median of the words around each moment." * (talk in by_word)
+        drawn.append(Chart(talk, caption, Markup().join(pictures), slowest))
     return drawn
 
 
-def _minutes(last_s: float) -> Axis:
-    end_s = max(1, 1.05 * last_s)
-    step_s = next((s for s in (2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600) if end_s <= 6 * s), 7200)
+def _through_time(axes: Axes, runs: Sequence[list[Point]]) -> Markup:
+    return axes.inline(
+        line
+        for run, points in enumerate(runs)
+        if points
+        for line in svg.curve(axes.places(points), run, 1.5, marked=len(points) <= _MOST_MARKED)
+    )
+
+
+def _minutes(last_s: float, width: int) -> Axis:
+    end_s, most = max(1, 1.02 * last_s), max(6, width // _TICK_WIDTH)
+    step_s = next((s for s in (2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600) if end_s <= most * s), 7200)
     ticks = {float(s): "{}:{:02}".format(*divmod(s, 60)) for s in range(0, int(end_s) + 1, step_s)}
     return Axis("Time in the source (min:s)", 0, end_s, ticks)
 
 
-def _peak(item: Item, points: list[tuple[float, float]]) -> str:
+def _slowest(item: Item, *, by_word: bool) -> str:
+    """A word may be later than the line ever is."""
+    lags_s = [link.lag_s for link in item.links] if by_word else [lag_s for _, lag_s in sentence_lags(item)]
     verdict = f", {item.verdict.state}: {cause_of(item)}" if item.verdict.cause else ""
-    return f"at most {max(lag_s for _, lag_s in points):.2f} s{verdict}"
+    return f"slowest {'word' if by_word else 'sentence'}: {max(lags_s):.2f} s{verdict}"
 
 
 def _quality_against_latency(results: Sequence[Result]) -> list[Chart]:
@@ -234,7 +244,7 @@ def _quality_against_latency(results: Sequence[Result]) -> list[Chart]:
         Axis(f"Quality: {up.label}", 0, 105, {score: str(score) for score in range(0, 101, 25)}),
     )
     marks = [Mark(run, item, axes.place_in_percent(x, y), reading(x, y)) for run, item, x, y in points]
-    caption = "Up and to the left is better. Each mark is an item, and opens it."
+    caption = "Up and to the left is better. Click a mark to open its item."
     if len(points) > shown:
         caption += " A large one is a whole run."
     if any(item and item.verdict.state == "doubtful" for _, item, _, _ in points):

@@ -37,6 +37,7 @@ class Cell:
     value: str | None
     note: str
     interval: str | None = None
+    """None too if it is too narrow to show."""
     bar: tuple[float, float, float] | None = None
     """The interval's low end, the value and the high end, in percent along a scale from zero that the runs share."""
     caveat: str | None = None
@@ -83,9 +84,14 @@ def _figure(name: str, results: Sequence[Result], found: list[Interval | None]) 
         low, value, high = (
             2 + 94 * (x - min(ends)) / span if span else 50 for x in (interval.low, interval.value, interval.high)
         )
-        shown = f"{kind.show(interval.low)} to {kind.show(interval.high)}"
+        shown = _range(kind.show(interval.low), kind.show(interval.high))
         cells.append(Cell(kind.show(interval.value), over, shown, (low, value, high)))
     return Figure(name, kind, cells)
+
+
+def _range(low: str, high: str) -> str | None:
+    """None if it is too narrow for its ends to differ."""
+    return None if low == high else f"{low} to {high}"
 
 
 def statements(comparison: Comparison, results: Sequence[Result]) -> list[Statement]:
@@ -124,7 +130,8 @@ def _difference(difference: Difference, kind: Kind) -> str:
         return ("−" if value < 0 else "+") + kind.show(abs(value)).removeprefix("+")
 
     low, high = difference.low, difference.high
-    interval = "" if low is None or high is None else f" ({signed(low)} to {signed(high)})"
+    shown = None if low is None or high is None else _range(signed(low), signed(high))
+    interval = f" ({shown})" if shown else ""
     return f"{signed(difference.value)}{interval} over {counted(difference.items, 'item')}"
 
 

@@ -10,7 +10,9 @@ from markupsafe import Markup
 Point = tuple[float, float]
 
 RUN_COLOURS = 6
-_WIDTH, _HEIGHT, _EM, _MARK_RADIUS = 353, 223, 12, 3.5
+# The report's style sheet chooses among these, in this order.
+WIDTHS = 353, 620, 1060
+_HEIGHT, _EM, _MARK_RADIUS = 223, 12, 3.5
 _GRID = "var(--line)"
 _MOST_STEPS = 6
 _MARGIN = 0.08
@@ -87,10 +89,11 @@ class Axes:
 
     x: Axis
     y: Axis
+    width: int = WIDTHS[0]
 
     def place(self, x: float, y: float) -> Point:
         left, top = _EM * (2.3 + _DIGIT_WIDTH * max(map(len, self.y.ticks.values()))), _EM
-        right, bottom = _WIDTH - 1.5 * _EM, _HEIGHT - 3.3 * _EM
+        right, bottom = self.width - 1.5 * _EM, _HEIGHT - 3.3 * _EM
         return left + self.x.share(x) * (right - left), bottom - self.y.share(y) * (bottom - top)
 
     def places(self, points: Iterable[Point]) -> list[Point]:
@@ -98,10 +101,10 @@ class Axes:
 
     def place_in_percent(self, x: float, y: float) -> Point:
         across, down = self.place(x, y)
-        return 100 * across / _WIDTH, 100 * down / _HEIGHT
+        return 100 * across / self.width, 100 * down / _HEIGHT
 
     def inline(self, lines: Iterable[Element] = ()) -> Markup:
-        root = Element("svg", {"viewBox": f"0 0 {_WIDTH} {_HEIGHT}", "font-size": str(_EM)})
+        root = Element("svg", {"viewBox": f"0 0 {self.width} {_HEIGHT}", "font-size": str(_EM)})
         root.attrib |= {"stroke-linecap": "round", "stroke-linejoin": "round", "aria-hidden": "true"}
         root.extend([*self._background(), *lines])
         return Markup(tostring(root, "unicode"))

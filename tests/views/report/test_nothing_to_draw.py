@@ -7,11 +7,10 @@ from live_monitor.errors import InputError
 from live_monitor.result import Verdict
 from live_monitor.views.comparisons import latex, ranking_latex
 from live_monitor.views.figure import write_figure
-from live_monitor.views.report.charts import charts
+from live_monitor.views.report.charts import talks
 from testkit.results import clip, linked, result_of, talk
 from tests.views.report.pages import FAILED, page_of
 
-TALKS = "Delay through each talk"
 STOPPED = Verdict(state="failed", cause="interrupted", reason="The recording has no end.")
 LACKING = {
     "cut off": lambda name: linked(name, [2.5] * 120, verdict=FAILED, ended_by="error"),
@@ -31,9 +30,9 @@ def test_a_run_with_few_figures_has_a_page_alone_and_beside_others(kind, items):
 
 
 def test_a_call_that_was_cut_off_shows_its_delay_until_then():
-    [chart] = charts([result_of([LACKING["cut off"]("a")])])[TALKS]
-    assert chart.readings == ["at most 2.50 s, failed: call broke off"]
-    assert TALKS not in charts([result_of([LACKING["too few links"]("a")])])
+    [chart] = talks([result_of([LACKING["cut off"]("a")])])
+    assert chart.readings == ["slowest word: 2.50 s, failed: call broke off"]
+    assert not talks([result_of([LACKING["too few links"]("a")])])
 
 
 @pytest.mark.parametrize("kind", LACKING)

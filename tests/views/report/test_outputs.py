@@ -18,6 +18,13 @@ def test_the_first_screen_has_every_output_with_the_worst_first(browse, viewport
     assert page.inner_text("h1").startswith("Failed: ja. Other listeners are from 2.0")
     assert page.locator("#outputs .run").all_inner_texts() == ["ja", "fr", "es", "de"]
     assert page.locator("#outputs [data-label='Word lag']").all_inner_texts() == ["n/a", "6.03 s", "3.02 s", "2.02 s"]
+    assert page.locator("#outputs thead th").all_text_contents() == [
+        "output",
+        "Word lag",
+        "at p90",
+        "Delivered",
+        "verdict",
+    ]
     box = page.locator("#outputs").bounding_box()
     assert box["y"] + box["height"] < viewport["height"]
     assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]

@@ -3,6 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from live_monitor import opinion
+from live_monitor.views.report import render
+from testkit.raters import HUMAN, simulated
 from testkit.results import VOCABULARY, linked, result_of, talk
 from tests.views.report.pages import DOUBTFUL, FAILED, PHONE, changed, column, page_of
 
@@ -55,17 +58,25 @@ def cut_off(page):
 
 
 @pytest.mark.parametrize("viewport", [PHONE, DESKTOP], ids=["phone", "desktop"])
-def test_the_first_screen_says_who_is_faster_and_what_the_numbers_are(browse, echoes, viewport):
+def test_the_first_screen_says_who_is_faster_by_how_much_and_if_that_is_chance(browse, echoes, viewport):
     page = browse(echoes, viewport=viewport)
     expect(page.locator("h1")).to_contain_text("alpha is faster than beta by 1.50 s")
-    card = page.locator(".headlines .card").first
-    for part, text in ((page.locator("#meaning"), "The times here are delays"), (card, "Delay per word")):
-        expect(part).to_contain_text(text)
-        expect(part).to_be_in_viewport(ratio=1)
+    for part, text in (("#meaning", "The times here are delays"), ("#late", "2.54 s"), ("#chance", "Yes")):
+        expect(page.locator(part)).to_contain_text(text)
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    expect(page.locator(".headlines .card").first).not_to_be_in_viewport()
     glosses = page.locator(".headlines .gloss").all_inner_texts()
-    assert len(set(glosses)) == page.locator(".headlines .card").count() == 6
+    assert len(set(glosses)) == page.locator(".headlines .card").count() == 4
     expect(page.locator("#signature code")).to_be_hidden()
     assert "noise" not in page.text_content("main")
+
+
+@pytest.mark.parametrize("viewport", [PHONE, DESKTOP], ids=["phone", "desktop"])
+def test_the_first_screen_of_one_run_answers_three_questions_and_no_more(browse, viewport):
+    page = browse(page_of(result_of(echo(1))), viewport=viewport)
+    expect(page.locator("header h2")).to_have_text(["How late?", "What was missed?", "Why is it late?"])
+    expect(page.locator("#questions")).to_be_in_viewport(ratio=1)
+    expect(page.locator("main .card").first).not_to_be_in_viewport()
 
 
 def test_verdicts_come_before_any_figure_and_lead_to_their_items(browse, troubled):
@@ -75,7 +86,7 @@ def test_verdicts_come_before_any_figure_and_lead_to_their_items(browse, trouble
     assert page.locator("#verdicts").bounding_box()["y"] < page.locator("h1").bounding_box()["y"]
     expect(page.locator("h1")).to_contain_text("No system can be called faster")
     expect(page.locator("h1")).to_be_in_viewport(ratio=1)
-    expect(page.locator(".card[data-metric=word_lag_s] .cell").last).to_contain_text("10 of 12 items doubtful")
+    expect(page.locator("#late .line").last).to_contain_text("10 of 12 items doubtful")
     assert page.locator("#warnings").get_by_text("socket closed").count() == 0
     assert column(page, "Item")[:4] == ["clip-08", "clip-07", "clip-02", "clip-11"]
 
@@ -198,6 +209,24 @@ def test_nothing_is_out_of_view_at_any_width(browse, troubled):
     )
     page.get_by_label("Order").select_option("ascending word_lag_s")
     assert column(page, "Word lag")[0] == "1.00 s"
+
+
+def test_the_ratings_can_be_read_on_a_phone(browse, monkeypatch):
+    scores = simulated({"a-system-with-a-long-name": 3, "beta": 4, HUMAN: 4.5}, raters=10, items=20, seed=0)
+    monkeypatch.setattr(opinion, "scores", lambda *_: scores)
+    page = browse(render([result_of(echo(1))] * 2, scores.systems, 0, ratings=["ratings"]), viewport=PHONE)
+    broken = """(cells) => cells.flatMap((cell) => {
+        const walker = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), range = new Range(), found = [];
+        while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/[^\\s-]+/g)) {
+            range.setStart(walker.currentNode, word.index);
+            range.setEnd(walker.currentNode, word.index + word[0].length);
+            const [first, ...rest] = range.getClientRects();
+            if (rest.length || first?.right > cell.getBoundingClientRect().right + 1) found.push(word[0]);
+        }
+        return found;
+    })"""
+    assert page.locator("#ratings tr > *").evaluate_all(broken) == [] == cut_off(page)
+    expect(page.locator("#ratings thead th:visible")).to_have_count(3)
 
 
 def test_a_long_text_says_that_there_is_more(browse):

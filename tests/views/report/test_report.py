@@ -61,14 +61,14 @@ def test_sentences_translated_as_one_have_one_lag():
 def test_the_charts_leave_out_a_failed_item_as_the_figures_do():
     cut = clip("cut", 9, reference="one two three four", verdict=FAILED)
     result = result_of([clip(id, 2, reference="one two three four") for id in "ab"] + [cut])
-    scatter, spread, _ = charts.charts([result])["Delay and quality"]
+    scatter, spread, _ = charts.charts([result])
     assert [mark.item.id for mark in scatter.marks if mark.item] == ["a", "b"]
     assert spread.readings == ["half within 2.00 s, 9 in 10 within 2.00 s"]
 
 
 def test_the_spread_of_delays_climbs_by_each_ones_share():
     result = result_of([clip(str(at), lag_s) for at, lag_s in enumerate([1, 2, 2, 4])])
-    picture = ElementTree.fromstring(charts.charts([result])["Delay and quality"][0].svg)
+    picture = ElementTree.fromstring(charts.charts([result])[0].svg)
     path = next(each.get("d") for each in picture.iter("path") if "--run-0" in each.get("style"))
     x, y = np.array(re.findall(r"[\d.]+", path), float).reshape(-1, 2).T
     assert 1 + 3 * (x - x[0]) / (x[-1] - x[0]) == pytest.approx([1, 1, 2, 2, 4, 4], abs=0.01)
@@ -105,7 +105,7 @@ def test_only_an_earlier_report_is_replaced(tmp_path):
 def test_runs_are_compared_and_the_table_sorts_and_searches(browse):
     runs = simulated(30, 1), simulated(30, 2, lag_s=2.5)
     page = browse(page_of(*runs))
-    card = page.locator("#headlines .card[data-metric=laal_s]")
+    card = page.locator("#late[data-metric=laal_s]")
     for run in runs:
         laal = intervals(run)["laal_s"]
         expect(card).to_contain_text(f"{laal.value:.2f} s")
@@ -215,7 +215,7 @@ def test_a_translation_scored_for_quality_alone_has_not_failed():
 def test_word_lag_leads_and_each_link_joins_its_two_words(browse):
     page = browse(render([result_of([linked("talk", [2.0, None, 2.5, 2.5, 2.5, 3.0])])], ["run"], 0))
     expect(page.locator("h1")).to_have_text("The listener is 2.5 s behind the speaker.")
-    expect(page.locator("#breakdown")).to_contain_text("2.5 s behind the speaker (9 words in 10 within 2.8 s)")
+    expect(page.locator("#late")).to_contain_text("2.50 s 9 timed words in 10 within 2.80 s")
     expect(page.locator("figure", has_text="Time in the source")).to_contain_text("Word lag (s)")
     expect(page.locator(".word-links line")).to_have_count(5)
     line = page.locator(".word-links svg").nth(1).bounding_box()

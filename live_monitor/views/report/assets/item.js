@@ -27,13 +27,18 @@ class ItemView {
     this.timeline = new Timeline(this.player, data.peaksPerSecond);
     byId("play").addEventListener("click", () => this.player.toggle());
     for (const type of ["keydown", "keyup"]) byId("item").addEventListener(type, (event) => this.onSpace(event));
+    byId("item").addEventListener("click", ({ target }) => (this.clicked = target), { capture: true });
   }
 
-  /** Space pauses and resumes. On a word it would otherwise be a click, and start that word again. */
+  /** Space pauses and resumes. While paused, on a word or a time that was not the last one clicked, it is a click. */
   onSpace(event) {
-    if (event.key !== " " || !event.target.matches(".word, .time, #view, #overview, #sides :checked")) return;
+    const { key, type, repeat, target } = event;
+    if (key !== " " || !target.matches(".word, .time, #item-title, #view, #overview, #sides :checked")) return;
+    if (type === "keydown" && !repeat) {
+      if (target.matches("button") && target !== this.clicked && !this.player.playing) target.click();
+      else this.player.toggle();
+    }
     event.preventDefault();
-    if (event.type === "keydown" && !event.repeat) this.player.toggle();
   }
 
   show(item) {
@@ -81,10 +86,10 @@ class ItemView {
   }
 
   /** A button that plays from that moment. */
-  timeButton(seconds) {
+  timeButton(seconds, inSource = false) {
     const click = ({ target }) => {
       target.focus(); // which a click does not do in Safari
-      this.playFrom(seconds);
+      this.playFrom(seconds, inSource);
     };
     return html("button", { class: "link time", click }, clock(seconds, 1));
   }
@@ -93,7 +98,7 @@ class ItemView {
     const block = (label, stretches, lang) => {
       const rows = stretches.map(({ kind, start, text }) => {
         const badge = kind !== "missed" && html("span", { class: "badge warn" }, kind);
-        return html("li", {}, this.timeButton(start), html("p", {}, badge, html("bdi", { lang }, folded(text))));
+        return html("li", {}, this.timeButton(start, kind === "missed"), html("p", {}, badge, html("bdi", { lang }, folded(text))));
       });
       const long = rows.length > 1.5 * FOLDED_PASSAGES;
       const list = html("ul", {}, long ? rows.slice(0, FOLDED_PASSAGES) : rows);
@@ -155,8 +160,8 @@ class ItemView {
     replaceChildren(byId("more-sentences"), long && showAll(label, byId("sentence-rows"), () => all));
   }
 
-  playFrom(seconds) {
-    this.timeline.pick(seconds);
+  playFrom(seconds, inSource) {
+    this.timeline.pick(seconds, inSource);
     byId("timeline").scrollIntoView({ block: "nearest" });
   }
 

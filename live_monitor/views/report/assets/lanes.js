@@ -83,18 +83,19 @@ class WordLinkLane {
       const box = { class: "span", style: spanning(left, left + width), viewBox: `${left} 0 ${width} 1` };
       const title = svg("title", {}, `${said} → ${heard}: ${(at - from).toFixed(2)} s`);
       const line = svg("line", { x1: from, y1: 0, x2: to, y2: 1 }, title);
-      return { heard: to, line, picture: svg("svg", { ...box, preserveAspectRatio: "none" }, line) };
+      return { source, word, line, picture: svg("svg", { ...box, preserveAspectRatio: "none" }, line) };
     });
-    this.current = null;
+    this.current = [];
     const pictures = this.links.map((link) => link.picture);
     this.element = html("div", { class: "word-links" }, pictures);
   }
 
-  mark(seconds) {
-    const last = this.links[countStarted(this.links, seconds, (link) => link.heard) - 1];
-    this.current?.line.classList.remove("current");
-    this.current = last && seconds <= last.heard + 1 ? last : null;
-    this.current?.line.classList.add("current");
+  /** Lights the links of one chip, or of none, and returns them. `end` is "source" or "word", as the chip is. */
+  light(chip, end) {
+    for (const { line } of this.current) line.classList.remove("current");
+    this.current = chip ? this.links.filter((link) => chip.first <= link[end] && link[end] <= chip.last) : [];
+    for (const { line } of this.current) line.classList.add("current");
+    return this.current;
   }
 }
 
@@ -107,8 +108,8 @@ class WordLane {
       const last = this.chips.at(-1);
       const fault = faults.find(({ words }) => words[0] <= index && index < words[1])?.kind;
       if (last?.start === start && last.fault === fault) {
-        Object.assign(last, { text: last.text + item.space + text, end });
-      } else this.chips.push({ text, start, end, fault });
+        Object.assign(last, { text: last.text + item.space + text, end, last: index });
+      } else this.chips.push({ text, start, end, fault, first: index, last: index });
     });
     const ruler = document.createElement("canvas").getContext("2d");
     ruler.font = `13px ${getComputedStyle(document.body).fontFamily}`;
@@ -119,14 +120,14 @@ class WordLane {
       chip.button = html("button", { ...attributes, title, tabindex: index ? -1 : 0, dir: "auto" }, chip.text);
       chip.button.dataset.index = index;
     });
-    this.current = null;
+    this.current = [];
     this.focused = 0;
     const click = (event) => {
       const chip = this.chips[event.target.dataset.index];
       if (!chip) return;
       event.stopPropagation();
       this.focus(Number(event.target.dataset.index));
-      onPick(chip.start);
+      onPick(chip.start, this);
     };
     const attributes = { class: `lane ${kind}`, role: "toolbar", "aria-label": label, lang: item.language };
     const buttons = this.chips.map((chip) => chip.button);
@@ -161,12 +162,19 @@ class WordLane {
     this.element.style.setProperty("--rows", rowEnds.length);
   }
 
-  mark(seconds) {
+  /** The chip that is being said at that moment, if any. */
+  chipAt(seconds) {
     const last = this.chips[countStarted(this.chips, seconds, (chip) => chip.start) - 1];
-    const current = last && seconds <= last.end + 0.3 ? last : null;
-    if (current === this.current) return;
-    this.current?.button.classList.remove("current");
-    current?.button.classList.add("current");
-    this.current = current;
+    return last && seconds <= last.end + 0.3 ? last : null;
+  }
+
+  chipOf(wordIndex) {
+    return this.chips[countStarted(this.chips, wordIndex, (chip) => chip.first) - 1];
+  }
+
+  light(chips) {
+    for (const { button } of this.current) button.classList.remove("current");
+    this.current = chips.filter(Boolean);
+    for (const { button } of this.current) button.classList.add("current");
   }
 }

@@ -44,7 +44,7 @@ function change(parts, how = "replaceState") {
   view = Object.fromEntries(Object.entries(view).filter(([, value]) => value));
   draw();
   const hash = `#${new URLSearchParams(view)}`;
-  history[hash === location.hash ? "replaceState" : how]("drawn", "", hash);
+  history[hash === location.hash ? "replaceState" : how]({}, "", hash);
 }
 
 /** Scrolls to what these parts of an address are about. */
@@ -61,20 +61,39 @@ function readAddress() {
   if (typed && view.item && !view.page) view.page = table.pageOf(view, itemOf(view));
   draw();
   if (typed) reveal(view);
+  else if (history.state?.leftBy) refocus(history.state.leftBy);
 }
 
-addEventListener("popstate", readAddress);
+/** The table's links are drawn anew, so a link is known by where it is and where it leads. */
+function refocus({ within, hash }) {
+  const link = [...(byId(within) ?? document).querySelectorAll("a")].find((each) => each.hash === hash);
+  link?.focus({ preventScroll: true });
+}
+
+addEventListener("popstate", () => {
+  readAddress();
+  // Forward, to a step that was not left by a link.
+  if (view.item && history.state && !history.state.leftBy) byId("item-title").focus({ preventScroll: true });
+});
+// A row looks and acts like a button, though its link would let Space scroll the page.
+byId("item-rows").addEventListener("keydown", (event) => {
+  if (event.key !== " " || event.repeat) return;
+  event.preventDefault();
+  event.target.click();
+});
 addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const parts = viewIn(link.hash);
+  history.replaceState({ leftBy: { within: link.closest("[id]")?.id, hash: link.hash } }, "");
   if (link.closest("#item-runs")) {
     steadily(byId("item-runs"), () => change(parts, "pushState"));
     byId("item-runs").querySelector("[aria-current]").focus({ preventScroll: true });
   } else {
     change(parts, "pushState");
     reveal(parts);
+    if (link.dataset.at) itemView.player.seek(Number(link.dataset.at));
   }
 });
 for (const [id, step] of Object.entries({ "item-back": -1, "item-on": 1 })) {

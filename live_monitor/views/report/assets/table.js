@@ -11,6 +11,25 @@ const KINDS = {
   warned: ["With a warning", (item) => item.warnings.length > 0],
 };
 
+// Those of Latin, Greek and Cyrillic, and the vowel points of Hebrew and Arabic. Other scripts' marks are letters.
+const ACCENTS = /[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670]/g;
+// Unicode does not take these apart.
+const PLAIN_LETTERS = { ł: "l", ø: "o", đ: "d", ħ: "h", ı: "i", ß: "ss", æ: "ae", œ: "oe", ς: "σ", "’": "'" };
+const UNPLAIN = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
+
+function unaccented(text) {
+  const bare = text.normalize("NFKD").toLowerCase().replace(ACCENTS, "");
+  return bare.replace(UNPLAIN, (letter) => PLAIN_LETTERS[letter]).normalize("NFC");
+}
+
+/** All that a search looks through. The source's language is not known here, so its words are joined both ways. */
+function textOf({ id, cause, reason, reference, sourceText, sourceWords, transcript, systemText, warnings, routine }) {
+  const spoken = sourceWords.map(([text]) => text);
+  const unspaced = spoken.filter((text) => !/[\p{sc=Latin}\p{sc=Cyrillic}]/u.test(text));
+  const texts = [reference, sourceText, spoken.join(" "), unspaced.join(""), transcript, systemText];
+  return [id, cause, reason, ...texts, ...warnings, ...routine].join("\n");
+}
+
 class ItemTable {
   constructor(data, change) {
     const { runs, items } = data;
@@ -76,15 +95,12 @@ class ItemTable {
 
   /** Items with no figure come last in either order. */
   rowsOf({ column, order, run, kind, search }) {
-    const fold = (text) => text.normalize("NFC").toLowerCase();
-    const wanted = fold(search.trim());
-    const searched = ({ id, cause, reason, reference, sourceText, transcript, systemText, warnings, routine }) =>
-      fold([id, cause, reason, reference, sourceText, transcript, systemText, ...warnings, ...routine].join("\n"));
+    const wanted = unaccented(search.trim());
     const rows = this.items.filter(
       (item) =>
         (!run || this.runs[item.run] === run) &&
         (!kind || KINDS[kind][1](item)) &&
-        (!wanted || (item.searched ??= searched(item)).includes(wanted)),
+        (!wanted || (item.searched ??= unaccented(textOf(item))).includes(wanted)),
     );
     if (!column) return rows;
     const compare = column.compare ?? ((a, b) => a - b);

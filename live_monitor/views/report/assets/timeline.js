@@ -40,7 +40,7 @@ class Timeline {
     const kept = this.twins?.includes(item) && [this.pixelsPerSecond, this.view.scrollLeft];
     this.twins = twins;
     this.duration = Math.max(...twins.map(durationOf));
-    const pick = (seconds) => this.pick(seconds);
+    const pick = (seconds, lane) => this.pick(seconds, lane === this.spoken);
     const surplus = [...added, ...item.invented.map((each) => ({ ...each, kind: "invented" }))];
     const heard = words.length ? new WordLane("Words heard", words, item, surplus, pick) : null;
     const written = textWords.length
@@ -50,6 +50,9 @@ class Timeline {
       ? new WordLane("The source's words", sourceWords, { ...item, language: "" }, missed, pick, "source-words")
       : null;
     this.wordLanes = [spoken, heard, written].filter(Boolean);
+    [this.spoken, this.translated] = [spoken, heard ?? written];
+    this.followsSource = false;
+    this.lit = new Map();
     this.wordLinks = links.length ? new WordLinkLane(links, sourceWords, heard ? words : textWords) : null;
     const groups = sentenceGroups(item.sentences);
     const sentenceSpans = item.sentences.map(({ start, end }) => [start, end]);
@@ -133,7 +136,8 @@ class Timeline {
     frame.style.width = `${(100 * (to - from)) / this.extent}%`;
   }
 
-  pick(seconds) {
+  pick(seconds, followsSource = false) {
+    this.followsSource = followsSource;
     this.player.playFrom(clamp(seconds, 0, this.duration));
   }
 
@@ -160,7 +164,23 @@ class Timeline {
     byId("overview-cursor").style.left = `${(100 * seconds) / this.extent}%`;
     this.overview.setAttribute("aria-valuenow", seconds.toFixed(2));
     this.overview.setAttribute("aria-valuetext", clock(seconds));
-    for (const lane of this.wordLanes) lane.mark(seconds);
-    this.wordLinks?.mark(seconds);
+    this.lightWords(seconds);
+  }
+
+  /** One side's words light as they are said. On the other side, the words that are linked to them light. */
+  lightWords(seconds) {
+    const ends = [
+      [this.translated, "word"],
+      [this.spoken, "source"],
+    ];
+    const [[leader, own], [partner, other]] = this.followsSource ? ends.reverse() : ends;
+    for (const lane of this.wordLanes) {
+      const chip = this.wordLinks && lane === partner ? undefined : lane.chipAt(seconds);
+      if (chip === this.lit.get(lane)) continue;
+      this.lit.set(lane, chip);
+      if (chip !== undefined) lane.light([chip]);
+      if (!this.wordLinks || lane !== leader) continue;
+      partner.light(this.wordLinks.light(chip, own).map((link) => partner.chipOf(link[other])));
+    }
   }
 }
