@@ -38,10 +38,15 @@ def directions_of(observed: Observations) -> dict[str, Observations]:
             captions=_track(observed.captions, captions, way, language),
             sound=replace(
                 observed.sound,
+                echo=observed.sound.echo and _is_mostly_in(way, heard.of(way), languages),
                 cancelled_speech=[each for each in cancels if _way_at(heard if heard.said else source, each[0]) == way],
             ),
         )
     return {name: each for name, each in found.items() if _was_due(each)} or found
+
+
+def _is_mostly_in(language: str, said: Sequence[TimedWord], languages: Sequence[str]) -> bool:
+    return 2 * len(sorted_text(said, languages).of(language)) >= len(said)
 
 
 def _was_due(direction: Observations) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from math import inf
+from math import copysign, inf
 
 from live_monitor.analysis.links.terms import copied, spelling_of
 from live_monitor.analysis.sentences.matching import TimedWord, ends_sentence
@@ -60,15 +60,28 @@ def sorted_text(said: Sequence[TimedWord], languages: Sequence[str]) -> Sorted:
 
 
 def sorted_source(source: Sequence[TimedWord], output: Sequence[TimedWord], languages: Sequence[str]) -> Sorted:
-    """A sentence that could be in either language, such as "OK", is in the one that it was not answered in."""
+    """A sentence that could be in either language, such as "OK", is in the one that it was not answered in.
+
+    If that leaves a short turn in doubt, it is the other speaker's. The recogniser often spells one in the wrong
+    language, as "We" for "Oui", and so it is in doubt too if its answer has other words of the same language.
+    """
     sentences, answers = _sentences(source), _sentences(output)
     leads, answer_leads = _leads(source, sentences, languages), _leads(output, answers, languages)
     answers_s = [output[each.start].start_s for each in answers]
+    plain = (lead for lead, each in zip(leads, sentences, strict=True) if len(each) > _A_NAME_OR_OK)
+    have_both_spoken = len({lead > 0 for lead in plain if abs(lead) >= _WEAK}) > 1
     for at, sentence in enumerate(sentences):
         first = bisect_right(answers_s, source[sentence.start].start_s)
         until_s = source[sentence.stop].start_s if sentence.stop < len(source) else inf
-        if abs(leads[at]) < _WEAK and first < len(answers) and answers_s[first] < until_s:
-            leads[at] -= answer_leads[first] if abs(answer_leads[first]) >= _WEAK else 0
+        is_reply = at > 0 and _is_short_turn(source, sentence)
+        if first < len(answers) and answers_s[first] < until_s and abs(answer_leads[first]) >= _WEAK:
+            answer = answers[first]
+            if abs(leads[at]) < _WEAK:
+                leads[at] -= answer_leads[first]
+            elif is_reply and leads[at] * answer_leads[first] > 0 and _is_reworded(source, sentence, output, answer):
+                leads[at] = 0
+        if is_reply and abs(leads[at]) < _WEAK:
+            leads[at] = copysign(_WEAK, -leads[at - 1] if have_both_spoken else leads[at - 1])
     return _by_word(source, sentences, _likeliest(source, sentences, leads, languages))
 
 
@@ -81,8 +94,10 @@ def sorted_output(source: Sorted, output: Sequence[TimedWord], languages: Sequen
     leads = _leads(output, sentences, languages)
     begun = [bisect_left(starts_s, output[each.start].start_s) for each in sentences]
     latest = [source.ways[count - 1] if count else None for count in begun]
+    short_until = {each.stop for each in _sentences(source.said) if _is_short_turn(source.said, each)}
     for at, way in enumerate(latest):
-        if abs(leads[at]) < _WEAK and way:
+        is_reply = begun[at] in short_until and _is_short_turn(output, sentences[at])
+        if way and (is_reply or abs(leads[at]) < _WEAK):
             leads[at] = _WEAK if way == languages[1] else -_WEAK
     said, ways, answered_s, were_spoken = list(output), [], dict.fromkeys(languages, -inf), set(source.ways)
     for sentence, language, last in zip(
@@ -120,6 +135,17 @@ def _sentences(said: Sequence[TimedWord]) -> list[range]:
         or ends_sentence(word, following)
     ]
     return [range(*edges) for edges in pairwise([0, *starts, len(said)])] if said else []
+
+
+def _is_short_turn(said: Sequence[TimedWord], sentence: range) -> bool:
+    first = sentence.start
+    follows_a_pause = not first or said[first].start_s - said[first - 1].end_s >= TURN_PAUSE_S
+    return follows_a_pause and len(sentence) <= _A_NAME_OR_OK
+
+
+def _is_reworded(source: Sequence[TimedWord], turn: range, output: Sequence[TimedWord], answer: range) -> bool:
+    is_copy = [spelling_of(source[at].text) for at in turn] == [spelling_of(output[at].text) for at in answer]
+    return _is_short_turn(output, answer) and not is_copy
 
 
 def _leads(said: Sequence[TimedWord], sentences: Sequence[range], languages: Sequence[str]) -> list[float]:

@@ -19,6 +19,11 @@ _SOONEST_S = 0.1
 # Once a pause is this long, a longer one is no likelier to part two answers.
 _AMPLE_PAUSE_S = 4.0
 
+_Way = tuple[float, dict[int, int]]
+"""To answer turns that have no link: the sum of the pauses before their answers, and where each of those begins."""
+_Ways = dict[int, _Way]
+"""By where the latest answer begins."""
+
 
 def turns_in(source: Sequence[TimedWord], others_s: Sequence[float] = ()) -> list[range]:
     """The words of each. `others_s` are when someone else began a turn, which ends this speaker's however short."""
@@ -83,8 +88,7 @@ def _firsts(
         places = range(before + 1, after + 1)
         breaks = [at for at in places if at < len(output) and _is_break(output, at)]
         unlinked_s, own_s = starts_s[earlier + 1 : later], starts_s[later] if later < len(starts_s) else None
-        # By where the latest answer begins: the pauses before the answers so far, and where each of them begins.
-        ways: dict[int, tuple[float, dict[int, int]]] = {before: (0, {})}
+        ways: _Ways = {before: (0, {})}
         for turn, start_s in enumerate(unlinked_s):
             open_to = (at for at in breaks if at not in surplus and output[at].start_s >= start_s + _SOONEST_S)
             for at in sorted(open_to, reverse=True):
@@ -94,16 +98,21 @@ def _firsts(
         first = after
         if own_s is not None:
             possible = [at for at in places if output[at].start_s >= own_s + _SOONEST_S] or [after]
-            first = max(possible, key=lambda at: _best(ways, at)[0] + _parting(output, at))
-        cuts, own = _best(ways, first)[1], [first]
+            first = max(possible, key=lambda at: _before(ways, output, at)[0] + _parting(output, at))
+        cuts, own = _before(ways, output, first)[1], [first]
         for turn in reversed(range(len(unlinked_s))):
             own.append(cuts.get(turn, own[-1]))
         firsts += reversed(own)
     return firsts[: len(starts_s)]
 
 
-def _best(ways: dict[int, tuple[float, dict[int, int]]], until: int) -> tuple[float, dict[int, int]]:
+def _best(ways: _Ways, until: int) -> _Way:
     return max((way for at, way in ways.items() if at < until), key=lambda way: way[0])
+
+
+def _before(ways: _Ways, output: Sequence[TimedWord], first: int) -> _Way:
+    """An answer ends only at a break, or a turn that was passed over would take the opening words of the next."""
+    return _best(ways, first) if first == len(output) or _is_break(output, first) else (0, {})
 
 
 def _parting(output: Sequence[TimedWord], at: int) -> float:

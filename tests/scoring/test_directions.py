@@ -7,7 +7,7 @@ from rich.console import Console
 
 import live_monitor
 from live_monitor.analysis.sentences.matching import TimedWord
-from live_monitor.analysis.spoken_languages import sorted_text
+from live_monitor.analysis.spoken_languages import sorted_output, sorted_source, sorted_text
 from live_monitor.analysis.turns import turns_in
 from live_monitor.errors import InputError
 from live_monitor.running.planning import plan
@@ -17,6 +17,7 @@ from live_monitor.speech.stream import find_speech
 from live_monitor.views.terminal.summary import print_summary
 from testkit.conversations import conversation, record
 from testkit.services import KEY
+from tests.analysis.test_account import said as timed
 
 slow = pytest.mark.slow
 LAGS = ("word_lag_s", "word_lag_p90_s", "turn_gap_s", "turn_gap_p90_s", "turn_end_s", "delivered_share")
@@ -94,6 +95,30 @@ def test_a_reference_is_parted_by_language_and_captions_need_no_spaces(tmp_path)
     result = scored(tmp_path, source["en"] + source["zh"], said, "en,zh", ref="".join(word.text for word in said))
     for own in result.items[0].directions.values():
         assert (own.metrics.text_bleu, own.metrics.turn_gap_s) == pytest.approx((100, 1))
+
+
+ASKED = "Do you have a room for tonight?", "Avez-vous une chambre pour ce soir ?"
+TOLD = "Nous avons une belle chambre.", "We have a lovely room."
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        pytest.param([TOLD, ASKED, ("We", "Yes.")], "fr en fr", id="Oui, misheard in the source"),
+        pytest.param([ASKED, TOLD, ("Yes.", "We")], "en fr en", id="Oui, misheard in the output"),
+        pytest.param([ASKED, TOLD, ("No.", "No.")], "en fr en", id="alike in both"),
+        pytest.param([TOLD, ASKED, ("No.", "No.")], "fr en fr", id="alike in both, from the other"),
+        pytest.param([TOLD, ASKED, ("Thanks.", "Merci beaucoup.")], "fr en en", id="the same speaker again"),
+        pytest.param([TOLD, ASKED, ("Thanks.", "Thanks.")], "fr en en", id="passed through"),
+        pytest.param([ASKED, ("No.", "No.")], "en en", id="nobody else speaks"),
+    ],
+)
+def test_a_turn_of_one_word_and_its_answer_go_to_their_speaker(turns, expected):
+    sides = [[timed(turn[side], 10 * at + 4 * side) for at, turn in enumerate(turns)] for side in (0, 1)]
+    said, heard = ([word for turn in side for word in turn] for side in sides)
+    source = sorted_source(said, heard, ("en", "fr"))
+    for side, found in zip(sides, (source, sorted_output(source, heard, ("en", "fr"), spoken=True)), strict=True):
+        assert found.ways == [way for way, turn in zip(expected.split(), side, strict=True) for _ in turn]
 
 
 @pytest.mark.parametrize("between", ["en,pt-BR", " en , pt-BR", ["en", "pt-BR"], ("en", "pt-BR")])
