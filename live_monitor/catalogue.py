@@ -35,6 +35,8 @@ class Kind:
     _: KW_ONLY
     gloss: str = ""
     """What follows the figure in the terminal."""
+    below_zero: str = ""
+    """What a negative value means, where it would puzzle a reader."""
     plain: tuple[str, str] | None = None
     """A title and a sentence for the report, whose reader has never heard of LAAL."""
     gauge: tuple[str, str] | None = None
@@ -73,6 +75,10 @@ class Kind:
         formats = {"s": "{:.2f} s", "s/min": "{:+.2f} s/min", "points": "{:.1f}", "share": "{:.0%}", "count": "{:.3g}"}
         formats["words"] = "{:.2f}"
         return formats.get(self.unit, "{:.3f}").format(value)
+
+    def explained(self, value: float | None) -> str:
+        """As `show`, with the meaning of a negative value."""
+        return self.show(value) + (f" ({self.below_zero})" if self.below_zero and (value or 0) < 0 else "")
 
 
 Value = float | None
@@ -223,6 +229,7 @@ class Metrics(BaseModel):
     turn_gap_s: Annotated[Value, Kind(
         "Turn gap", "s", "lower", ("links",), Pooled("turns", "turn_gap_s", 0.5),
         gloss="from the end of a turn to the start of its translation",
+        below_zero="the translation starts before the speaker stops",
         plain=("Silence after a turn", "From a speaker stopping until the translation starts. Below 0 they overlap."),
         gauge=("turn_gap_median_seconds", "The median time from a turn's end to its translation, over the window."),
     )] = None
@@ -317,5 +324,5 @@ def is_latency(name: str) -> bool:
 
 def listed(figures: Mapping[str, float | None], names: Iterable[str]) -> str:
     """Those of the names that have a value, each after its label."""
-    known = (name for name in names if figures.get(name) is not None)
-    return ", ".join(f"{kind_of(name).label} {kind_of(name).show(figures[name])}" for name in known)
+    known = ((kind_of(name), value) for name in names if (value := figures.get(name)) is not None)
+    return ", ".join(f"{kind.label} {kind.explained(value)}" for kind, value in known)

@@ -88,9 +88,18 @@ def faults(figures: Mapping[str, float | None]) -> list[str]:
 
 def of_turns(items: Sequence[Item]) -> list[str]:
     """Only where people take turns. A clip is one turn, and a talk has a few long ones."""
-    lengths_s = [[each.end_s - each.start_s for each in item.turns] for item in items if len(item.turns) > 1]
-    short = sum(sum(s for s in each if s <= _LONGEST_TURN_S) > sum(each) / 2 for each in lengths_s)
+    short = sum(len(item.turns) > 1 and not _is_talk(item) for item in items)
     return list(P90_OF_TURNS) if 2 * short >= len(items) > 0 else []
+
+
+def are_talks(items: Sequence[Item]) -> bool:
+    """Their turn gap is little but the length of a turn, with a minus sign."""
+    return 2 * sum(map(_is_talk, items)) > len(items)
+
+
+def _is_talk(item: Item) -> bool:
+    lengths_s = [each.end_s - each.start_s for each in item.turns]
+    return 2 * sum(each for each in lengths_s if each > _LONGEST_TURN_S) > sum(lengths_s)
 
 
 def _coverage(*figures: Mapping[str, float | None]) -> list[str]:

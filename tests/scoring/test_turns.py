@@ -1,14 +1,17 @@
 """Turns and the waits after them, from words and links that are made by hand. No model runs."""
 
 import pytest
+from rich.console import Console
 
 from live_monitor.analysis.account import stretch_of
 from live_monitor.analysis.turns import answered, turns_in
+from live_monitor.catalogue import listed
 from live_monitor.comparison import intervals
 from live_monitor.evidence import Turn, WordLink
 from live_monitor.findings import failed
 from live_monitor.metrics import budgets, headlines
 from live_monitor.scoring.results import over_items
+from live_monitor.views.terminal.summary import print_summary
 from testkit.results import clip, result_of
 from tests.analysis.test_account import said
 
@@ -43,6 +46,7 @@ THREE = {0: "Le AA est BB ici.", 6: "Oui.", 10: "Un CC va DD bien."}
         pytest.param(THREE, {3: "AA BB.", 7: "Yes.", 13: "CC DD."}, [(1, 1.8), (0.6, 1), (1, 1.8)], id="short"),
         pytest.param(THREE, {5: "AA BB.", 11: "Yes.", 15: "CC DD."}, [(3, 3.8), (4.6, 5), (3, 3.8)], id="short, late"),
         pytest.param(THREE, {3: "AA BB.", 13: "CC DD."}, [(1, 1.8), None, (1, 1.8)], id="short, passed over"),
+        pytest.param(THREE, {3: "AA BB.", 13: "And one CC DD."}, [(1, 1.8), None, (1, 2.6)], id="short, no thief"),
         pytest.param({0: "Oui. Le AA BB."}, {2: "Yes.", 4: "The AA BB."}, [(0.4, 3.6)], id="an unlinked opening"),
         pytest.param({0: "AA BB.", 2: "CC DD.", 6: "Euh."}, {4: "AA BB. CC DD."}, [(1.2, 2.8)], id="a short pause"),
         pytest.param(TWO, {}, [None, None], id="silence"),
@@ -104,3 +108,19 @@ def test_an_interval_that_reaches_untranslated_turns_is_not_given():
 @pytest.mark.parametrize(("gaps_s", "length_s", "shown"), [([1, 1], 3, True), ([1], 3, False), ([1, 1], 90, False)])
 def test_turns_lead_only_in_a_conversation(gaps_s, length_s, shown):
     assert ("turn_gap_s" in headlines.headline_metrics([result_of([call("a", gaps_s, length_s)])])) == shown
+
+
+def printed(item):
+    print_summary(result_of([item]), console := Console(record=True, width=100), verbose=True)
+    return console.export_text()
+
+
+@pytest.mark.parametrize(("length_s", "shown"), [(5, True), (90, False)])
+def test_even_every_figure_of_a_talk_has_no_turn_gap(length_s, shown):
+    assert ("Turn gap" in printed(call("a", [2 - length_s], length_s))) == shown
+
+
+@pytest.mark.parametrize("gap_s", [-0.5, 0.5])
+def test_a_negative_gap_is_explained(gap_s):
+    for text in printed(call("a", [gap_s] * 2)), listed({"turn_gap_s": gap_s}, ["turn_gap_s"]):
+        assert ("starts before the speaker stops" in text) == (gap_s < 0)

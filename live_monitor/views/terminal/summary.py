@@ -217,13 +217,16 @@ def _shown(result: Result, *, verbose: bool) -> list[str]:
     if summary.coverage is not None:
         names += needing("sentences") if verbose else headlines.of_talk(summary)
     names += [*(summary.model_extra or ()), *(name for name in ("erasure", "stall_count") if summary[name])]
-    return list(dict.fromkeys([*names, *(name for name in summary.names if verbose and summary[name] is not None)]))
+    meaningless = BY_TURN if headlines.are_talks(result.items) else ()
+    names += [name for name in summary.names if verbose and summary[name] is not None and name not in meaningless]
+    return list(dict.fromkeys(names))
 
 
 def _spread(name: str, summary: Summary) -> list[str]:
     if (p90 := headlines.P90_OF_TURNS.get(name)) and summary[name] is not None:
         within = f"9 turns in 10 within {kind_of(p90).show(summary[p90])}"
-        return [summary.not_measured.get(p90) or within]
+        overlap = kind_of(name).below_zero if (summary[name] or 0) < 0 else ""
+        return [*[f"below 0, so {overlap}"] * bool(overlap), summary.not_measured.get(p90) or within]
     if (spread := summary.over_items.get(name)) is None:
         return []
     kind = kind_of(name)
