@@ -39,10 +39,10 @@ def main(scratch, names):
         for name in names:
             model, _, align = name.partition("+")
             row(f"{name}, {kind}", *cells([ours(*each, asr=model, align=align or "whisper") for each in recorded]))
-            if kind == "numbers":
-                row(f"stock {model}, {kind}", *cells([baseline(*each, model) for each in recorded]))
+        if kind == "numbers":
+            row(f"stock small, {kind}", *cells([baseline(*each, "small") for each in recorded]))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder), sys.argv[1:] or ["small"])
+        main(Path(folder), sys.argv[1:] or ["parakeet"])

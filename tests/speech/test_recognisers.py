@@ -116,6 +116,19 @@ def test_whisper_has_the_second_try_at_speech_that_got_no_words_or_another_langu
 
 
 @pytest.mark.slow
+def test_words_that_parakeet_passes_over_in_unbroken_speech_are_recognised_alone(score, monkeypatch):
+    clip, transcribe = sentences("john")[0], Parakeet.transcribe
+
+    def passing_over(model, audio):
+        tokens = transcribe(model, audio)
+        starts = [at for at, token in enumerate(tokens) if token.text.startswith(" ")]
+        return tokens[: starts[2]] + tokens[starts[5] :] if len(starts) > 5 else tokens
+
+    monkeypatch.setattr(Parakeet, "transcribe", passing_over)
+    assert plain(score(clip).items[0].transcript)[:5] == plain(clip.text)[:5]
+
+
+@pytest.mark.slow
 def test_speech_in_the_wrong_language_is_written_as_it_was_said_and_fails(score):
     [item] = score(Clip(from_pcm(media.decode(samples.audio("es"), RATE)))).items
     assert {"de", "la", "el"} & set(plain(item.transcript)) and item.verdict.cause == "wrong_language"
