@@ -6,7 +6,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 from pathlib import Path
 
@@ -150,9 +150,21 @@ def load_models(plan: Plan, *, watching: bool = False) -> None:
     if settings.word_lag:
         with contextlib.suppress(ModelError):  # each item then says why it has no word lag
             encoder_for(settings)
-            if settings.source_languages:
-                load_recogniser(settings.asr, settings, workers, of_source=True)
+            _load_for_sources(plan, workers)
     normaliser(settings.language, recognisers.spellings_for(settings))
+
+
+def _load_for_sources(plan: Plan, workers: int) -> None:
+    """A source in an unknown language fetches its model when it is first heard, which is before its call.
+
+    One that is live, or that plays beside other calls, is heard during a call. It is prepared for as English.
+    """
+    is_heard_in_a_call = plan.microphone is not None or plan.parallel > 1
+    for item in {each.annotations.source_lang: each for each in plan.items if not plan.is_of_text}.values():
+        if (own := plan.settings_of(item)).source_languages:
+            load_recogniser(own.asr, own, workers, of_source=True)
+        elif is_heard_in_a_call:
+            load_recogniser(own.asr, replace(own, source_lang="en"), workers, of_source=True)
 
 
 class _TurnedAway(Exception):

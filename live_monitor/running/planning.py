@@ -1,5 +1,6 @@
 """Check everything about a measurement that can be checked without a download or a connection."""
 
+import contextlib
 import itertools
 import logging
 import os
@@ -44,6 +45,7 @@ from live_monitor_adapters.base import Languages
 from live_monitor_adapters.registry import choose
 from live_monitor_adapters.transports import network, sound
 from live_monitor_adapters.urls import public_url
+from live_monitor_replay.header import HEADER_FILE
 
 log = logging.getLogger(__name__)
 
@@ -187,8 +189,9 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
     """With no `source`, it is the built-in sample."""
     call, run = layered(CallSettings, arguments), layered(RunSettings, arguments)
     output, references = layered(OutputSettings, arguments), layered(References, arguments)
+    kept = _recognisers_in(call.output) if run.resume and call.output else None
     # Under load the processor is the probe's, and words are recognised afterwards.
-    settings = analysis_settings({**arguments, "live_asr": NO_LIVE_ASR} if run.is_load_test else arguments)
+    settings = analysis_settings({**arguments, "live_asr": NO_LIVE_ASR} if run.is_load_test else arguments, kept)
     references = annotations.for_language(references, settings.lang)
     recognisers.check_given(arguments, settings)
     bert_files.check_name(settings.link_model)
@@ -250,6 +253,15 @@ def plan(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, 
         resume=run.resume,
         calls_per_min=run.calls_per_min,
     )
+
+
+def _recognisers_in(run: Path) -> Arguments:
+    """A run is resumed with the ones that it began with, whatever the defaults have become."""
+    for header in itertools.chain(run.glob(f"*/{HEADER_FILE}"), run.glob(f"*/*/{HEADER_FILE}")):
+        with contextlib.suppress(recordings.RecordingError):  # resuming says what is wrong with it
+            recorded = recordings.read_header(header.parent).settings
+            return {name: recorded.get(name) for name in ("asr", "live_asr")}
+    return {}
 
 
 def _told_source(settings: Settings) -> str | None:

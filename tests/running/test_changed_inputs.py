@@ -8,7 +8,8 @@ import pytest
 import live_monitor_replay as recordings
 from live_monitor import InputError, score
 from live_monitor.audio import to_pcm, wav_bytes
-from live_monitor.running import folder, runner
+from live_monitor.models.recognisers import hearing
+from live_monitor.running import caller, folder, runner
 from live_monitor.running.caller import load_models
 from live_monitor.running.planning import plan
 from testkit.recordings import write_recording
@@ -87,6 +88,32 @@ def test_a_run_from_before_a_pacing_field_existed_can_be_resumed(top):
     header["pacing"] = {name: header["pacing"][name] for name in ("frame_ms", "quiet_s", "max_tail_s", "network")}
     path.write_text(json.dumps(header))
     assert left(top) == []
+
+
+@pytest.mark.parametrize("run", ["run", "run/one-of-several-systems"])
+def test_a_run_is_resumed_with_the_recognisers_that_it_began_with(top, run):
+    first = planned(top, asr="small", live_asr="base")
+    first.create(first.items[0], top / run / "a")
+    assert folder.still_to_play(resumed := planned(top, resume=True), top / run) == resumed.items
+    assert (resumed.settings.asr, resumed.settings.live_asr) == ("small", "base")
+    with pytest.raises(InputError, match=r"settings\.asr was 'small'"):
+        folder.still_to_play(planned(top, resume=True, asr="parakeet"), top / run)
+
+
+@pytest.mark.parametrize(
+    ("row", "parallel", "needed"),
+    [({}, 1, set()), ({}, 2, {"parakeet"}), ({"source_lang": "zh"}, 2, {"small"})],
+)
+def test_the_model_of_a_source_that_is_heard_during_a_call_is_fetched_before(top, monkeypatch, row, parallel, needed):
+    def load(name, settings, *_, of_source=False):
+        if of_source and settings.source_languages:
+            loaded.add(hearing(name, settings.source_languages))
+
+    loaded = set()
+    monkeypatch.setattr(caller, "load_recogniser", load)
+    monkeypatch.setattr(caller, "encoder_for", lambda _: None)
+    load_models(planned(top, ROW | row, count=1, lang="ko", parallel=parallel))
+    assert loaded == needed
 
 
 @pytest.mark.slow
