@@ -8,6 +8,7 @@ from live_monitor.errors import InputError
 from live_monitor.findings import Finding, warning
 from live_monitor.metrics.wording import troubles
 from live_monitor.result import Result, Scored
+from live_monitor.settings import WHISPER
 
 # Decoders and resamplers disagree by less than this about one file's length.
 SAME_LENGTH_S = 0.25
@@ -38,6 +39,24 @@ def check_recognisers(names: Sequence[str], results: Sequence[Result]) -> None:
                 f"Give the runs' folders, and one recogniser for all, as in --asr {models[0]}. "
                 f"To renew a saved result: live-monitor score RUN --asr {models[0]} --json > result.json"
             )
+    linked = [(name, models) for name, each in zip(names, results, strict=True) if (models := _of_sources(each))]
+    for name, models in linked[1:]:
+        if set(models).isdisjoint(linked[0][1]):
+            raise InputError(
+                f"the source of {linked[0][0]} was heard by {' and '.join(linked[0][1])}, "
+                f"and that of {name} by {' and '.join(models)}. "
+                f"Give the runs' folders, and one recogniser for all, as in --asr {WHISPER}."
+            )
+
+
+def _of_sources(result: Result) -> list[str]:
+    """The recognisers whose words were linked. A signature names one only where it is not the output's."""
+    found = set[str]()
+    for signature in (each.signature for each in result.scored):
+        if "links" in signature and signature.get("source") != "text":
+            own = set(_apart(signature.get("source-asr", "none")))
+            found |= own.union(_apart(signature.get("asr", "none"))) if "none" in own else own
+    return sorted(found - {"none"})
 
 
 def _signatures(runs: Sequence[Run], paired: Sequence[Sequence[Scored]]) -> Iterator[Finding]:

@@ -10,11 +10,13 @@ import live_monitor
 from live_monitor.audio import from_pcm
 from live_monitor.errors import InputError, ModelError
 from live_monitor.inputs import media, samples
+from live_monitor.metrics.aggregation import summarise
 from live_monitor.models import recognisers
 from live_monitor.settings import Settings, analysis_settings
 from live_monitor.speech.parakeet import Parakeet, Token
 from testkit.channels import espeak
 from testkit.recordings import write_recording
+from testkit.results import linked
 from testkit.speech import NO_SPEECH, RATE, Clip, sentences, silence, streamed
 from testkit.truth import start_errors
 
@@ -89,6 +91,20 @@ def test_the_signature_names_the_recogniser_and_runs_heard_by_two_are_not_compar
             live_monitor.compare([saved, new], **options)
     (tmp_path / "1/header.json").write_text((tmp_path / "1/header.json").read_text().replace('"id": "1"', '"id": "0"'))
     assert live_monitor.compare([tmp_path / "1", tmp_path / "0"], asr="parakeet", word_lag=False).items == 1
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_runs_whose_sources_were_heard_by_two_recognisers_are_not_compared(tmp_path, is_saved):
+    def run(name, **fields):
+        scored = linked("a", [2] * 30)
+        result = summarise([scored.model_copy(update={"signature": scored.signature | fields})], tmp_path)
+        (path := tmp_path / f"{name}.json").write_text(result.to_json())
+        return path if is_saved else result
+
+    old, new = run("old", links="MiniLM"), run("new", links="MiniLM", **{"source-asr": "parakeet"})
+    with pytest.raises(InputError, match=r"source of .* by small, and that of .* by parakeet.*--asr small"):
+        live_monitor.compare([old, new], names=["old", "new"])
+    assert live_monitor.compare([run("unlinked"), new], names=["unlinked", "new"]).items == 1
 
 
 @pytest.mark.slow
