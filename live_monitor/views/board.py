@@ -117,6 +117,16 @@ class Tile:
         return span_s, [median(each) if each else None for each in parts]
 
 
+def furthest(tiles: Sequence[Tile]) -> Snapshot | None:
+    """The call that knows the speaker's latest word. One that has ended or hung may be far along an earlier clock."""
+
+    def rank(tile: Tile) -> tuple[bool, list[float]]:
+        is_fresh = tile.call is not None and _is_live(tile.call) and tile.state.level != "stale"
+        return is_fresh, [word.start_s for word in tile.latest.source_words[-1:]] if tile.latest else []
+
+    return max(known, key=rank).latest if (known := [each for each in tiles if each.latest]) else None
+
+
 class _Output:
     def __init__(self, name: str | None, told_s: float) -> None:
         self.name, self.told_s = name, told_s
@@ -271,8 +281,8 @@ def _is_timed(call: Snapshot) -> bool:
 
 
 def _speech_s(call: Snapshot, since_s: float) -> float:
-    """How much has been heard since. After a long break, the first words take a while to be linked."""
-    return sum(end - max(start, since_s) for start, end in call.heard_speech if end > since_s)
+    """How much has been heard since, or said if the output is text. After a break, the first links take a while."""
+    return sum(end - max(start, since_s) for start, end in call.heard_speech or call.source_speech if end > since_s)
 
 
 def _fault(call: Snapshot) -> State | None:

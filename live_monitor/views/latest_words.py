@@ -1,7 +1,7 @@
 """The latest words of each side of a call, safe to show, and each with what is known of it."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from live_monitor.analysis.sentences.matching import TimedWord
@@ -22,11 +22,6 @@ class Piece(NamedTuple):
     """With the space that follows it."""
     kind: str = ""
     """`missed` or `ahead` in the source, and `provisional` or a kind of added output in what was heard."""
-
-
-def furthest(calls: Iterable[Snapshot | None]) -> Snapshot | None:
-    """Of the calls of one source, the one that knows its latest word."""
-    return max(filter(None, calls), key=lambda each: [word.start_s for word in each.source_words[-1:]], default=None)
 
 
 def spoken(call: Snapshot, count: int, *, marked: bool = True) -> list[Piece]:

@@ -6,12 +6,13 @@ import pytest
 
 from live_monitor.analysis.snapshot import Course
 from live_monitor.result import Verdict
-from live_monitor.views.board import TREND_POINTS
+from live_monitor.views.board import TREND_POINTS, furthest
 from testkit.results import linked
 from testkit.showing import Clock, board_of, call_at
 from testkit.watching import alert, status
 
 BUDGETS = "asr_bleu>3", "no such figure", "word_lag_s<3"
+CAPTIONS = {"heard_speech": [], "final_words": [], "provisional_words": [], "system_text": "Guten Morgen"}
 
 
 def tile_of(*news, budgets=BUDGETS):
@@ -44,6 +45,8 @@ def delivering(call, share):
         (call_at(100, phase="finishing"), "idle", "finishing"),
         (call_at(100, behind_s=20), "stale", "stale"),
         (call_at(100, course=call_at(40).course), "stale", "stale"),
+        (call_at(100, **CAPTIONS), "good", "within budget"),
+        (call_at(100, course=call_at(40).course, **CAPTIONS), "stale", "stale"),
     ],
 )
 def test_the_state_of_a_call(call, level, words):
@@ -87,6 +90,15 @@ def test_one_output_goes_stale_alone_when_its_news_stops_or_stands_still_or_slow
     )
     board.update(call_at(clock.now_s, "fr", output_name="fr"))
     assert board.tiles()[1].state.level == "good"
+
+
+@pytest.mark.parametrize("then", [[], [status(output_name="fr", next_call_s=30)]], ids=["hung", "between calls"])
+def test_the_speakers_words_come_from_a_call_that_goes_on(then):
+    board = board_of(status(call_at(500, "fr"), output_name="fr"), clock=(clock := Clock()))
+    clock.now_s = 20
+    for each in [*then, status(renewed := call_at(20), output_name="de")]:
+        board.update(each)
+    assert furthest(board.tiles()) is renewed
 
 
 def test_an_alert_outranks_good_figures_and_between_calls_nothing_is_green():

@@ -171,6 +171,7 @@ def test_the_page_through_a_lost_connection_and_a_hang(browser, name, width, hei
             def nothing_looks_live(summary):
                 stale = tiles_when(page, *["stale"] * 4, summary=summary)
                 assert all(each["colour"] != GREEN and each["lag"] == "–" for each in stale)
+                assert page.evaluate("getComputedStyle(document.querySelector('#source .words')).opacity") == "0.4"
 
             server.close()
             nothing_looks_live("No data since")

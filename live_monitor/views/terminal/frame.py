@@ -17,7 +17,7 @@ from live_monitor.analysis.snapshot import Course, Snapshot, Talk
 from live_monitor.catalogue import kind_of
 from live_monitor.result import Item
 from live_monitor.views import latest_words
-from live_monitor.views.board import WORST_FIRST, Level, Tile
+from live_monitor.views.board import WORST_FIRST, Level, Tile, furthest
 from live_monitor.views.latest_words import Piece
 from live_monitor.views.terminal import charts
 from live_monitor.views.terminal.charts import ADDED, MISSED, SOURCE, Row
@@ -140,7 +140,7 @@ def _single(tile: Tile, console: Console, room: int) -> list[Text]:
 def _several(tiles: Sequence[Tile], console: Console, room: int) -> list[Text]:
     """Each has its figures, and below them its trend beside its words, as far as there is room."""
     width, calls = _width(console), [each.call for each in tiles if each.call]
-    call = latest_words.furthest(calls)
+    call = furthest([each for each in tiles if each.call])
     spare, top, bottom = room - len(tiles), list[Row](), list[Row]()
     if call and spare > 0:
         top = [*[_progress(call, width)] * (spare > 1), *_said(call, width, min(max(1, spare // 8), 5), marked=False)]

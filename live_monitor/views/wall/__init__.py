@@ -21,7 +21,7 @@ from live_monitor.analysis.snapshot import Snapshot
 from live_monitor.host.serving import serving
 from live_monitor.result import Item
 from live_monitor.views import latest_words
-from live_monitor.views.board import Board, Tile, alert_words
+from live_monitor.views.board import Board, Tile, alert_words, furthest
 from live_monitor.views.latest_words import Piece
 from live_monitor.watching.watch_events import Event, Started, Status, duration
 
@@ -63,7 +63,7 @@ class Wall:
         """All that the page is told. It holds no address, path or message of a system's, only its words."""
         with self._lock:
             tiles = self._board.tiles()
-        call = latest_words.furthest(each.latest for each in tiles)
+        call = furthest(tiles)
         return {
             "page": _page()[1],
             "system": call.system if call and _PLAIN_NAME.fullmatch(call.system) else "",

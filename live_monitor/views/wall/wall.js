@@ -100,6 +100,7 @@ function draw() {
   write(find("#system"), latest?.system ?? "");
   write(find("#clock"), new Date().toLocaleTimeString("en-GB"));
   if (latest?.source.length) find("#source").hidden = false;
+  find("#source").className = tiles.every((tile) => tile.level === "stale") ? "stale" : "";
   writeWords(find("#source p"), latest?.source ?? []);
 
   const main = find("main");
