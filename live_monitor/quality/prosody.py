@@ -2,6 +2,10 @@
 
 They are the hundred of Avila and Ward (Interspeech 2023): ten measures over ten spans of an utterance.
 Levels and pitch percentiles are relative to the clip itself, so the gain and the speaker's own range move nothing.
+
+They were written from their definitions, and not compared with the authors' code. That takes levels and percentiles
+from all of a speaker's utterances, tracks pitch with REAPER, has no floor of energy, standardises on training data,
+and sums `sr` and `cp` over a span. Here those two are means, so that a slower clip has a lower rate.
 """
 
 import hashlib
