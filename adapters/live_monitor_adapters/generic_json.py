@@ -78,7 +78,7 @@ class JsonOptions(SampleOptions):
     error_path: str = Field(default="error", description="Where an error sits")
     error_when: Object = Field(default={}, description="Matches the messages that are errors")
     end: Object | Literal[""] | None = Field(default=None, repr=False, description="Sent once the call is quiet")
-    hang_up: bool = Field(default=False, description="Close at once after `end`, as a telephone does")
+    hang_up: bool = Field(default=False, repr=False, description="Close at once after `end`, as a telephone does")
     finished: Object | None = Field(default=None, description="Matches the service's last message")
 
 

@@ -161,6 +161,11 @@ def test_a_copy_of_a_built_in_profile_works_alone(name):
     assert (copy.url, copy.frame_ms, copy.options, copy.key) == (own.url, own.frame_ms, own.options, KEY)
 
 
+def test_twilio_records_no_option_that_would_keep_an_earlier_run_from_resuming():
+    recorded = {name for name, value in chosen("twilio").public_options().items() if value}
+    assert recorded == {"ready_timeout_s", "rate", "format", "audio_path", "cancel", "text_mode", "error_path"}
+
+
 def test_twilio_numbers_its_messages_says_stop_and_hangs_up():
     async def converse(link):
         await link.open(lambda *_: None)

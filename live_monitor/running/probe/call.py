@@ -277,7 +277,6 @@ class Receiver:
         """Time zero has been recorded. What came before it keeps its own, earlier, times."""
         for each in (self._messages, self._audio, self._text, self._notes):
             each.open(zero_ns)
-        self._blanker = self._adapter.blanker()
         early, self._early = self._early or [], None
         for arrived_ns, event in early:
             self._keep(arrived_ns, event)
@@ -319,8 +318,6 @@ class Receiver:
             self._writer.add(Note(at_ns, "half_sample"))
 
     def clean(self, text: str) -> str:
-        if self._early is not None:  # signalling may grant another
-            self._blanker = self._adapter.blanker()
         # Only the start of a huge message is searched: so much that a key which begins in what is kept is whole.
         return _encodable(self._blanker.message(text[: LONGEST_NOTE + self._blanker.longest])[:LONGEST_NOTE])
 
