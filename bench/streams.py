@@ -7,7 +7,7 @@
 the server for 5 s midway. Both give the error of word lag, and that of the recorded waveforms, in which no recogniser
 plays a part. The errors include the difference between the two sides' encoders.
 
-`long` watches a French floor and four languages, on human speech from LIVE_MONITOR_TEST_DATA. Only the English
+`long` watches a French floor and five languages, on human speech from LIVE_MONITOR_TEST_DATA. Only the English
 translates the floor. The others are people reading other sentences, which costs as much to follow. Linux only.
 """
 
@@ -32,6 +32,7 @@ from testkit.processes import children
 from testkit.speech import RATE, silence, talk
 
 DELAY_S, BURST_S, KILLED_AT_S, DOWN_S = 1.5, 6, 12, 5
+OTHER_LANGUAGES = "de", "es", "fr", "pt"
 
 
 @contextlib.contextmanager
@@ -149,8 +150,8 @@ def an_event():
         heard = (silence(offset_s) + people.read("real-systems", f"{name}-{other}.flac")).audio
         for side, audio in ((floor, source), (english, heard)):
             side.append(np.pad(audio, (0, max(len(source), len(heard)) + RATE - len(audio))))
-    heard, read = {"en": english}, people.fleurs("fleurs")
-    heard |= {lang: [clip.audio for row, clip in read if row["source_lang"] == lang] for lang in ("de", "es", "fr")}
+    heard, read = {"en": english}, people.fleurs("fleurs", "languages")
+    heard |= {lang: [clip.audio for row, clip in read if row["source_lang"] == lang] for lang in OTHER_LANGUAGES}
     now_s = time.monotonic()
     return Programme.of(np.concatenate(floor), now_s), {
         lang: Programme.of(np.concatenate(clips), now_s) for lang, clips in heard.items()

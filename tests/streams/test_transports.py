@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import pytest
@@ -85,6 +86,30 @@ def test_renditions_and_subtitles_keep_their_programmes_clock(floor, tmp_path, c
     assert "#track=2 (fr), #track=3 (de, subtitles)" in recorded["ja"].events[-1].reason
     assert {each.headers["Authorization"] for each in requests} == {"Basic bWU6aHVudGVyMg=="}
     assert_no_key(tmp_path, capfd)
+
+
+def test_a_booth_that_drops_is_rejoined_and_one_that_hangs_holds_up_nobody(floor, tmp_path):
+    def booth(hangs):
+        def answer(request, over):
+            request.send_response(200)
+            request.end_headers()
+            is_first = next(visits) == 0
+            until = SimpleNamespace(wait=lambda wait_s: over.wait(wait_s) or (is_first and has_recorded_s(3)))
+            encode([floor.later(DELAY_S)], request.wfile, "adts", "aac", until, burst_s=is_first * 4)
+            over.wait(60 * hangs)
+
+        visits = itertools.count()
+        return web_server(answer)
+
+    def has_recorded_s(length_s):
+        return any(path.stat().st_size > 32_000 * length_s for path in tmp_path.glob("*/source.pcm"))
+
+    with icecast(floor, 1, "adts", "aac") as url, booth(hangs=False) as drops, booth(hangs=True) as hangs:
+        back, dead = record(tmp_path, url, [f"de={drops}", f"fr={hangs}"], 10, source_lang="en").values()
+    assert [back.delay_s(0, 3), back.delay_s(6)] == pytest.approx([DELAY_S] * 2, abs=MARGIN_S)
+    downs = [[each.down for each in own.of(Air) if each.side == "output"] for own in (back, dead)]
+    assert downs[0][-2:] == ["it ended", None] and downs[1][0] is None and downs[1][-1] == "nothing has come"
+    assert back.source.tobytes() == dead.source.tobytes() and len(dead.source) == 160_000
 
 
 @linux_only
