@@ -132,7 +132,10 @@ def restart(folder):
     print("|---|---|---|---|---|---|")
     for name, (item, recording) in scored(folder, found).items():
         gaps = ", ".join(f"{gap.side} {gap.end_s - gap.start_s:.1f} s" for gap in item.streams.gaps)
-        before_s, after_s = min(gap.start_s for gap in item.streams.gaps), max(gap.end_s for gap in item.streams.gaps)
+        killed = max(
+            (gap for gap in item.streams.gaps if gap.side == "source"), key=lambda gap: gap.end_s - gap.start_s
+        )
+        before_s, after_s = killed.start_s, max(gap.end_s for gap in item.streams.gaps if gap.start_s < killed.end_s)
         lags_s = item.metrics.word_lag_s, recording.delay_s(0, before_s), recording.delay_s(after_s)
         print(f"| {name} | {' | '.join(map(error, lags_s))} | {gaps} | {item.verdict.state} ({item.verdict.cause}) |")
 

@@ -27,7 +27,7 @@ from live_monitor.host.playback import listening
 from live_monitor.host.progress import Notices
 from live_monitor.inputs.item import Input, TextOutput
 from live_monitor.models import hub, pytorch, recognisers
-from live_monitor.result import Item
+from live_monitor.result import Scored
 from live_monitor.scoring.by_word import total_s
 from live_monitor.scoring.item import measure_item
 from live_monitor.scoring.verdict import Measured, judged
@@ -36,7 +36,7 @@ from live_monitor.speech import ctc
 from live_monitor.speech.leak import Copy
 from live_monitor_replay.header import ANALYSIS_FOLDER, EVENTS_FILE, OUTPUT_FILE, SOURCE_FILE
 
-_SCRAPS = 0.2
+_SCRAPS, _SCRAPS_OF_A_RELAY = 0.2, 0.5
 _CACHE_LINES = TypeAdapter(tuple[str, Measured])
 
 
@@ -83,7 +83,7 @@ def _measured(
             measured = measure_item(inspection.added_to(followed))
         else:
             measured = _measure_recording(item, settings, inspection, leak, workers, observer, speed, listen)
-        if leak and _is_no_translation(judged(measured).item) and not inspection.is_crosstalk:
+        if leak and _is_no_translation(judged(measured)) and not inspection.is_crosstalk:
             # What is left is no translation, so the copy may be the answer: an echo with a greeting, say.
             whole = _measure_recording(item, settings, inspection, None, workers)
             answer = judged(whole).item
@@ -94,9 +94,15 @@ def _measured(
     return measured
 
 
-def _is_no_translation(item: Item) -> bool:
-    """Taking a copy out leaves scraps where its delay wavered, and the recogniser makes words of them."""
-    scraps = not item.links and total_s(item.heard_speech) < _SCRAPS * total_s(item.source_speech)
+def _is_no_translation(scored: Scored) -> bool:
+    """Taking a copy out leaves scraps where its delay wavered, and the recogniser makes words of them.
+
+    A stream that relays the floor in its own language changes its delay as it is rejoined. Those scraps even link.
+    """
+    item = scored.item
+    may_be_a_relay = item.streams and scored.source_language == scored.language
+    most = _SCRAPS_OF_A_RELAY if may_be_a_relay else 0 if item.links else _SCRAPS
+    scraps = total_s(item.heard_speech) < most * total_s(item.source_speech)
     return item.verdict.cause == "no_translation" or not item.words or scraps
 
 

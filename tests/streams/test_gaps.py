@@ -7,7 +7,7 @@ import pytest
 import live_monitor
 from live_monitor.analysis.snapshot import Course, WordLag
 from testkit.recordings import ns, write_recording
-from testkit.speech import Script, silence
+from testkit.speech import Script, sentences, silence, streamed
 from testkit.translations import spoken
 from testkit.watching import Watched, moment
 from tests.analysis.test_account import late
@@ -35,10 +35,14 @@ def item_of(folder, side=None, from_s=0, until_s=0, joined_s=-1):
         source_words=[(word.text.strip(), word.start_s, word.end_s) for word in source],
         settings={"source_lang": "de", "segmenter": "none"},
     )
+    return scored_as_streams(folder)
+
+
+def scored_as_streams(folder, **settings):
     header = json.loads((folder / "header.json").read_text())
     header["source"] |= {"samples": None, "is_stream": True}
     (folder / "header.json").write_text(json.dumps(header))
-    return live_monitor.score(folder).items[0]
+    return live_monitor.score(folder, **settings).items[0]
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +75,17 @@ def test_a_blip_is_a_warning_and_a_dead_booth_has_failed(tmp_path):
     blip, dead = item_of(tmp_path / "blip", "output", 20, 21), item_of(tmp_path / "dead", "output", 0, 999)
     assert blip.verdict.state == "ok" and "off_air" in [each.code for each in blip.findings]
     assert (dead.verdict.state, dead.verdict.cause, dead.metrics.delivered_share) == ("failed", "off_air", 0)
+
+
+@pytest.mark.slow
+def test_a_relay_of_the_floor_whose_delay_changes_is_timed_as_a_whole(tmp_path):
+    first, *rest = (each + silence(0.3) for each in sentences("john")[:5])
+    floor, relayed = sum(rest, first + silence(10.5)), sum(rest, silence(12) + first)
+    sent = {"ended_by": "user", "ended_s": relayed.duration_s, "settings": {"source_lang": "en", "segmenter": "none"}}
+    write_recording(tmp_path / "en", floor + silence(1.5), streamed(relayed), **sent)
+    item = scored_as_streams(tmp_path / "en", asr="tiny")
+    assert item.leak is None and item.metrics.delivered_share > 0.8
+    assert item.metrics.word_lag_s == pytest.approx(1.5, abs=0.1)
 
 
 def test_the_lag_now_does_not_climb_through_a_gap():
