@@ -69,7 +69,7 @@ peers: torch $(PEERS)
 # One at a time, on an idle machine.
 BENCHES := words live clock adapters networks ratings display drawing memory report_memory install compare load kills alerts watch streams
 ifdef LIVE_MONITOR_TEST_DATA
-BENCHES += recognisers speed heard links account delivery numbers word_lag verdicts rates humans languages talks no_references pragsim turns
+BENCHES += recognisers speed heard links account delivery numbers word_lag verdicts rates humans languages talks no_references pragsim turns diagnosis
 endif
 
 bench: torch .peers/omnisteval/.installed
