@@ -117,6 +117,8 @@ def _other_language(sign: str, heard: str, language: str, share: float = 1, *, i
     whose = "The system did not translate: its speech still" if is_source else "The system's speech"
     return {
         "echo": f"{still} and --source-lang.",
+        "two_way": f"The system did not translate these turns: its output is still in {heard}, not {language}. "
+        "Check that it was set up for both directions.",
         "spelling": f"{still}. {share:.0%} of its words are the source's own.",
         "text": f"{share:.0%} of the text is in {heard}, not {language}. Check --lang, and the system's own settings.",
         "sound": f"{whose} sounds like {heard}, not {language}. Check --lang, and the system's own settings.",

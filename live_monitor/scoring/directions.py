@@ -72,6 +72,8 @@ def _findings(call: Scored, items: Mapping[str, Item]) -> list[Finding]:
 
 def as_direction(name: str, scored: Scored, *, call_has_output: bool) -> Scored:
     def told(finding: Finding) -> Finding:
+        if (finding.code, finding.severity) == ("untranslated", "failed"):
+            return finding.model_copy(update={"values": {**finding.values, "sign": "two_way"}})
         is_silent = finding.code in ("no_speech", "no_text") and finding.values.get("sign") != "only_leak"
         return failed("no_speech", sign="one_way") if is_silent and call_has_output else finding
 

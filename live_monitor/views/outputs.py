@@ -101,7 +101,7 @@ def table(parts: Parts, *, brief: bool = False) -> Table:
     ]
     is_mixed = len({each.scored[0].language for each in results}) > 1
     notes = ["Quality scores cannot be compared between languages."] * (is_mixed and bool(has_bleu or optional))
-    notes += _why_missing(parts)
+    notes += _why_missing(parts, wanted)
     notes += _of_turns(parts) if "turn_gap_s" in names else []
     return Table(columns, [("", [row(*each) for each in parts.items()])], notes=notes)
 
@@ -110,11 +110,12 @@ def _figure(result: Result, name: str) -> float | None:
     return getattr(result.summary, name, None)
 
 
-def _why_missing(parts: Parts) -> list[str]:
+def _why_missing(parts: Parts, wanted: Sequence[str]) -> list[str]:
     """Of an output that has not failed, and so is not told of otherwise."""
     sharing = defaultdict(list)
     for output, result in parts.items():
-        name = "word_lag_s" if result.summary.word_lag_s is None else "delivered_share"
+        told = [each for each in ("word_lag_s", "delivered_share", "turn_gap_s") if each in wanted]
+        name = next((each for each in told if result.summary[each] is None), told[0])
         is_wanted = any(each.settings.word_lag for each in result.scored) and not has_failed(result.summary)
         if is_wanted and (reason := result.summary.not_measured.get(name)):
             sharing[kind_of(name).label, reason].append(output)
@@ -124,6 +125,8 @@ def _why_missing(parts: Parts) -> list[str]:
 def _of_turns(parts: Parts) -> list[str]:
     """What the two figures mean, and the bad moments that their medians hide."""
     notes = ["Turn gap and turn end run from the end of a turn to the start and the end of its translation."]
+    if any((each.summary.turn_gap_s or 0) < 0 for each in parts.values()):
+        notes.append(f"Where the gap is below 0, {kind_of('turn_gap_s').below_zero}.")
     for name, result in parts.items():
         gap, end = (kind_of(each).show(result.summary[each]) for each in P90_OF_TURNS.values())
         if result.summary.turn_gap_s is not None:

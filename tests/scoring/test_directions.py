@@ -60,6 +60,7 @@ def test_a_system_that_translates_one_way_fails_the_other(tmp_path, passed_throu
     assert (good.verdict.state, good.metrics.delivered_share, good.metrics.added_share) == ("ok", 1, 0)
     assert (bad.verdict.state, bad.verdict.cause, bad.metrics.delivered_share) == ("failed", cause, 0)
     assert result.exit_status == 3 and item.verdict.cause == cause and item.verdict.reason.startswith("de-en: ")
+    assert "set up for both" in item.verdict.reason and "--lang" not in item.verdict.reason
     assert item.metrics.word_lag_s is None and result.summary.turn_gap_s is None
     assert item.metrics.delivered_share == pytest.approx(0.5, abs=0.1)
     assert [(each.start_s, each.words) for each in item.missed] == [

@@ -11,8 +11,10 @@ from live_monitor.evidence import Turn, WordLink
 from live_monitor.findings import failed
 from live_monitor.metrics import budgets, headlines
 from live_monitor.scoring.results import over_items
+from live_monitor.views import outputs
 from live_monitor.views.terminal.summary import print_summary
 from testkit.results import clip, result_of
+from testkit.trials import accounted
 from tests.analysis.test_account import said
 
 
@@ -124,3 +126,8 @@ def test_even_every_figure_of_a_talk_has_no_turn_gap(length_s, shown):
 def test_a_negative_gap_is_explained(gap_s):
     for text in printed(call("a", [gap_s] * 2)), listed({"turn_gap_s": gap_s}, ["turn_gap_s"]):
         assert ("starts before the speaker stops" in text) == (gap_s < 0)
+
+
+def test_a_table_of_outputs_says_why_it_has_no_turn_gap():
+    result = result_of([accounted("a", [2] * 12).with_item(turns=call("a", [1, None, None]).item.turns)])
+    assert "Turn gap is not known for de: 2 of 3 turns got no translation." in outputs.table({"de": result}).notes
