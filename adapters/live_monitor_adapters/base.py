@@ -51,7 +51,7 @@ def placeholder_problem(value: JsonValue, known: Collection[str]) -> str | None:
 def _general(name: str) -> str:
     """As the lists of known names have it."""
     name = re.sub(r"^(frame|sequence|time_ms|ready\..+):text$", r"\1", name)
-    return re.sub(r"^ready\.[\w.-]+$", "ready.PATH", name)
+    return re.sub(r"^ready\.[\w.-]+$", "ready.PATH", name, flags=re.ASCII)
 
 
 def _names(value: JsonValue) -> Iterator[str]:

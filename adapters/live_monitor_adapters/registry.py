@@ -204,7 +204,7 @@ def _url(name: str, kind: type[Adapter], url: str | None) -> str:
 
 def parse_options(name: str, kind: type[Adapter], options: Mapping[str, Any]) -> Options:
     try:
-        return kind.options_type.model_validate(options)
+        parsed = kind.options_type.model_validate(options)
     except ValidationError as error:
         problem = error.errors()[0]
         key = str(problem["loc"][0]) if problem["loc"] else ""
@@ -217,3 +217,8 @@ def parse_options(name: str, kind: type[Adapter], options: Mapping[str, Any]) ->
             message = f"option {key} of the {name} adapter: {problem['msg']}."
         # Pydantic's own error repeats the value, which may be a key.
         raise AdapterError(message) from None
+    try:
+        parsed.model_dump_json()
+    except ValueError:  # such as half of a surrogate pair, which JSON can spell
+        raise AdapterError(f"an option of the {name} adapter has text that is not valid Unicode.") from None
+    return parsed

@@ -2,13 +2,15 @@
 
 import json
 import re
+import uuid
 from collections.abc import Callable, Mapping
 
 from pydantic import JsonValue
 
-_CHANGING = re.compile(r"\$\$|\$\{(audio|text|last|(?:frame|sequence|time_ms|ready\.[\w.-]+)(?::text)?)\}")
-# In the JSON, \1 stands on either side of a name that is a whole value, and \2 of one that is inside a string.
-_SLOT = re.compile(r'"\\u0001([\w.:-]+)\\u0001"|\\u0002([\w.:-]+)\\u0002')
+_CHANGING = re.compile(r"\$\$|\$\{(audio|text|last|(?:frame|sequence|time_ms|ready\.[\w.-]+)(?::text)?)\}", re.ASCII)
+# These mark a name that is a whole value, and one that is inside a string. No profile's own text can hold them.
+_WHOLE, _INSIDE = (f"<{uuid.uuid4().hex}>" for _ in range(2))
+_SLOT = re.compile(rf'"{_WHOLE}([\w.:-]+){_WHOLE}"|{_INSIDE}([\w.:-]+){_INSIDE}')
 
 
 class Template:
@@ -43,7 +45,7 @@ def _marked(value: JsonValue) -> JsonValue:
     if not isinstance(value, str):
         return value
     if (whole := _CHANGING.fullmatch(value)) and whole[1] and not whole[1].endswith(":text"):
-        return f"\1{whole[1]}\1"
+        return f"{_WHOLE}{whole[1]}{_WHOLE}"
     # `filled` undoes the escape $$ only in text that still has ${, so that is left for it or done here.
-    marked = _CHANGING.sub(lambda found: f"\2{found[1]}\2" if found[1] else found[0], value)
+    marked = _CHANGING.sub(lambda found: f"{_INSIDE}{found[1]}{_INSIDE}" if found[1] else found[0], value)
     return marked.replace("$$", "$") if "${" in value and "${" not in marked else marked

@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from live_monitor_adapters import AdapterError, Audio, Note, Problem, Revision, Text
@@ -100,6 +100,7 @@ def test_a_ready_message_that_lacks_the_value_is_an_error():
         (READY | {"greeting": {"of": "${ready.id}"}}, "unknown placeholder"),
         ({"greeting": {"to": "${lang:text}"}}, "unknown placeholder"),
         ({"text_path": "text", "text_mode": "tentative"}, "needs final_when"),
+        ({"greeting": '{"to": "\\ud800"}'}, "not valid Unicode"),
     ],
 )
 def test_a_profile_that_cannot_work_is_refused(options, words):
@@ -108,7 +109,8 @@ def test_a_profile_that_cannot_work_is_refused(options, words):
 
 
 @quick
-@given(st.text(), st.text(st.characters(codec="utf-8", exclude_characters="$\1\2")))
+@given(st.text(), st.text(st.characters(codec="utf-8", exclude_characters="$")))
+@example("", "\2frame\2")
 def test_a_word_and_the_text_around_it_stay_as_they_are(word, around):
     send = {"word": "${text}", "in": f'{around}"${{text}}"$${{frame}}{around}', "cost": "$$${frame}", "end": "${last}"}
     [message] = sent(chosen("json", {"send": send}).wire().encode_word(word, True))

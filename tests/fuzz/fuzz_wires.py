@@ -178,3 +178,14 @@ def test_json_depth(text):
 def test_wav_chunks():
     file = wav_bytes(hiss(0.002, -10).pcm, 24_000, 2)
     fuzz(file * 2, lambda data: assert_recordable(decoded("pcm", [data[:30], data[30:]])), adapters.AdapterError)
+
+
+def test_a_profile_s_placeholders():
+    def write(send):
+        wire = choose("ws://127.0.0.1:1", "json", {"ready": {}, "send": send.decode(errors="replace")}).wire()
+        wire.decode('{"id": [7, "a"]}')
+        [message] = wire.encode(b"\0\0")
+        assert isinstance(message, bytes) or isinstance(json.loads(message), dict)
+
+    seed = {"data": "${audio}", "at": ["${frame:text}", "$$ ${time_ms} ${lang}"], "of": "${ready.id}"}
+    fuzz(seed, write, adapters.AdapterError)
