@@ -1,5 +1,6 @@
 """The two recognisers: Whisper alone, and Parakeet with a small Whisper that times its words and checks on it."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -32,6 +33,7 @@ _LEAD_IN = asr_samples(0.1)
 _LAST_LETTER = asr_samples(0.08)
 # So much of the committed speech is decoded again, with its words as a forced prefix.
 _CONTEXT = asr_samples(0.5)
+_LOOP = re.compile(r"(\D{2,16}?)\1{7}")
 
 
 class WhisperRecogniser:
@@ -121,7 +123,8 @@ class WhisperRecogniser:
 _PADDING, _DITHER = asr_samples(0.25), np.float32(0.0005)
 # Parakeet is surer of its tokens than Whisper is. This brings its log probabilities to Whisper's scale.
 _AS_WHISPER = 3
-_UNSURE, _SECOND_TRY = -0.45, -0.7
+# Below the last it is lost, as with some robotic voices, and any text from Whisper that is no loop is better.
+_UNSURE, _SECOND_TRY, _LOST = -0.45, -0.7, -2
 # Whisper's boundary is kept this near Parakeet's own, which is coarse but never far out.
 _FURTHEST_FROM_TOKEN = asr_samples(0.24)
 # Speech was skipped if so much of it lies between one token's latest end and the next.
@@ -196,7 +199,9 @@ class ParakeetRecogniser:
             return in_parts
         if has_slipped or not found.words or found.log_probability < _SECOND_TRY:
             again = self._companion.final(window, found.language)
-            if again.words and not again.doubtful and again.log_probability > _SECOND_TRY:
+            is_good = not again.doubtful and again.log_probability > _SECOND_TRY
+            is_better = found.log_probability < _LOST < again.log_probability and not _LOOP.search(again.text)
+            if again.words and (is_good or is_better):
                 return again
         return replace(found, doubtful=found.doubtful or has_slipped)
 
@@ -301,6 +306,7 @@ def _plausible(window: Window, words: Sequence[AsrWord], language: str, log_prob
         log_probability >= -1
         and seconds / 2 <= len(words) <= 2 + (25 if unspaced else 8) * seconds
         and "x" * (6 if unspaced else 3) not in squeezed
+        and not any(_LOOP.search(word.text) for word in words)
     )
 
 

@@ -72,7 +72,11 @@ def find_sounds(audio: Samples, voiced: Span) -> list[Span]:
     start = count - _outer_edge(levels[::-1], bands[::-1], count - on, start_threshold_db, noise_before)
     end = _outer_edge(levels, bands, off, max(speech_db[off - 1] - end_db, floor_db), noise_after)
 
-    pause_db = np.maximum(speech_db[start:end] - END_DB, max(floor_db, min(noise_before, noise_after)))
+    noise_db = min(noise_before, noise_after)
+    # Nothing lies beyond a cut. The other side may hold a tone, but it is the same noise if it is as low as the floor.
+    if noise_db == -np.inf and max(noise_before, noise_after) < floor_db + ABOVE_NOISE_DB:
+        noise_db = max(noise_before, noise_after)
+    pause_db = np.maximum(speech_db[start:end] - END_DB, max(floor_db, noise_db))
     loud = start + np.flatnonzero(levels[start:end] > pause_db)
     if not len(loud):
         return [voiced]  # speech no louder than the noise around it

@@ -13,7 +13,9 @@ from live_monitor.inputs import media, samples
 from live_monitor.metrics.aggregation import summarise
 from live_monitor.models import recognisers
 from live_monitor.settings import Settings, analysis_settings
+from live_monitor.speech.asr import AsrWord, Recognised
 from live_monitor.speech.parakeet import Parakeet, Token
+from live_monitor.speech.recognisers import WhisperRecogniser
 from testkit.channels import espeak
 from testkit.recordings import write_recording
 from testkit.results import linked
@@ -126,9 +128,29 @@ def test_sounds_that_are_no_speech_get_no_words(score, reply):
 @pytest.mark.parametrize("given", ["", "Il faut pouvoir compter sur le renfort d'une force européenne."])
 def test_whisper_has_the_second_try_at_speech_that_got_no_words_or_another_languages(score, reply, monkeypatch, given):
     tokens = [Token(f" {word}", 4000 * at, -0.01) for at, word in enumerate(given.split())]
-    monkeypatch.setattr(Parakeet, "transcribe", lambda *_: tokens)
+    monkeypatch.setattr(Parakeet, "transcribe", lambda _, audio: [each for each in tokens if each.start < len(audio)])
     [item] = score(reply).items
     assert plain(item.transcript) == plain(reply.text) and item.verdict.state == "ok"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("second_try", "kept"), [("the river", "the river"), ("so on " * 9, "blish pibish good call it")]
+)
+def test_where_parakeet_is_lost_an_unsure_second_try_is_taken_unless_it_loops(
+    score, reply, monkeypatch, second_try, kept
+):
+    def unsure(_, window, spoken_in=None):
+        start = window.span[0]
+        words = tuple(
+            AsrWord(text, start + 800 * at, start + 800 * (at + 1)) for at, text in enumerate(second_try.split())
+        )
+        return Recognised(second_try, words, doubtful=True, language="en", log_probability=-1.2)
+
+    tokens = [Token(f" {word}", 4000 + 5000 * at, -1) for at, word in enumerate(plain("blish pibish good call it"))]
+    monkeypatch.setattr(Parakeet, "transcribe", lambda _, audio: tokens if len(audio) > 1.8 * RATE else [])
+    monkeypatch.setattr(WhisperRecogniser, "final", unsure)
+    assert score(reply.cut(reply.words[0][1], reply.words[0][1] + 1.7)).items[0].transcript == kept
 
 
 @pytest.mark.slow
