@@ -187,7 +187,7 @@ def test_an_anonymised_report_hides_a_name_in_added_output():
 def test_the_report_marks_and_lists_them_and_goes_to_their_moment(tmp_path):
     report.write_output(path := tmp_path / "page.html", page_of(result_of([faulty()])))
     with browsers() as browser, opened(browser("chromium"), path, viewport=PHONE) as page:
-        assert "half within 2.00 s, 67% in the end" in page.locator("figure").first.inner_text()
+        assert "half within 2.00 s, 67% in the end" in page.locator("#delivery").inner_text()
         assert page.locator(".word.missed").all_inner_texts() == ["kop", "kort", "kolm", "kove", "kosk"]
         assert page.locator(".span.fault").all_inner_texts() == ["missed", "repeat"]
         assert "<b>acme</b>" in page.locator("#account").inner_text()

@@ -104,6 +104,7 @@ def render(
     comparison, warnings = (None, []) if parts else _compared(results, names)
     figures = overview.figures(results)
     lag, brief = questions.lag_of(results), outputs.table(parts, brief=True) if parts else None
+    delivery, small_charts = charts.charts(results)
     answered = () if parts else (lag, "delivered_share")
     script = '"use strict";\n' + _assets(_SCRIPTS)
     template = _templates().get_template("page.html")
@@ -130,7 +131,8 @@ def render(
         statements=overview.statements(comparison, results) if comparison else [],
         warnings=warnings,
         notices=list(notices.values()),
-        charts=charts.charts(results),
+        delivery=delivery,
+        charts=small_charts,
         talks=charts.talks(results),
         all_talks=len(charts.talk_ids(results)),
         audio_mb=audio_mb,

@@ -24,6 +24,8 @@ class Span:
 class Breakdown:
     sentence: str
     """If there are no `parts`, it says why."""
+    mean: str
+    """The lag that the parts add up to, which is not the median that leads the page."""
     parts: list[Span]
     stages: list[Span]
     notes: list[str]
@@ -38,6 +40,7 @@ def breakdowns(results: Sequence[Result]) -> list[Breakdown]:
     return [
         Breakdown(
             why_late(summary) or _why_not(result),
+            f"{summary.diagnosis.mean_lag_s:z.1f} s" if summary.diagnosis else "",
             _parts(summary, scale),
             _stages(summary, scale, "shown" if result.is_by_text else "heard"),
             [*filter(None, [what_would_help(summary.diagnosis)]), *where_time_goes(summary)],

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import fmean, median
 
 import numpy as np
@@ -21,9 +21,11 @@ _MOST_TALKS = 12
 _MOST_MARKED, _MOST_STAIRS = 30, 1000
 _PACE_BINS = 10
 _TICK_WIDTH = 80
+_BREAKING_GAPS = 5
 # An item's word lag is drawn through time if it is this long, or is the only one.
 _TALK_S = 45
 _MOST_STEPS, _SHORTEST_STEP_S = 120, 1
+_BY_MOMENT = "The line is the median of the words at each moment. A lone spike may be a word that was linked wrongly."
 _BY_SENTENCE = "Delay of each sentence", "Sentence lag"
 
 
@@ -48,10 +50,10 @@ class Chart:
     marks: Sequence[Mark] = ()
 
 
-def charts(results: Sequence[Result]) -> list[Chart]:
-    """Those of whole runs. A chart with nothing to show is left out."""
+def charts(results: Sequence[Result]) -> tuple[list[Chart], list[Chart]]:
+    """The delivery curve, which is wide, and then the small charts of whole runs. None is empty."""
     curves = [delivery_curve(result) for result in results]
-    return [*_delivery(curves), *_quality_against_latency(results), *_distributions(results, curves), *_pace(results)]
+    return _delivery(curves), [*_quality_against_latency(results), *_distributions(results, curves), *_pace(results)]
 
 
 def talk_ids(results: Sequence[Result]) -> list[str]:
@@ -68,18 +70,23 @@ def _delivery(curves: Sequence[list[Point] | None]) -> list[Chart]:
     if not any(curves):
         return []
     across = _from_zero("Time since it was said (s)", [lag_s for curve in curves for lag_s, _ in curve or ()])
-    axes, step = Axes(across, percent("Share of the source")), (across.high - across.low) / _MOST_STAIRS
-    lines = []
+    pictures = (_rising(Axes(across, percent("Share of the source"), width), curves) for width in svg.WIDTHS)
+    caption = (
+        "How much of what was said has arrived within each delay. Further left is faster, and higher is more complete."
+    )
+    return [Chart("What arrives, and when", caption, Markup().join(pictures), list(map(_arrived, curves)))]
+
+
+def _rising(axes: Axes, curves: Sequence[list[Point] | None]) -> Markup:
+    across, lines = axes.x, []
+    step = (across.high - across.low) / _MOST_STAIRS
     for run, curve in enumerate(curves):
         if curve is not None:
             rises = {round(lag_s / step) * step: share for lag_s, share in curve}
             edges_s, shares = [across.low, *np.repeat(list(rises), 2), across.high], np.repeat([0, *rises.values()], 2)
             places = axes.places(zip(edges_s, shares, strict=True))
             lines += [*svg.curve(places, run, 2), *svg.curve(places[-1:], run, 2, marked=True)]
-    caption = (
-        "How much of what was said has arrived within each delay. Further left is faster, and higher is more complete."
-    )
-    return [Chart("What arrives, and when", caption, axes.inline(lines), list(map(_arrived, curves)))]
+    return axes.inline(lines)
 
 
 def _arrived(curve: list[Point] | None) -> str:
@@ -190,7 +197,7 @@ def talks(results: Sequence[Result]) -> list[Chart]:
             _slowest(each[talk], by_word=talk in by_word) if points else ""
             for each, points in zip(by_id, runs, strict=True)
         ]
-        caption = "The line is the median of the words around each moment." * (talk in by_word)
+        caption = _BY_MOMENT * (talk in by_word)
         drawn.append(Chart(talk, caption, Markup().join(pictures), slowest))
     return drawn
 
@@ -199,9 +206,16 @@ def _through_time(axes: Axes, runs: Sequence[list[Point]]) -> Markup:
     return axes.inline(
         line
         for run, points in enumerate(runs)
-        if points
-        for line in svg.curve(axes.places(points), run, 1.5, marked=len(points) <= _MOST_MARKED)
+        for piece in _unbroken(points)
+        for line in svg.curve(axes.places(piece), run, 1.5, marked=len(points) <= _MOST_MARKED or len(piece) == 1)
     )
+
+
+def _unbroken(points: list[Point]) -> list[list[Point]]:
+    """A line through a silence, or through a passage that was missed, would show a lag that no word had."""
+    gaps_s = np.diff([at_s for at_s, _ in points])
+    cuts = (np.flatnonzero(gaps_s > _BREAKING_GAPS * np.median(gaps_s)) + 1).tolist() if points[1:] else []
+    return [points[start:end] for start, end in pairwise([0, *cuts, len(points)]) if points]
 
 
 def _minutes(last_s: float, width: int) -> Axis:

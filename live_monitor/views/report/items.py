@@ -54,6 +54,7 @@ def _warnings(item: Item, run: int, notices: Mapping[Hashable, Notice]) -> dict[
 def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, Any]:
     item = scored.item
     figures = [figure(item.metrics, item.not_measured, name) for name in metrics]
+    spoken_in = scored.source_language or ""
     return {
         "id": item.id,
         "sourceId": item.source_id,
@@ -71,7 +72,8 @@ def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, An
             for name, value in zip(metrics, figures, strict=True)
         ],
         "reference": item.reference,
-        "sourceText": item.source_text,
+        "sourceText": item.source_text or join_units([word.text for word in item.source_words], spoken_in),
+        "sourceLabel": "Source" if item.source_text else "Source, as it was recognised",
         "transcript": item.transcript,
         "systemText": item.system_text,
         "words": _words(item.words),

@@ -93,17 +93,17 @@ def _missed(result: Result, most: int) -> Missed:
     summary = result.summary
     delivered = figure(summary, summary.not_measured, "delivered_share")
     if isinstance(delivered, str):
-        return Missed(None, f"Not known: {delivered}.", False, [])
+        return Missed(None, delivered, False, [])
     stretches = [(item.id, each) for item in result.items if item.complete for each in item.missed]
     stretches.sort(key=lambda each: each[1].start_s - each[1].end_s)
     longest = [Passage(item, each.start_s, _cut(each.text)) for item, each in stretches[:most]]
     count, failed = summary.counts["delivered_share"], sum(not item.complete for item in result.items)
-    note = "of what was said never arrived"
+    note = "of what was said" if delivered < 1 else "was found to be missing"
     note += f", on {count:,} of {summary.items:,} items" if count < summary.items else ""
     note += f", counting {counted(failed, 'item')} that failed" if failed else ""
     if len(stretches) > most:
         note += f". The longest of {len(stretches):,} passages:"
-    share = "under 1%" if 0 < 1 - delivered <= 0.005 else f"{1 - delivered:.0%}"
+    share = "Nothing" if delivered == 1 else "Under 1%" if delivered >= 0.995 else f"{1 - delivered:.0%}"
     return Missed(share, note, bool(notably_missed(summary)), longest)
 
 

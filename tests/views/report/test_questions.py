@@ -74,3 +74,9 @@ def test_no_word_is_later_than_a_talk_s_chart_says():
     [by_word] = charts.talks([result_of([linked("a", [2] * 100 + [7.31] + [2] * 100)])])
     [by_sentence] = charts.talks([result_of([talk("a", [1, 4, 2])])])
     assert (by_word.readings, by_sentence.readings) == (["slowest word: 7.31 s"], ["slowest sentence: 4.00 s"])
+
+
+@pytest.mark.parametrize(("lags_s", "lines"), [([2] * 200, 1), ([2] * 80 + [None] * 40 + [2] * 80, 2)])
+def test_a_talk_s_line_breaks_where_nothing_arrived(lags_s, lines):
+    [chart] = charts.talks([result_of([linked("a", lags_s)])])
+    assert chart.svg.partition("</svg>")[0].count("stroke:var(--run-0)") == lines

@@ -61,14 +61,14 @@ def test_sentences_translated_as_one_have_one_lag():
 def test_the_charts_leave_out_a_failed_item_as_the_figures_do():
     cut = clip("cut", 9, reference="one two three four", verdict=FAILED)
     result = result_of([clip(id, 2, reference="one two three four") for id in "ab"] + [cut])
-    scatter, spread, _ = charts.charts([result])
+    _, (scatter, spread, _) = charts.charts([result])
     assert [mark.item.id for mark in scatter.marks if mark.item] == ["a", "b"]
     assert spread.readings == ["half within 2.00 s, 9 in 10 within 2.00 s"]
 
 
 def test_the_spread_of_delays_climbs_by_each_ones_share():
     result = result_of([clip(str(at), lag_s) for at, lag_s in enumerate([1, 2, 2, 4])])
-    picture = ElementTree.fromstring(charts.charts([result])[0].svg)
+    picture = ElementTree.fromstring(charts.charts([result])[1][0].svg)
     path = next(each.get("d") for each in picture.iter("path") if "--run-0" in each.get("style"))
     x, y = np.array(re.findall(r"[\d.]+", path), float).reshape(-1, 2).T
     assert 1 + 3 * (x - x[0]) / (x[-1] - x[0]) == pytest.approx([1, 1, 2, 2, 4, 4], abs=0.01)

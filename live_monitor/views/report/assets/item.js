@@ -121,7 +121,7 @@ class ItemView {
     };
     replaceChildren(
       byId("item-texts"),
-      item.sourceText && block("Source", item.sourceText, "", ""),
+      item.sourceText && block(item.sourceLabel, item.sourceText, "", ""),
       block("Reference", item.reference, "None was given.", item.language),
       (item.transcript || !item.systemText) &&
         block("Transcript", item.transcript, "Nothing was heard.", item.language),

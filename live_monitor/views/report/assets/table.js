@@ -22,13 +22,9 @@ function unaccented(text) {
   return bare.replace(UNPLAIN, (letter) => PLAIN_LETTERS[letter]).normalize("NFC");
 }
 
-/** All that a search looks through. The source's language is not known here, so its words are joined both ways. */
-function textOf({ id, cause, reason, reference, sourceText, sourceWords, transcript, systemText, warnings, routine }) {
-  const spoken = sourceWords.map(([text]) => text);
-  const unspaced = spoken.filter((text) => !/[\p{sc=Latin}\p{sc=Cyrillic}]/u.test(text));
-  const texts = [reference, sourceText, spoken.join(" "), unspaced.join(""), transcript, systemText];
-  return [id, cause, reason, ...texts, ...warnings, ...routine].join("\n");
-}
+/** All that a search looks through. */
+const textOf = ({ id, cause, reason, reference, sourceText, transcript, systemText, warnings, routine }) =>
+  [id, cause, reason, reference, sourceText, transcript, systemText, ...warnings, ...routine].join("\n");
 
 class ItemTable {
   constructor(data, change) {
