@@ -94,7 +94,7 @@ def systems(models):
         if system != "source":
             given = {"heard": f"en={output}", "offset_s": OFFSETS_S.get(talk)}
             found = [live_monitor.score(folder / f"{talk}-source.flac", asr=model, **given).summary for model in models]
-            row(output.stem, *(f"{each.word_lag_s:.2f} / {each.delivered_share or 0:.2f}" for each in found))
+            row(output.stem, *(f"{each.word_lag_s or np.nan:.2f} / {each.delivered_share or 0:.2f}" for each in found))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from live_monitor.analysis.heard import HeardSpeech, describe_packets
 from live_monitor.analysis.live_leak import LiveLeak
 from live_monitor.analysis.observations import Interval, Packets, Track, anchored
 from live_monitor.audio import ASR_RATE, Span, from_pcm
+from live_monitor.inputs.item import IMPORTED
 from live_monitor.languages import MIXED, join_units
 from live_monitor.result import RateOrigin
 from live_monitor.settings import Expect, Settings
@@ -41,6 +42,7 @@ class Output:
     ) -> None:
         self._reader, self._settings = reader, settings
         self._pcm, self._is_growing = played or reader.output_pcm, played is None
+        self._is_awaited = header.system.adapter not in IMPORTED.values()
         self._final = FinalPass(reader.folder, settings, workers) if workers else None
         self._submitted_s: deque[float] = deque()
         self._skim_until_s, self._skimmed_ns = skim_until_s, 0
@@ -176,7 +178,7 @@ class Output:
 
     def _listen_at(self, rate: int) -> None:
         settings = self._settings
-        self.stream = SpeechStream(rate, settings.jitter_buffer_ns, windower_for(settings))
+        self.stream = SpeechStream(rate, settings.jitter_buffer_ns, windower_for(settings, is_awaited=self._is_awaited))
         self.heard = HeardSpeech(self.stream, settings)
 
     def _skim(self, arrived_ns: int, audio: Audio, until_s: float) -> None:

@@ -15,7 +15,7 @@ from live_monitor.models import recognisers
 from live_monitor.settings import Settings, analysis_settings
 from live_monitor.speech.asr import AsrWord, Recognised
 from live_monitor.speech.parakeet import Parakeet, Token
-from live_monitor.speech.recognisers import WhisperRecogniser
+from live_monitor.speech.recognisers import ParakeetRecogniser, WhisperRecogniser
 from testkit.channels import espeak
 from testkit.recordings import write_recording
 from testkit.results import linked
@@ -116,6 +116,20 @@ def test_speech_with_no_pause_loses_no_word_at_a_cut(score):
     errors = start_errors(item.words, clip.words_at(1))
     assert len(item.words) == len(clip.words) and len(errors) >= len(clip.words) - 1
     assert sum(map(abs, errors)) / len(errors) < 0.05
+
+
+@pytest.mark.slow
+def test_a_file_that_nobody_waits_for_is_recognised_in_longer_windows_than_a_call(score, tmp_path, monkeypatch):
+    clip, lengths = sum((each + silence(0.5) for each in sentences("john")[:3]), silence(0)), []
+    monkeypatch.setattr(
+        ParakeetRecogniser, "final", lambda _, window: lengths.append(len(window.audio)) or Recognised()
+    )
+    score(clip)
+    longest_of_call = max(lengths)
+    live_monitor.score(
+        silence(1).save(tmp_path / "floor.wav"), heard=f"en={clip.save(tmp_path / 'a.wav')}", word_lag=False
+    )
+    assert max(lengths) > 1.5 * longest_of_call
 
 
 @pytest.mark.slow
