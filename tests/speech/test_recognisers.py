@@ -119,16 +119,14 @@ def test_speech_with_no_pause_loses_no_word_at_a_cut(score):
 
 
 @pytest.mark.slow
-def test_a_file_that_nobody_waits_for_is_recognised_in_longer_windows_than_a_call(score, tmp_path, monkeypatch):
+def test_a_file_that_nobody_waits_for_is_recognised_in_longer_windows_than_a_call(score, source, tmp_path, monkeypatch):
     clip, lengths = sum((each + silence(0.5) for each in sentences("john")[:3]), silence(0)), []
     monkeypatch.setattr(
         ParakeetRecogniser, "final", lambda _, window: lengths.append(len(window.audio)) or Recognised()
     )
     score(clip)
     longest_of_call = max(lengths)
-    live_monitor.score(
-        silence(1).save(tmp_path / "floor.wav"), heard=f"en={clip.save(tmp_path / 'a.wav')}", word_lag=False
-    )
+    live_monitor.score(source.save(tmp_path / "floor.wav"), heard=f"en={clip.save(tmp_path / 'a.wav')}", word_lag=False)
     assert max(lengths) > 1.5 * longest_of_call
 
 
