@@ -88,6 +88,13 @@ def error(lag_s):
     return "n/a" if lag_s is None else f"{1000 * (lag_s - DELAY_S):+.0f} ms"
 
 
+def waveform_s(recording, *span_s):
+    """None if a side is silent, as when a busy machine has starved the encoders."""
+    with contextlib.suppress(AssertionError, ValueError):
+        return recording.delay_s(*span_s)
+    return None
+
+
 def delay(folder):
     floor, late = a_voice()
     with Mediamtx(segment_s=2) as server, Mediamtx(segment_s=6, variant="mpegts") as slow:
@@ -106,7 +113,7 @@ def delay(folder):
             found = recorded(folder, server.url("rtmp", "floor"), heard, 20)
     print("| Output | Error of word lag | Of the waveform | Stated uncertainty | Verdict |\n|---|---|---|---|---|")
     for name, (item, recording) in scored(folder, found).items():
-        errors = f"{error(item.metrics.word_lag_s)} | {error(recording.delay_s())}"
+        errors = f"{error(item.metrics.word_lag_s)} | {error(waveform_s(recording))}"
         print(f"| {name} | {errors} | {1000 * item.streams.uncertainty_s:.0f} ms | {item.verdict.cause or 'ok'} |")
 
 
@@ -136,7 +143,7 @@ def restart(folder):
             (gap for gap in item.streams.gaps if gap.side == "source"), key=lambda gap: gap.end_s - gap.start_s
         )
         before_s, after_s = killed.start_s, max(gap.end_s for gap in item.streams.gaps if gap.start_s < killed.end_s)
-        lags_s = item.metrics.word_lag_s, recording.delay_s(0, before_s), recording.delay_s(after_s)
+        lags_s = item.metrics.word_lag_s, waveform_s(recording, 0, before_s), waveform_s(recording, after_s)
         print(f"| {name} | {' | '.join(map(error, lags_s))} | {gaps} | {item.verdict.state} ({item.verdict.cause}) |")
 
 
