@@ -248,7 +248,10 @@ def real(scratch):
         source, output = (read(f"real-systems/{name}-{side}.flac") for side in ("source", system))
         heard = Clip(np.pad(output.audio, (round(offset_s * RATE), 0)))
         item = as_stereo(scratch / f"{name}-{system}", source, heard, source_lang="fr")
-        found, thirds = item.diagnosis, np.array_split([link.lag_s for link in item.links], 3)
+        if not (found := item.diagnosis):
+            row(f"{name}, {system}", f"none: {item.not_measured['word_lag_s']}")
+            continue
+        thirds = np.array_split([link.lag_s for link in item.links], 3)
         figures = (f"{value:.2f}" for value in (found.mean_lag_s, *(getattr(found.parts, each) for each in names)))
         lags = ", ".join(f"{np.median(each):.1f}" for each in thirds)
         row(f"{name}, {system}", found.cause, *figures, lags, f"{item.metrics.length_ratio:.2f}")

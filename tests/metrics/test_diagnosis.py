@@ -109,9 +109,21 @@ def test_a_long_voice_is_not_blamed_for_slow_computing(act):
     assert diagnose(timeline).cause in ("falls_behind", "unclear")
 
 
-def test_a_lag_that_jumps_and_comes_back_is_unclear():
+@pytest.mark.parametrize("name", ["waits_for_pause, then streams", "speaks_longer, with its pauses too"])
+def test_a_word_that_was_timed_over_the_pause_before_it_changes_little(name):
+    timeline = performance(name).timeline()
+    source, links = list(timeline.source), list(timeline.links)
+    at = max(range(1, len(source)), key=lambda at: source[at].start_s - source[at - 1].end_s)
+    source[at] = source[at].model_copy(update={"start_s": source[at - 1].end_s})
+    links[at] = links[at].model_copy(update={"lag_s": timeline.output[at].start_s - source[at].start_s})
+    found = diagnose(replace(timeline, source=source, links=links))
+    assert dict(found.parts) == pytest.approx(dict(diagnose(timeline).parts), abs=0.2)
+
+
+def test_a_lag_that_jumps_and_comes_back_is_unclear_and_gets_no_estimate():
     source = [Word(text="a", start_s=at, end_s=at + 0.3, arrived_s=at) for at in np.arange(0, 60, 0.3) if at % 15 < 6]
-    assert diagnose(late_by(lambda at_s: 7 if 10 < at_s < 40 else 1, source)).cause == "unclear"
+    found = diagnose(late_by(lambda at_s: 7 if 10 < at_s < 40 else 1, source))
+    assert (found.cause, found.estimates.faster_10_s) == ("unclear", None)
 
 
 def test_text_that_comes_a_sentence_at_a_time_waits_and_has_no_voice_to_speed_up():

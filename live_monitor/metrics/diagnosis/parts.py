@@ -53,7 +53,8 @@ def diagnose(timeline: Timeline) -> Diagnosis | None:
     parts = _adding_up(lag_s, **parts_s)
 
     savings_s = {} if trip_s is None else {"no_network_s": parts.network_s}
-    if not (timeline.is_text or release.or_slow or (release.or_waiting and not release.rule.by_arrival)):
+    is_unknown = release.or_slow or (release.or_waiting and not release.rule.by_arrival)
+    if not (timeline.is_text or is_unknown or _is_notable(parts.unexplained_s - maybe_s, lag_s)):
         savings_s |= replay.savings_s()
     estimates = Estimates(**{name: round(lag_s - saved_s, 6) for name, saved_s in savings_s.items()})
     return _named(lag_s, len(timeline.links), parts, estimates, min(maybe_s, parts.unexplained_s))
@@ -177,11 +178,14 @@ def _adding_up(lag_s: float, **parts_s: float) -> Parts:
     return Parts(steady_s=round(lag_s - sum(parts_s.values()), 6) + 0.0, **parts_s)
 
 
+def _is_notable(part_s: float, lag_s: float) -> bool:
+    return part_s >= min(_ALWAYS_S, max(_LEAST_S, _NOTABLE_SHARE * lag_s))
+
+
 def _named(lag_s: float, links: int, parts: Parts, estimates: Estimates, may_be_waiting_s: float) -> Diagnosis:
     largest = max(_CAUSES, key=lambda name: getattr(parts, name))
-    is_notable = getattr(parts, largest) >= min(_ALWAYS_S, max(_LEAST_S, _NOTABLE_SHARE * lag_s))
     return Diagnosis(
-        cause=_CAUSES[largest] if is_notable else "steady",
+        cause=_CAUSES[largest] if _is_notable(getattr(parts, largest), lag_s) else "steady",
         mean_lag_s=round(lag_s, 6),
         links=links,
         parts=parts,

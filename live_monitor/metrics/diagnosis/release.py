@@ -100,8 +100,10 @@ def release_of(steps: Steps) -> Release:
     gain, waiting = max(_waiting(steps, series), key=lambda found: found[0], default=(-np.inf, None))
     if waiting and gain > _FOR:
         return Release(waiting)
-    if waiting and gain > _AGAINST and _too_soon(steps, waiting.pause_s or 0) <= _WRONGLY_LINKED:
-        return Release(streaming, or_waiting=waiting, or_slow=or_slow)
+    if waiting and gain > _AGAINST:
+        is_closer = waiting.is_exact and waiting.miss_s < streaming.miss_s / 2 and not streaming.is_exact
+        if is_closer or _too_soon(steps, waiting.pause_s or 0) <= _WRONGLY_LINKED:
+            return Release(streaming, or_waiting=waiting, or_slow=or_slow)
     return Release(streaming, or_slow=or_slow or (not steps.shows_arrivals and _is_all_stretched(steps)))
 
 

@@ -17,6 +17,8 @@ SHORTEST_PAUSE_S = 0.15
 # Of several pauses this long in one step, the last is where the linked word's phrase begins.
 _LONG_PAUSE_S = 0.6
 _BEFORE_ALL_S = 1e6
+# A word that lasts longer than this, and than so many usual words, has had a laugh or a breath taken into it.
+_LONGEST_WORD_S, _LONGEST_WORD = 1, 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Side:
         self, words: Sequence[Word], linked: Sequence[int], stalls: Sequence[tuple[float, float]] = ()
     ) -> None:
         starts_s, ends_s, arrivals_s = np.array([(each.start_s, each.end_s, each.arrived_s) for each in words]).T
+        starts_s = np.where(_holds_a_pause(words), ends_s, starts_s)
         self._linked = np.array(linked)
         self._ends_s: Floats = ends_s
         edges_s = np.array([(-_BEFORE_ALL_S, -_BEFORE_ALL_S), *stalls]).ravel()
@@ -86,10 +89,12 @@ class Side:
 
 
 class Steps:
-    """Only the links that keep the order of both sides make steps. There must be one."""
+    """Only the links that keep the order of both sides make steps, if their words are well timed. There must be one."""
 
     def __init__(self, timeline: Timeline) -> None:
-        chain = _in_order(timeline.links)
+        in_source, in_output = _holds_a_pause(timeline.source), _holds_a_pause(timeline.output)
+        timed = [each for each in timeline.links if not (in_source[each.source] or in_output[each.word])]
+        chain = _in_order(timed or timeline.links)
         self.said = Side(timeline.source, [each.source for each in chain])
         self.heard = Side(timeline.output, [each.word for each in chain], timeline.stalls or ())
         self.is_text, self.shows_arrivals = timeline.is_text, timeline.stalls is not None
@@ -115,6 +120,11 @@ class Steps:
         elapsed_s = np.cumsum(takes_s)
         ready_s = np.minimum(ready_s, self.heard.at_s)
         return np.minimum(self.heard.at_s, elapsed_s + np.maximum.accumulate(ready_s - elapsed_s))
+
+
+def _holds_a_pause(words: Sequence[Word]) -> Flags:
+    lengths_s = np.array([each.end_s - each.start_s for each in words])
+    return lengths_s > max(_LONGEST_WORD_S, _LONGEST_WORD * float(np.median(lengths_s)))
 
 
 def _in_order(links: Sequence[WordLink]) -> list[WordLink]:
