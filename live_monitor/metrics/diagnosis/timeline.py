@@ -17,8 +17,8 @@ SHORTEST_PAUSE_S = 0.15
 # Of several pauses this long in one step, the last is where the linked word's phrase begins.
 _LONG_PAUSE_S = 0.6
 _BEFORE_ALL_S = 1e6
-# A word that lasts longer than this, and than so many usual words, has had a laugh or a breath taken into it.
-_LONGEST_WORD_S, _LONGEST_WORD = 1, 5
+# A word that lasts longer than this, and is so many times slower than usual, has had a laugh taken into it.
+_LONGEST_WORD_S, _SLOWEST_WORD = 1, 3
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,9 @@ class Steps:
 
 def _holds_a_pause(words: Sequence[Word]) -> Flags:
     lengths_s = np.array([each.end_s - each.start_s for each in words])
-    return lengths_s > max(_LONGEST_WORD_S, _LONGEST_WORD * float(np.median(lengths_s)))
+    per_letter_s = lengths_s / [max(1, len(each.text)) for each in words]
+    holds: Flags = (lengths_s > _LONGEST_WORD_S) & (per_letter_s > _SLOWEST_WORD * np.median(per_letter_s))
+    return holds
 
 
 def _in_order(links: Sequence[WordLink]) -> list[WordLink]:
