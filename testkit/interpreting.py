@@ -40,7 +40,8 @@ class Habit:
                 start_s, end_s = now_s, now_s + length * (source[at].end_s - source[at].start_s)
                 if chance.random() < 0.7:
                     links.append(WordLink(source=at, word=len(output), lag_s=start_s - source[at].start_s))
-                output.append(Word(text="a", start_s=start_s, end_s=end_s, arrived_s=start_s if paced else sent_s))
+                arrived_s = start_s if paced else sent_s
+                output.append(Word(text=source[at].text, start_s=start_s, end_s=end_s, arrived_s=arrived_s))
                 pause_s = source[min(at + 1, len(source) - 1)].start_s - source[at].end_s
                 now_s = end_s + min(_BREATH_S, max(0, pause_s))
         return Timeline(source, output, links)

@@ -45,7 +45,7 @@ class Side:
         self, words: Sequence[Word], linked: Sequence[int], stalls: Sequence[tuple[float, float]] = ()
     ) -> None:
         starts_s, ends_s, arrivals_s = np.array([(each.start_s, each.end_s, each.arrived_s) for each in words]).T
-        starts_s = np.where(_holds_a_pause(words), ends_s, starts_s)
+        np.copyto(starts_s, ends_s, where=_holds_a_pause(words))
         self._linked = np.array(linked)
         self._ends_s: Floats = ends_s
         edges_s = np.array([(-_BEFORE_ALL_S, -_BEFORE_ALL_S), *stalls]).ravel()
