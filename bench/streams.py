@@ -19,6 +19,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import deque
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -177,22 +178,41 @@ def processor_s(pid):
 
 
 class Meter:
-    """Once a second, for each output: the backlog, the memory of the command and of its probe, and their CPU time."""
+    """Prints a row at 2 minutes, at every 5 and at the end: the half minute up to then, of the slowest output.
 
-    def __init__(self, others):
-        self.rows, self._others, self._due_s, self._zero_s = [], others, {}, {}
+    It samples from a thread of its own, since a watch that has fallen behind seldom updates its observer.
+    The backlog is audio that is not read yet, or not recognised. Memory and cores are the command's and its probe's.
+    """
+
+    def __init__(self, others, length_s):
+        self.most_s, self._others, self._calls, self._zero_s = 0, others, {}, {}
+        self._marks_s = sorted({min(120, length_s), *range(300, int(length_s), 300), length_s})
+        self._began_s = None
 
     def update(self, status):
-        call, name = status.call, status.output_name
-        if not (call and call.phase == "listening" and status.elapsed_s >= self._due_s.get(name, 0)):
-            return
-        self._due_s[name] = status.elapsed_s + 1
-        self._zero_s[call.id] = min(self._zero_s.get(call.id, np.inf), status.elapsed_s - call.now_s)
-        unread_s = status.elapsed_s - call.now_s - self._zero_s[call.id]
-        floor_s = call.now_s - call.source_words[-1].end_s if call.source_words else 0
-        pids = [os.getpid(), *(pid for pid in children(os.getpid()) if pid not in self._others)]
-        usage = sum(map(resident_mb, pids)), sum(map(processor_s, pids))
-        self.rows.append((status.elapsed_s, unread_s + call.behind_s, floor_s, *usage))
+        self._began_s = self._began_s or time.monotonic() - status.elapsed_s
+        if (call := status.call) and call.phase == "listening":
+            self._zero_s[call.id] = min(self._zero_s.get(call.id, np.inf), status.elapsed_s - call.now_s)
+            self._calls[status.output_name] = call
+
+    def sample(self, over):
+        print("| The half minute up to | Backlog, median | Most | The floor's words trail by | Resident MB | Cores |")
+        print("|---|---|---|---|---|---|", flush=True)
+        rows = deque(maxlen=30)
+        while self._marks_s and not over.wait(1):
+            if not (calls := list(self._calls.values())):
+                continue
+            now_s = time.monotonic() - self._began_s
+            backlog_s = max(now_s - self._zero_s[call.id] - call.now_s + call.behind_s for call in calls)
+            floor_s = max(call.now_s - (call.source_words[-1].end_s if call.source_words else 0) for call in calls)
+            pids = [os.getpid(), *(pid for pid in children(os.getpid()) if pid not in self._others)]
+            rows.append((now_s, backlog_s, floor_s, sum(map(resident_mb, pids)), sum(map(processor_s, pids))))
+            self.most_s = max(self.most_s, backlog_s)
+            if len(rows) > 1 and now_s >= self._marks_s[0] - 2:  # before the watch ends
+                at_s, backlogs_s, floors_s, mb, cpu_s = zip(*rows, strict=True)
+                behind = f"{median(backlogs_s):.1f} s | {max(backlogs_s):.1f} s | {median(floors_s):.1f} s"
+                usage = f"{median(mb):.0f} | {(cpu_s[-1] - cpu_s[0]) / np.ptp(at_s):.2f}"
+                print(f"| {self._marks_s.pop(0) / 60:g} min | {behind} | {usage} |", flush=True)
 
     def event(self, event):
         print(f"{event.time} {event.output_name or ''} {event.type}: {event.message}", file=sys.stderr, flush=True)
@@ -204,17 +224,12 @@ def long(folder, minutes=20):
         urls = {name: server.url("rtmp", name) for name in ("floor", *heard)}
         with elsewhere(on_air, {urls[name]: each for name, each in {"floor": floor, **heard}.items()}):
             del floor, heard
-            meter, source = Meter(children(os.getpid())), urls.pop("floor")
+            meter, source = Meter(children(os.getpid()), length_s), urls.pop("floor")
             options = {"source_lang": "fr", "duration_s": length_s, "output": Path(folder, "watch"), "prometheus": 0}
-            ended = live_monitor.watch(source, heard=urls, observer=meter, **options)
-    print("| The half minute up to | Backlog, median | Most | The floor's words trail by | Resident MB | Cores |")
-    print("|---|---|---|---|---|---|")
-    for until_s in sorted({min(120, length_s), *range(300, int(length_s), 300), length_s}):
-        at_s, backlogs_s, floors_s, mb, cpu_s = zip(*(r for r in meter.rows if 0 <= until_s - r[0] < 30), strict=True)
-        behind = f"{median(backlogs_s):.1f} s | {max(backlogs_s):.1f} s | {median(floors_s):.1f} s"
-        print(f"| {until_s / 60:g} min | {behind} | {median(mb):.0f} | {(cpu_s[-1] - cpu_s[0]) / np.ptp(at_s):.2f} |")
+            with in_thread(meter.sample):
+                ended = live_monitor.watch(source, heard=urls, observer=meter, **options)
     english = ended.outputs["en"].summary
-    print(f"\nMost backlog: {max(row[1] for row in meter.rows):.1f} s. English: word lag {english.get('word_lag_s')} s")
+    print(f"\nMost backlog: {meter.most_s:.1f} s. English: word lag {english.get('word_lag_s')} s")
 
 
 if __name__ == "__main__":
