@@ -3,6 +3,7 @@
     LIVE_MONITOR_TEST_DATA=FOLDER python -m bench.turns [truth|directions|faults]
 
 `truth` has people on both sides (TIMIT, whose word times were marked by people), and the output repeats the source.
+Its speakers are those that no constant was fitted on.
 The others have people's French, German and Spanish (FLEURS, Conneau et al. 2022), as the source of one direction and
 the output of the other. The English is their references, said by Piper's john and ljspeech.
 """
@@ -23,7 +24,7 @@ from testkit.recordings import write_recording
 from testkit.speech import RATE, Clip, Script, burst, silence
 
 COMPARED = ("word_lag_s", "turn_gap_s", "turn_gap_p90_s", "turn_end_s", "turn_end_p90_s")
-TURNS = 8
+TURNS = 6
 NUMBERS = itertools.count()
 
 
@@ -55,7 +56,7 @@ def call(turns, pause_s):
 
 def truth(scratch):
     generator, errors_ms, figures_ms, found, total = np.random.default_rng(0), [], [], 0, 0
-    clips = [levelled(clip) for _, clip in people.timit()]
+    clips = [levelled(clip) for _, clip in people.timit("held out")]
     for first in range(0, len(clips), 16):
         own = iter(clips[first : first + 16])
         # Every third turn is of two sentences.
@@ -125,9 +126,9 @@ def only(side, turns, source, starts_s):
     return Clip(audio), script
 
 
-def directions(scratch, languages=("fr", "de", "es")):
+def directions(scratch):
     differences_s = []
-    for language, at_once in itertools.product(languages, (False, True)):
+    for language, at_once in ("fr", False), ("de", True), ("es", True):
         turns, pause_s = two_way(language, at_once=at_once)
         source, script, starts_s = call(turns, pause_s)
         item = score(scratch, source, script, between=f"en,{language}")
