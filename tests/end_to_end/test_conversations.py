@@ -5,6 +5,7 @@ import json
 import pytest
 
 import live_monitor
+from live_monitor.analysis.sound import Inspection
 from testkit.command import live_monitor as command
 from testkit.conversations import sample_sentence, spoken_call
 from testkit.recordings import ns, write_recording
@@ -21,7 +22,8 @@ def test_two_files_of_a_two_way_call_give_each_direction_its_own_gap(tmp_path):
     assert gaps_s == pytest.approx({"en-fr": 0.5, "fr-en": 1.5}, abs=0.15)
 
 
-def test_a_copy_of_one_speaker_does_not_fail_the_translation_of_the_other(tmp_path):
+def test_a_copy_of_one_speaker_does_not_fail_the_translation_of_the_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(Inspection, "leak", None)  # as when its delay jumps, so that it is not taken out
     source, script = silence(0.3), Script()
     for language, number in ("en", 4), ("fr", 6):
         script += burst(answer := sample_sentence("fr", number), source.duration_s + 2)
