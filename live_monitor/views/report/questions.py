@@ -94,7 +94,7 @@ def _missed(result: Result, most: int) -> Missed:
     delivered = figure(summary, summary.not_measured, "delivered_share")
     if isinstance(delivered, str):
         return Missed(None, delivered, False, [])
-    stretches = [(item.id, each) for item in result.items if item.complete for each in item.missed]
+    stretches = [(item.id, each) for item in result.items for each in item.missed]
     stretches.sort(key=lambda each: each[1].start_s - each[1].end_s)
     longest = [Passage(item, each.start_s, _cut(each.text)) for item, each in stretches[:most]]
     count, failed = summary.counts["delivered_share"], sum(not item.complete for item in result.items)

@@ -57,8 +57,8 @@ def test_no_range_has_equal_ends_and_none_is_of_blocks(runs):
     assert not re.search(r"(?<![\d.])(\S+(?:\ss)?) to \1(?![\d.])", text) and "block" not in text
 
 
-def test_the_longest_missed_passages_of_any_item_come_first():
-    items = [accounted("a", [2] * 20, [(0, 2), (10, 13)]), accounted("b", [2] * 20, [(3, 4), (5, 9)])]
+def test_the_longest_missed_passages_come_first_even_from_a_failed_item():
+    items = [accounted("a", [2] * 20, [(0, 2), (10, 13)]), accounted("b", [2] * 20, [(3, 4), (5, 9)], verdict=FAILED)]
     [found] = questions.missed([result_of(items)])
     assert [(each.item, each.start_s) for each in found.longest] == [("b", 2), ("a", 4), ("a", 0)]
     assert (found.share, found.is_notable) == ("25%", True) and found.note.endswith("longest of 4 passages:")
