@@ -34,7 +34,7 @@ from testkit.watching import Hook
 pytestmark = linux_only
 
 QUICK = {"asr": "tiny", "live_asr": "none", "quiet_s": 2}
-PATIENCE_S, STARVED_S = 180, 25
+PATIENCE_S, STARVED_S = 180, 40
 QUERY_KEY, HOOK_KEY = "query-key-0123456789", "hook-key-0123456789"
 
 
@@ -300,7 +300,7 @@ def watched(source_file, reply, tmp_path_factory):
     load_recogniser("tiny", Settings(), resources.workers(spare_cores=0))
     normaliser("en", spellings_file("tiny"))
     scenarios = [unanswered, deployed, kept, rate_limited, session_limit, lost_clip, outage, hiccup]
-    scenarios += [cut_short, starved]
+    scenarios = [starved, *scenarios, cut_short]  # its clock runs while the others start
     scenarios += [] if needs_sound.args[0] else [microphone]
     folders = {scenario: tmp_path_factory.mktemp(scenario.__name__) for scenario in scenarios}
     with ThreadPoolExecutor(len(scenarios)) as pool:
