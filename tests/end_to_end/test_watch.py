@@ -34,7 +34,7 @@ from testkit.watching import Hook
 pytestmark = linux_only
 
 QUICK = {"asr": "tiny", "live_asr": "none", "quiet_s": 2}
-PATIENCE_S, STARVED_S = 180, 40
+PATIENCE_S, STARVED_S = 180, 15
 QUERY_KEY, HOOK_KEY = "query-key-0123456789", "hook-key-0123456789"
 
 
@@ -300,7 +300,7 @@ def watched(source_file, reply, tmp_path_factory):
     load_recogniser("tiny", Settings(), resources.workers(spare_cores=0))
     normaliser("en", spellings_file("tiny"))
     scenarios = [unanswered, deployed, kept, rate_limited, session_limit, lost_clip, outage, hiccup]
-    scenarios = [starved, *scenarios, cut_short]  # its clock runs while the others start
+    scenarios += [cut_short]
     scenarios += [] if needs_sound.args[0] else [microphone]
     folders = {scenario: tmp_path_factory.mktemp(scenario.__name__) for scenario in scenarios}
     with ThreadPoolExecutor(len(scenarios)) as pool:
@@ -396,8 +396,8 @@ def test_calls_begin_no_sooner_than_the_interval(watched):
     assert next(each.elapsed_s for each in seen.statuses if each.call and each.calls == 2) >= 20
 
 
-def test_the_duration_ends_a_call_however_slow_the_analysis(watched):
-    seen, _ = watched(starved)
+def test_the_duration_ends_a_call_however_slow_the_analysis(tmp_path, source_file, reply):
+    seen = starved(tmp_path, source_file, reply)  # alone, or its time could be up before its call began
     calls = [each.call for each in seen.statuses if each.call]
     assert calls[-1].ended_by == "user" and 0 < calls[-1].now_s < STARVED_S + 1
 
