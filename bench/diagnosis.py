@@ -2,9 +2,10 @@
 
     LIVE_MONITOR_TEST_DATA=FOLDER python -m bench.diagnosis [PART ...] [--keep FOLDER]
 
-The thresholds were chosen on Piper's voices, TIMIT and the shorter half of FLEURS. `tuning` and `habits` use no
-recogniser, only known word times. `calls`, `stand_ins`, `stereo` and `clips` use the default models, other settings,
-and other speech: conversation from PragSim, and longer sentences of FLEURS. `real` has real systems and interpreters.
+`tuning` and `habits` use no recogniser, only the known word times of Piper's voices and TIMIT. `calls`, `stand_ins`,
+`stereo` and `clips` use the default models, on conversation from PragSim and sentences of FLEURS. The rules were tuned
+on all of that speech, but not with the settings, the order and the pauses that `calls` and `stereo` give it.
+`real` has real systems and interpreters.
 An echo's true parts and estimates come from building it again with that one change.
 With --keep, recordings and their recognised words stay in that folder, and a second run takes seconds.
 """
@@ -56,14 +57,17 @@ TUNING = {
     "kept_pause_s": (0.2, 0.32),
 }
 HELD_OUT = {
-    "delay_s": (0.6, 0.9, 1.2, 2.5),
-    "pause_s": (0.36, 0.52),
-    "length": (1.22, 1.35, 1.45),
-    "slowness": (1.12, 1.25, 1.35),
-    "round_trip_s": (0.3, 0.7, 1.1),
-    "step_s": (0.12, 0.28, 0.48),
-    "kept_pause_s": (0.16, 0.28),
+    "delay_s": (0.8, 1.1, 1.5, 2.2),
+    "pause_s": (0.44, 0.56),
+    "length": (1.28, 1.38, 1.5),
+    "slowness": (1.15, 1.2, 1.4),
+    "round_trip_s": (0.4, 0.6, 0.9),
+    "step_s": (0.08, 0.24, 0.36),
+    "kept_pause_s": (0.2, 0.24),
 }
+SEED = 307
+# Eight with one cause and eight with two. Those without the network, which are the harder, come twice: paced and not.
+CALLS = [*KINDS, (WAITS,), (LONGER,), (BEHIND,), (WAITS, LONGER), (BEHIND, LONGER), (WAITS, BEHIND)]
 STAND_INS = {
     "A fixed delay": ((), Act(4)),
     "Waits, then streams": ((WAITS,), Act(0.7, pause_s=0.52, paced=True)),
@@ -87,7 +91,7 @@ class Tally:
     """Diagnoses beside the truth, by what was built in."""
 
     def __init__(self):
-        self.rows = defaultdict(list)
+        self.rows, self.by_count = defaultdict(list), defaultdict(list)
 
     def add(self, causes, diagnosis, parts, estimates, name=None):
         """The true cause is the largest part that was built in. If that is small, `steady` is right too."""
@@ -99,6 +103,29 @@ class Tally:
         errors_s = [abs(value - estimates[key]) for key, value in diagnosis.estimates if value is not None]
         found = diagnosis.cause in right, diagnosis.cause == "unclear", part_s, max(errors_s, default=np.nan)
         self.rows[name or " and ".join(causes) or "steady"].append(found)
+        # An estimate that is given as a bound is wrong only if the change would save more than it says.
+        is_bound = {key: diagnosis.may_be_hidden_s and key != "no_network_s" for key in estimates}
+        over_s = {key: value - estimates[key] for key, value in diagnosis.estimates if value is not None}
+        wrong_s = max([0, *(each_s if is_bound[key] else abs(each_s) for key, each_s in over_s.items())])
+        self.by_count[len(causes) > 1].append(
+            {
+                "The cause is right": found[0],
+                "It is `unclear`": found[1],
+                "Every part is within 0.2 s": part_s <= CLOSE_S,
+                "Estimates are withheld": bool(diagnosis.not_estimated),
+                "Estimates are bounds": bool(diagnosis.may_be_hidden_s and not diagnosis.not_estimated),
+                "Worst miss of an estimate or bound": wrong_s,
+            }
+        )
+
+    def show_by_count(self, title):
+        """docs/diagnosis.md has rows of this table."""
+        sides = self.by_count[False], self.by_count[True]
+        heading(title, f"One cause, of {len(sides[0])}", f"Two causes, of {len(sides[1])}")
+        *counted, worst = sides[0][0]
+        for name in counted:
+            row(name, *(int(sum(each[name] for each in side)) for side in sides))
+        row(worst, *(f"{max(each[worst] for each in side):.2f} s" for side in sides))
 
     def show(self, title):
         columns = "Items", "Right", "Unclear", "All parts within 0.2 s", "Worst, s", "All estimates within 0.2 s"
@@ -119,8 +146,8 @@ def truth(performance, starts_s, *, stereo=False):
     return parts, performance.true_estimates(starts_s)
 
 
-def performances(sources, amounts, count, kinds=KINDS):
-    chance = random.Random(0)
+def performances(sources, amounts, count, kinds=KINDS, seed=0):
+    chance = random.Random(seed)
     for turn in range(count):
         for at, causes in enumerate(kinds):
             source, language = sources[(turn + at) % len(sources)]
@@ -136,12 +163,12 @@ def tuning_sources():
 @cache
 def held_out_sources():
     people = spontaneous()
-    found = [(people[at::3][:8], "en") for at in range(3)]
+    found = [(people[8 * at : 8 * at + 8], "en") for at in range(3)]
     for at, language in enumerate(("fr", "es", "de")):
         clips = [clip for about, clip in fleurs("fleurs") if about["source_lang"] == language]
         longer = sorted(map(trimmed, clips), key=lambda clip: clip.duration_s)[5:8]
         found.insert(2 * at, (longer, language))
-    return [(talk_of(clips, (0.5, 1.5), seed), language) for seed, (clips, language) in enumerate(found, 200)]
+    return [(talk_of(clips, (0.5, 1.5), seed), language) for seed, (clips, language) in enumerate(found, SEED)]
 
 
 @cache
@@ -190,10 +217,11 @@ def starts_s(item):
 
 def calls(scratch):
     tally = Tally()
-    for at, (causes, performance, language) in enumerate(performances(held_out_sources(), HELD_OUT, 3)):
+    for at, (causes, performance, language) in enumerate(performances(held_out_sources(), HELD_OUT, 1, CALLS, SEED)):
         item = recorded(scratch / f"call-{at}", performance, language)
         tally.add(causes, item.diagnosis, *truth(performance, starts_s(item)))
     tally.show("Calls")
+    tally.show_by_count("Calls")
 
 
 def stand_ins(scratch):

@@ -208,8 +208,14 @@ class Diagnosis(_Record):
     """How many it rests on."""
     parts: Parts
     estimates: Estimates
+    not_estimated: str | None = None
+    """Why faster speech and trimmed pauses have no estimate."""
     may_be_waiting_s: float = 0
     """So much of the unexplained part is either waiting for a pause or steady. More sentences would show which."""
+    may_be_hidden_s: float = 0
+    """So much of `speaks_longer_s` may hide another cause, because the voice never rested and its audio did not come
+    early. Unless it is 0, that part and what faster speech or trimmed pauses would save are upper bounds.
+    """
 
 
 class Stage(_Record):

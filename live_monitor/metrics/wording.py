@@ -100,20 +100,39 @@ def why_late(measured: Summary | Item) -> str | None:
         return "That is a steady delay."
     part_s = getattr(parts, name := f"{found.cause}_s")
     sentence = f"{part_s:.1f} s of that is {PARTS[name]}."
-    return f"The mean is {found.mean_lag_s:.1f} s, and {sentence}" if is_mean or part_s > median_s else sentence
+    if _is_bound(found, name):
+        sentence = f"up to {sentence} The voice never rests, which may hide another cause."
+    if is_mean or part_s > median_s:
+        return f"The mean is {found.mean_lag_s:.1f} s, and {sentence}"
+    return sentence[0].upper() + sentence[1:]
+
+
+def _is_bound(found: Diagnosis, name: str) -> bool:
+    """Whether this part, or what this change would save, may be less than it seems."""
+    return bool(found.may_be_hidden_s) and name in {"speaks_longer_s", *_CHANGES} - {"no_network_s"}
 
 
 def parts_of_lag(found: Diagnosis | None) -> str | None:
-    told = (f"{part_s:.2f} s is {PARTS[name]}" for name, part_s in (found.parts if found else ()) if part_s >= 0.005)
-    return f"Of the mean lag, {parts}." if (parts := ", ".join(told)) else None
+    if not found:
+        return None
+    told = ", ".join(
+        f"{'up to ' * _is_bound(found, name)}{part_s:.2f} s is {PARTS[name]}"
+        for name, part_s in found.parts
+        if part_s >= 0.005
+    )
+    withheld = f" Faster speech has no estimate: {found.not_estimated}." if found.not_estimated else ""
+    return f"Of the mean lag, {told}.{withheld}" if told else None
 
 
 def what_would_help(found: Diagnosis | None) -> str | None:
     """Only the changes that would save a tenth of a second."""
-    savings_s = (
-        {name: found.mean_lag_s - lag_s for name, lag_s in found.estimates if lag_s is not None} if found else {}
-    )
-    told = [f"{saved_s:.1f} s less {_CHANGES[name]}" for name, saved_s in savings_s.items() if saved_s >= _LEAST_TOLD_S]
+    if not found:
+        return None
+    told = [
+        f"{'up to ' * _is_bound(found, name)}{saved_s:.1f} s less {_CHANGES[name]}"
+        for name, lag_s in found.estimates
+        if lag_s is not None and (saved_s := found.mean_lag_s - lag_s) >= _LEAST_TOLD_S
+    ]
     return f"Estimates: {', '.join(told)}." if told else None
 
 

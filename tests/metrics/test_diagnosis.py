@@ -11,8 +11,10 @@ import pytest
 from live_monitor.cli.systems.actor import Act
 from live_monitor.evidence import Word, WordLink
 from live_monitor.metrics.diagnosis import Timeline, diagnose, pooled
+from live_monitor.metrics.wording import parts_of_lag, what_would_help, why_late
+from live_monitor.result import Summary
 from testkit.acting import Performance, talk_of
-from testkit.interpreting import HABITS
+from testkit.interpreting import HABITS, Habit
 from testkit.speech import sentences
 
 ACTS = {
@@ -109,6 +111,93 @@ def test_a_long_voice_is_not_blamed_for_slow_computing(act):
     assert diagnose(timeline).cause in ("falls_behind", "unclear")
 
 
+def test_a_voice_that_never_rests_may_hide_slow_computing_so_its_figures_are_given_as_bounds():
+    call = Performance(talk(), Act(1, slowness=1.2, length=1.7, kept_pause_s=0.16, paced=True))
+    found = diagnose(timeline := call.timeline())
+    hidden_s = found.parts.speaks_longer_s - call.true_parts(starts_s(timeline))["speaks_longer_s"]
+    assert 1 < hidden_s < found.may_be_hidden_s
+    assert found.estimates.faster_20_s < call.true_estimates(starts_s(timeline))["faster_20_s"]
+    for each in (found, pooled([found, found])):
+        sentence = why_late(Summary.model_construct(word_lag_s=each.mean_lag_s, diagnosis=each))
+        assert sentence.startswith("Up to ")
+        assert sentence.endswith("The voice never rests, which may hide another cause.")
+        assert what_would_help(each).count("up to") == what_would_help(each).count("s less") >= 2
+        assert parts_of_lag(each).count("up to") == 1
+
+
+def test_audio_that_comes_early_shows_that_a_voice_which_never_rests_hides_nothing():
+    found = diagnose(Performance(talk(), Act(1, length=1.5, kept_pause_s=0.16)).timeline())
+    assert (found.cause, found.may_be_hidden_s, found.not_estimated) == ("speaks_longer", 0, None)
+    assert "up to" not in what_would_help(found) + parts_of_lag(found)
+
+
+def test_a_long_voice_that_keeps_running_dry_has_no_backlog_so_its_estimates_are_withheld_with_a_reason():
+    timeline = performance("speaks_longer, with its pauses too, and paces it").timeline()
+    found = diagnose(replace(timeline, stalls=[(each.start_s, each.start_s + 0.02) for each in timeline.output[::5]]))
+    for each in (found, pooled([found, found])):
+        assert (each.cause, each.estimates.faster_10_s) == ("unclear", None)
+        assert parts_of_lag(each).endswith("has no estimate: what seems a long voice may be slow computing.")
+
+
+def phrases_of(*sizes_and_pauses):
+    """Source words of 0.3 s. Each phrase is a number of them, and the pause after it."""
+    words, at_s = [], 0.5
+    for size, pause_s in sizes_and_pauses:
+        words += [Word(text="a", start_s=at, end_s=at + 0.3, arrived_s=at) for at in at_s + 0.3 * np.arange(size)]
+        at_s += 0.3 * size + pause_s
+    return words
+
+
+def answered(source, sizes, ready_s, *, length=1, paced=True):
+    """A system that takes turns of so many words, and has each ready at `ready_s(its end)`."""
+    output, now_s = [], 0
+    for size in sizes:
+        sent_s = ready_s(source[len(output) + size - 1].end_s)
+        for start_s in max(now_s + 0.2, sent_s) + 0.3 * length * np.arange(size):
+            now_s = start_s + 0.3 * length
+            output.append(Word(text="a", start_s=start_s, end_s=now_s, arrived_s=start_s if paced else sent_s))
+    pairs = enumerate(zip(source, output, strict=True))
+    return Timeline(source, output, [WordLink(source=at, word=at, lag_s=b.start_s - a.start_s) for at, (a, b) in pairs])
+
+
+def test_bursts_of_audio_show_which_pauses_a_system_waits_for_though_its_voice_never_rests():
+    source = phrases_of(*[(7, 0.42), (6, 0.22), (5, 0.52), (8, 0.32)] * 3)
+    found = diagnose(answered(source, [13] * 6, lambda end_s: end_s + 0.9, length=1.45, paced=False))
+    assert (found.cause, found.parts.steady_s) == ("waits_for_pause", pytest.approx(0.9, abs=0.1))
+
+
+def test_three_turns_are_enough_to_part_waiting_from_slow_computing():
+    timeline = answered(phrases_of((26, 0.8), (27, 0.9), (26, 1)), [26, 27, 26], lambda end_s: 1.35 * end_s + 1)
+    found = diagnose(timeline)
+    expected_s = 1, 0.35 * np.mean(starts_s(timeline))
+    assert (found.parts.steady_s, found.parts.falls_behind_s) == pytest.approx(expected_s, abs=0.1)
+
+
+def test_the_steady_part_of_a_system_that_waits_is_its_usual_delay_and_not_its_shortest():
+    sizes, delays_s = [6, 12, 7, 14, 8, 13, 15], iter([0.7, 1, 1.05, 0.7, 1, 0.7, 1.1])
+    source = phrases_of(*((size, 2.5) for size in sizes))
+    found = diagnose(answered(source, sizes, lambda end_s: end_s + next(delays_s)))
+    assert (found.cause, found.parts.steady_s) == ("waits_for_pause", pytest.approx(1, abs=0.1))
+
+
+@pytest.mark.parametrize("seed", [15, 59])
+def test_a_lag_that_wanders_upwards_by_fits_and_starts_is_not_slow_computing(seed):
+    walk_s = 5 + np.cumsum(np.random.default_rng(seed).normal(0, 0.5, 60))
+    habit = Habit("unclear", lambda start, end, _: start + walk_s[int(end // 1.5)], 1.5)
+    timeline = habit.timeline(performance("steady").timeline().source, paced=True, seed=seed)
+    assert diagnose(timeline).parts.falls_behind_s == 0
+
+
+def test_a_word_that_was_timed_over_a_sound_before_it_makes_no_rest_and_no_pause_to_trim():
+    source = phrases_of((30, 1), (30, 1))
+    timeline = late_by(lambda at_s: 1 + 0.4 * at_s, source)
+    output = [each.model_copy(update={"end_s": each.start_s + 0.42}) for each in timeline.output]
+    output[30] = output[30].model_copy(update={"start_s": output[29].end_s})
+    found = diagnose(replace(timeline, output=output))
+    assert (found.cause, found.parts.unexplained_s) == ("speaks_longer", 0)
+    assert found.estimates.pauses_trimmed_s == pytest.approx(found.mean_lag_s, abs=0.05)
+
+
 @pytest.mark.parametrize("name", ["waits_for_pause, then streams", "speaks_longer, with its pauses too"])
 def test_a_word_that_was_timed_over_the_pause_before_it_changes_little(name):
     timeline = performance(name).timeline()
@@ -162,4 +251,5 @@ def test_whatever_the_timeline_the_parts_add_up_and_no_estimate_is_worse(seed):
     found = diagnose(Timeline(source, output, links, stalls, chance.choice([None, 3]), seed % 5 == 0, seed % 3 == 0))
     assert sum(dict(found.parts).values()) == pytest.approx(np.mean([each.lag_s for each in links]), abs=1e-5)
     assert min(dict(found.parts).values()) >= min(0, found.mean_lag_s) - 1e-5
+    assert (found.estimates.faster_10_s is None) == bool(found.not_estimated)
     assert all(lag_s is None or lag_s <= found.mean_lag_s + 1e-5 for _, lag_s in found.estimates)

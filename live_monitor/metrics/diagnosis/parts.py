@@ -3,14 +3,14 @@ away would save, from the listener backwards: a long voice, stalls, waiting for 
 """
 
 from collections.abc import Sequence
-from statistics import fmean
+from statistics import fmean, mode
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from live_monitor.evidence import Diagnosis, Estimates, LagCause, Parts
-from live_monitor.metrics.diagnosis.release import Rule, is_free, release_of
-from live_monitor.metrics.diagnosis.timeline import SHORTEST_PAUSE_S, Steps, Timeline
+from live_monitor.metrics.diagnosis.release import IDLE_S, Rule, is_free, release_of
+from live_monitor.metrics.diagnosis.timeline import SHORTEST_PAUSE_S, Flags, Steps, Timeline
 from live_monitor.metrics.statistics import Floats
 
 _FEWEST_STEPS = 3
@@ -23,6 +23,11 @@ _WAVERS_S = 0.3
 _SMOOTHED_STEPS = 9
 _ON_CUE_S = 0.4
 _FEWEST_CLIPS = 4
+_TOO_FEW = "too few words were timed"
+_IS_TEXT = "the output is text"
+_MAY_BE_SLOW = "what seems a long voice may be slow computing"
+_MAY_WAIT = "the recording does not show whether the system waits for a pause"
+_UNEXPLAINED = "too much of the lag is unexplained"
 _CAUSES: dict[str, LagCause] = {
     "waits_for_pause_s": "waits_for_pause",
     "speaks_longer_s": "speaks_longer",
@@ -39,7 +44,7 @@ def diagnose(timeline: Timeline) -> Diagnosis | None:
     lag_s, trip_s, steps = fmean(link.lag_s for link in timeline.links), timeline.round_trip_s, Steps(timeline)
     if len(steps.said.at_s) < _FEWEST_STEPS:
         parts = _adding_up(lag_s, network_s=trip_s or 0, unexplained_s=lag_s - (trip_s or 0))
-        return _named(lag_s, len(timeline.links), parts, Estimates(), 0)
+        return _named(lag_s, len(timeline.links), parts, Estimates(), _TOO_FEW)
     release = release_of(steps)
     replay = _Replay(steps, release.rule)
     parts_s = replay.parts_s(network_is_uneven=timeline.network_is_uneven)
@@ -53,20 +58,26 @@ def diagnose(timeline: Timeline) -> Diagnosis | None:
     parts = _adding_up(lag_s, **parts_s)
 
     savings_s = {} if trip_s is None else {"no_network_s": parts.network_s}
-    is_unknown = release.or_slow or (release.or_waiting and not release.rule.by_arrival)
-    if not (timeline.is_text or is_unknown or _is_notable(parts.unexplained_s - maybe_s, lag_s)):
+    reasons = {
+        _IS_TEXT: timeline.is_text,
+        _MAY_BE_SLOW: release.or_slow,
+        _MAY_WAIT: release.or_waiting and not release.rule.by_arrival,
+        _UNEXPLAINED: _is_notable(parts.unexplained_s - maybe_s, lag_s),
+    }
+    if not (reason := next((reason for reason, holds in reasons.items() if holds), None)):
         savings_s |= replay.savings_s()
     estimates = Estimates(**{name: round(lag_s - saved_s, 6) for name, saved_s in savings_s.items()})
-    return _named(lag_s, len(timeline.links), parts, estimates, min(maybe_s, parts.unexplained_s))
+    return _named(lag_s, len(timeline.links), parts, estimates, reason, maybe_s, replay.hidden_s())
 
 
 class _Replay:
     """An item's steps, played again under its rule with one thing changed."""
 
     def __init__(self, steps: Steps, rule: Rule) -> None:
-        self._steps, self._rule, self._waits = steps, rule, rule.pause_s is not None
-        self._delay_s, self._ready_s, self._into_s = _ready(steps, rule)
-        self._takes_s = steps.heard.speech_s + _needed_pauses(steps)
+        self._steps, self._rule, self._waits = steps, rule, rule.turns is not None
+        self._free = _rests(steps, rule)
+        self._delay_s, self._ready_s, self._into_s = _ready(steps, rule, self._free)
+        self._takes_s = steps.heard.speech_s + _needed_pauses(steps, self._free)
         self._length = _length(steps)
         self._as_long_s = steps.heard.at_s
         """When each word would be heard if the voice took no longer than the speaker."""
@@ -89,8 +100,9 @@ class _Replay:
                 uneven_s = (self._as_long_s - self._delay_s - rule.slowness * said_s).clip(0)
         behind_s = (rule.slowness - 1) * said_s + stalled_s
         rest_s = self._as_long_s - said_s - behind_s - uneven_s
-        if self._waits:
-            waiting_s = rest_s - self._delay_s - _overdue(steps, rule, self._ready_s - self._delay_s)
+        if rule.turns:
+            answered_s = (self._ready_s - self._delay_s) / rule.slowness
+            waiting_s = rest_s - self._delay_s - _overdue(steps, answered_s, rule.turns.ends_s)
         return {
             "speaks_longer_s": steps.mean(heard.at_s - self._as_long_s),
             "waits_for_pause_s": steps.mean(waiting_s),
@@ -111,10 +123,15 @@ class _Replay:
         }
         return {name: self._steps.mean(heard.at_s - at_s) for name, at_s in changed_s.items()}
 
+    def hidden_s(self) -> float:
+        """Since the voice last rested, only audio that came early shows that the system could have spoken sooner."""
+        is_since = np.arange(len(self._free)) >= np.flatnonzero(self._free)[-1]
+        return self._steps.mean(is_since * (self._steps.heard.arrived_s - self._as_long_s).clip(0))
+
     def _at(self, speed: float, ready_s: Floats, takes_s: Floats) -> Floats:
         """A phrase that began with nothing in its way begins no sooner."""
         heard = self._steps.heard
-        soonest_s = np.where(is_free(self._steps), heard.resumed_s + (heard.at_s - heard.resumed_s) / speed, -np.inf)
+        soonest_s = np.where(self._free, heard.resumed_s + (heard.at_s - heard.resumed_s) / speed, -np.inf)
         return self._steps.replayed(np.maximum(ready_s + self._into_s / speed, soonest_s), takes_s / speed)
 
 
@@ -126,13 +143,25 @@ def _length(steps: Steps) -> float:
     return whole if 1 < whole / steps.length < _SAME_LENGTH else steps.length
 
 
-def _ready(steps: Steps, rule: Rule) -> tuple[float, Floats, Floats]:
+def _rests(steps: Steps, rule: Rule) -> Flags:
+    """Whether the output had nothing left to say. A turn that begins on cue after a silence shows that too."""
+    free, heard = is_free(steps), steps.heard
+    if rule.turns is None:
+        return free
+    begun_s = heard.resumption_arrived_s if rule.by_arrival else heard.resumed_s
+    is_on_cue = abs(begun_s - rule.delay_s - rule.slowness * rule.turns.ends_s) < 2 * _ON_CUE_S
+    is_prompt = heard.resumed_s - begun_s < _ON_CUE_S + (heard.resumed_s - begun_s)[free].min()
+    rests: Flags = free | (rule.turns.begins & (heard.pause_s >= IDLE_S) & is_on_cue & is_prompt)
+    return rests
+
+
+def _ready(steps: Steps, rule: Rule, free: Flags) -> tuple[float, Floats, Floats]:
     """The delay as it is heard; when each step's speech could first have been played; and how far into that speech
     its word is. The rule is set right wherever the output was seen to be free.
     """
-    said, heard, free = steps.said, steps.heard, is_free(steps)
+    said, heard = steps.said, steps.heard
     latest = np.maximum.accumulate(np.where(free, np.arange(len(free)), 0))
-    if rule.pause_s is None:
+    if rule.turns is None:
         # A long voice has already lost time on the words before the first linked one of a phrase.
         seen_s = heard.resumed_s + (heard.at_s - heard.resumed_s) / _length(steps)
         ruled_s = rule.delay_s + rule.slowness * said.at_s
@@ -140,23 +169,24 @@ def _ready(steps: Steps, rule: Rule) -> tuple[float, Floats, Floats]:
         return rule.delay_s, np.where(free, seen_s, np.minimum(ruled_s, heard.at_s)), 0 * ruled_s
     # A synthesiser leaves some silence before each phrase.
     lead_s = float(np.median((heard.resumed_s - heard.resumption_arrived_s)[free]))
-    delay_s, cue_s = rule.delay_s + lead_s * rule.by_arrival, said.next_pause_s(rule.pause_s)
+    cue_s = rule.turns.ends_s
+    # The rule gives the soonest that a turn begins. The steady delay is the usual time.
+    delay_s = float(np.median((heard.resumed_s - rule.slowness * cue_s)[free & rule.turns.begins]))
     ruled_s = np.minimum(delay_s + rule.slowness * cue_s, heard.resumption_arrived_s + lead_s)
     ready_s = np.where(cue_s == cue_s[latest], heard.resumed_s[latest], ruled_s)
-    return delay_s, ready_s, np.where(free | (said.pause_s >= rule.pause_s), heard.at_s - heard.resumed_s, 0)
+    return delay_s, ready_s, np.where(free | rule.turns.begins, heard.at_s - heard.resumed_s, 0)
 
 
-def _needed_pauses(steps: Steps) -> Floats:
+def _needed_pauses(steps: Steps, free: Flags) -> Floats:
     """A pause in which the system had nothing to say is no part of its speech. It needs only its usual one."""
-    heard, free = steps.heard, is_free(steps)
+    heard = steps.heard
     own_s = heard.pause_s[~free & (steps.said.pause_s > heard.pause_s) & (heard.pause_s > 0)]
     usual_s = float(np.quantile(own_s, 0.25)) if len(own_s) else SHORTEST_PAUSE_S
     return np.where(free, np.minimum(heard.silent_s, usual_s), heard.silent_s)
 
 
-def _overdue(steps: Steps, rule: Rule, ready_s: Floats) -> Floats:
+def _overdue(steps: Steps, answered_s: Floats, cue_s: Floats) -> Floats:
     """How much later than the rule a turn began, unless that is because it waited for a later pause."""
-    answered_s, cue_s = ready_s / rule.slowness, steps.said.next_pause_s(rule.pause_s or 0)
     pauses_s = steps.said.turn_ends_s(SHORTEST_PAUSE_S)
     nearest_s = pauses_s[np.searchsorted(pauses_s, answered_s + _ON_CUE_S).clip(1) - 1]
     return np.where(answered_s - nearest_s > _ON_CUE_S, (answered_s - cue_s).clip(0), 0)
@@ -182,7 +212,16 @@ def _is_notable(part_s: float, lag_s: float) -> bool:
     return part_s >= min(_ALWAYS_S, max(_LEAST_S, _NOTABLE_SHARE * lag_s))
 
 
-def _named(lag_s: float, links: int, parts: Parts, estimates: Estimates, may_be_waiting_s: float) -> Diagnosis:
+def _named(
+    lag_s: float,
+    links: int,
+    parts: Parts,
+    estimates: Estimates,
+    not_estimated: str | None,
+    maybe_s: float = 0,
+    hidden_s: float = 0,
+) -> Diagnosis:
+    hidden_s = min(hidden_s, parts.speaks_longer_s)
     largest = max(_CAUSES, key=lambda name: getattr(parts, name))
     return Diagnosis(
         cause=_CAUSES[largest] if _is_notable(getattr(parts, largest), lag_s) else "steady",
@@ -190,7 +229,9 @@ def _named(lag_s: float, links: int, parts: Parts, estimates: Estimates, may_be_
         links=links,
         parts=parts,
         estimates=estimates,
-        may_be_waiting_s=round(may_be_waiting_s, 6),
+        not_estimated=not_estimated,
+        may_be_waiting_s=round(min(maybe_s, parts.unexplained_s), 6),
+        may_be_hidden_s=round(hidden_s, 6) if hidden_s >= _LEAST_S else 0,
     )
 
 
@@ -215,7 +256,10 @@ def pooled(diagnoses: Sequence[Diagnosis]) -> Diagnosis | None:
         if 10 * sum(each.links for each in known) >= 9 * sum(weights):
             saved_s = [each.mean_lag_s - getattr(each.estimates, name) for each in known]
             estimates[name] = round(lag_s - fmean(saved_s, [each.links for each in known]), 6)
-    return _named(lag_s, sum(weights), _adding_up(lag_s, **parts_s), Estimates(**estimates), maybe_s)
+    reasons = [each.not_estimated for each in diagnoses if each.not_estimated]
+    reason = mode(reasons) if reasons and "faster_10_s" not in estimates else None
+    hidden_s = mean([each.may_be_hidden_s for each in diagnoses])
+    return _named(lag_s, sum(weights), _adding_up(lag_s, **parts_s), Estimates(**estimates), reason, maybe_s, hidden_s)
 
 
 def _clips_wait(diagnoses: Sequence[Diagnosis]) -> bool | None:

@@ -8,11 +8,12 @@ than it is ready, behind earlier speech, but never sooner. Each rule is charged 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
-from live_monitor.metrics.diagnosis.timeline import SHORTEST_PAUSE_S, Flags, Steps
+from live_monitor.metrics.diagnosis.timeline import SHORTEST_PAUSE_S, Flags, Steps, Turns
 from live_monitor.metrics.statistics import Floats, drift
 
 # About the error of a word's time. A miss costs the logarithm of its size in these, as under a Cauchy distribution.
@@ -22,12 +23,16 @@ _QUEUED_COST = 1.15
 # The differences in cost that decide for and against a rule.
 _FOR, _AGAINST = 3, -3
 # After a shorter silence, the output was still busy with what came before.
-_IDLE_S, _LONG_IDLE_S = 0.45, 0.65
+IDLE_S, _LONG_IDLE_S = 0.45, 0.65
 # Audio that arrives this long before it is played was not paced by the system.
 _EARLY_S = 0.2
 _PAUSES_S = (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.5, 2, 3, 1e5)
 _MOST_TRIED = 64
 _FEWEST_MARKS, _LEAST_GROWTH_S = 4, 0.3
+# Growth must be so many times the usual miss, and so many times the wandering between these few stretches.
+_OVER_MISS, _OVER_WANDERING, _STRETCHES = 4, 8, 4
+# One mark fewer will do if the lag grows by this much.
+_PLAIN_GROWTH_S = 2
 # Two rates that are closer cannot be told apart.
 _ALIKE = 0.04
 _WRONGLY_LINKED = 0.05
@@ -37,8 +42,8 @@ _WRONGLY_LINKED = 0.05
 class Rule:
     delay_s: float
     slowness: float = 1
-    pause_s: float | None = None
-    """The pause that it waits for, if it does."""
+    turns: Turns | None = None
+    """Those whose ends it waits for, if it does."""
     cost: float = 0
     miss_s: float = 0
     """The median, where the output was idle before."""
@@ -79,7 +84,7 @@ class _Marks:
 def is_free(steps: Steps) -> Flags:
     """Whether the output paused for longer than the speaker, and so had nothing left to say."""
     own_s, speakers_s = steps.heard.pause_s, steps.said.pause_s
-    free: Flags = (own_s >= _IDLE_S) & (own_s > max(1, steps.length) * speakers_s + SHORTEST_PAUSE_S)
+    free: Flags = (own_s >= IDLE_S) & (own_s > max(1, steps.length) * speakers_s + SHORTEST_PAUSE_S)
     free[0] = True
     return free
 
@@ -100,9 +105,9 @@ def release_of(steps: Steps) -> Release:
     gain, waiting = max(_waiting(steps, series), key=lambda found: found[0], default=(-np.inf, None))
     if waiting and gain > _FOR:
         return Release(waiting)
-    if waiting and gain > _AGAINST:
+    if waiting and waiting.turns and gain > _AGAINST:
         is_closer = waiting.is_exact and waiting.miss_s < streaming.miss_s / 2 and not streaming.is_exact
-        if is_closer or _too_soon(steps, waiting.pause_s or 0) <= _WRONGLY_LINKED:
+        if is_closer or _too_soon(steps, waiting.turns) <= _WRONGLY_LINKED:
             return Release(streaming, or_waiting=waiting, or_slow=or_slow)
     return Release(streaming, or_slow=or_slow or (not steps.shows_arrivals and _is_all_stretched(steps)))
 
@@ -116,52 +121,74 @@ def _marks(steps: Steps, *, by_arrival: bool) -> _Marks:
     cue_s = np.where(is_paired, said.resumed_s, said.at_s - lead_s)
     marked = begins | (by_arrival & np.append(begins[1:], True))
     at_s = heard.resumption_arrived_s if by_arrival else heard.resumed_s
-    idle = (heard.pause_s >= _IDLE_S) | (by_arrival & (heard.at_s - heard.arrived_s > _EARLY_S))
+    idle = (heard.pause_s >= IDLE_S) | (by_arrival & (heard.at_s - heard.arrived_s > _EARLY_S))
     is_hurried = ~idle & (heard.pause_s < said.pause_s - SHORTEST_PAUSE_S)
     most = np.select([free, is_hurried, heard.pause_s > _LONG_IDLE_S], [np.inf, 0, 2 * _QUEUED_COST], _QUEUED_COST)
     return _Marks(np.arange(len(free)), at_s, cue_s, free, most, idle, by_arrival).only(marked)
 
 
 def _waiting(steps: Steps, series: list[_Marks]) -> Iterator[tuple[float, Rule]]:
-    """For each length of pause that it may wait for: how much cheaper that rule is than not waiting, and the rule."""
-    tried = set()
-    for pause_s in _PAUSES_S:
-        if (turns := len(steps.said.turn_ends_s(pause_s))) in tried:
-            continue
-        tried.add(turns)
-        ends_s, gain, rules = steps.said.next_pause_s(pause_s), 0.0, []
+    """For each set of pauses that it may wait for: how much cheaper that rule is than not waiting, and the rule."""
+    for turns in _possible_turns(steps, by_arrival=series[-1].by_arrival):
+        gain, rules = 0.0, []
         for marks in series:
             # Inside a turn, speech goes on from where it was under either rule.
-            telling = marks.only(marks.by_arrival | marks.is_free | (steps.said.pause_s[marks.steps] >= pause_s))
-            rule, other = _fit(steps, replace(telling, cue_s=ends_s[telling.steps])), _fit(steps, telling)
+            telling = marks.only(marks.by_arrival | marks.is_free | turns.begins[marks.steps])
+            rule, other = _fit(steps, replace(telling, cue_s=turns.ends_s[telling.steps])), _fit(steps, telling)
+            if _outruns(steps, other):
+                other = _with_delay(telling, 1)
             gain += other.cost - rule.cost
             rules.append((rule, other))
         rule, other = min(rules, key=lambda pair: pair[0].miss_s - _ERROR_S * pair[0].by_arrival)
-        if rule.delay_s > -_ERROR_S and _too_soon(steps, pause_s) < 0.25:
+        if rule.delay_s > -_ERROR_S and _too_soon(steps, turns) < 0.25:
             # A rule that is only the less bad of two is no more than a doubt.
             if not (rule.is_exact or rule.miss_s < other.miss_s / 2):
                 gain = min(gain, _FOR if gain > 0 or is_free(steps).sum() < _FEWEST_MARKS else _AGAINST)
-            yield gain, replace(rule, pause_s=pause_s)
+            yield gain, replace(rule, turns=turns)
 
 
-def _too_soon(steps: Steps, pause_s: float) -> float:
-    """The share of the words that were heard before the speaker next paused for so long."""
-    return float((steps.heard.at_s < steps.said.next_pause_s(pause_s)).mean())
+def _possible_turns(steps: Steps, *, by_arrival: bool) -> Iterator[Turns]:
+    """A system hears pauses in its own way, so no one length need give its turns. Bursts of audio show them."""
+    said, heard = steps.said, steps.heard
+    for _, alike_s in groupby(_PAUSES_S, lambda pause_s: len(said.turn_ends_s(pause_s))):
+        yield said.turns(next(alike_s))
+    if by_arrival:
+        yield said.turns_at(np.diff(heard.arrived_s, prepend=-np.inf) > heard.speech_s + SHORTEST_PAUSE_S)
+
+
+def _outruns(steps: Steps, rule: Rule) -> bool:
+    """Whether most words were heard before a system that does not wait, and is so slow, could have had them ready."""
+    early_s = rule.delay_s + rule.slowness * steps.said.at_s - steps.heard.at_s
+    return rule.slowness > 1 and float(np.median(early_s)) > _LEAST_GROWTH_S + _OVER_MISS * rule.miss_s
+
+
+def _too_soon(steps: Steps, turns: Turns) -> float:
+    """The share of the words that were heard before their turn ended."""
+    return float((steps.heard.at_s < turns.ends_s).mean())
 
 
 def _fit(steps: Steps, marks: _Marks) -> Rule:
     best = _with_delay(marks, 1)
     for shown in (marks.is_idle, marks.is_free):
         sample = marks.only(shown & (np.cumsum(shown) % (1 + shown.sum() // _MOST_TRIED) == 0))
-        if len(set(sample.cue_s)) < _FEWEST_MARKS:
+        if (count := len(set(sample.cue_s))) < _FEWEST_MARKS - 1:
             continue
         slowness = (drift(list(sample.cue_s), list(sample.at_s)) or 0) / 60
         rule = _with_delay(marks, slowness)
-        grows = (slowness - 1) * np.ptp(sample.cue_s) > max(_LEAST_GROWTH_S, 4 * rule.miss_s)
+        least_s = _PLAIN_GROWTH_S if count < _FEWEST_MARKS else _LEAST_GROWTH_S
+        chance_s = max(_OVER_MISS * rule.miss_s, _OVER_WANDERING * _wandering_s(sample, slowness))
+        grows = (slowness - 1) * np.ptp(sample.cue_s) > max(least_s, chance_s)
         is_better = rule.cost < best.cost - _FOR * (best.slowness == 1)
         if grows and is_better and _grows_throughout(sample, slowness) and _is_not_the_voice(steps, sample, rule):
             best = rule
     return best
+
+
+def _wandering_s(marks: _Marks, slowness: float) -> float:
+    """How far the lag would stray by chance, if its changes from one stretch to the next were random and added up."""
+    misses_s = marks.at_s - slowness * marks.cue_s
+    changes_s = np.diff([each.mean() for each in np.array_split(misses_s, min(len(misses_s), _STRETCHES))])
+    return float(np.linalg.norm(changes_s))
 
 
 def _grows_throughout(marks: _Marks, slowness: float) -> bool:
@@ -197,10 +224,12 @@ def _is_not_the_voice(steps: Steps, marks: _Marks, rule: Rule) -> bool:
 
 
 def _idles_while_behind(steps: Steps, rule: Rule) -> bool:
-    """A voice with a backlog pauses by habit: always as long, or as the speaker did. Else it lacked words to say."""
+    """A voice with a backlog does not run dry, and pauses by habit: always as long, or as the speaker did."""
     said, heard = steps.said, steps.heard
     is_behind = heard.at_s - rule.delay_s - rule.slowness * said.at_s > _LEAST_GROWTH_S
-    idle = (is_behind & (heard.pause_s >= _IDLE_S))[1:]
+    if (is_behind & (heard.stalled_s > 0)).sum() >= _FEWEST_MARKS:
+        return True
+    idle = (is_behind & (heard.pause_s >= IDLE_S))[1:]
     own_s, speakers_s = heard.pause_s[1:][idle], said.pause_s[1:][idle]
     if len(own_s) < _FEWEST_MARKS - 1:
         return False

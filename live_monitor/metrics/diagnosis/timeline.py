@@ -38,6 +38,15 @@ class Timeline:
     """In place of stalls: how much dead silence the audio has in the middle of its sounds."""
 
 
+@dataclass(frozen=True)
+class Turns:
+    """The source, cut at some of its pauses. Each array has an entry for each step."""
+
+    begins: Flags
+    ends_s: Floats
+    """When the turn that holds the step's word ends."""
+
+
 class Side:
     """The source or the output. Each array has an entry for each step, which ends as its word starts."""
 
@@ -45,7 +54,8 @@ class Side:
         self, words: Sequence[Word], linked: Sequence[int], stalls: Sequence[tuple[float, float]] = ()
     ) -> None:
         starts_s, ends_s, arrivals_s = np.array([(each.start_s, each.end_s, each.arrived_s) for each in words]).T
-        np.copyto(starts_s, ends_s, where=_holds_a_pause(words))
+        held_s = np.where(_holds_a_pause(words), ends_s - starts_s - _usual_lengths_s(words), 0)
+        starts_s += held_s
         self._linked = np.array(linked)
         self._ends_s: Floats = ends_s
         edges_s = np.array([(-_BEFORE_ALL_S, -_BEFORE_ALL_S), *stalls]).ravel()
@@ -68,21 +78,31 @@ class Side:
         """The longest pause, or 0. That of the first step is endless."""
         self.resumed_s: Floats = starts_s[resumes]
         """When the word after that pause starts."""
+        self._paused_s: Floats = ends_s[np.array(resumes) - 1]
         self.resumption_arrived_s: Floats = arrivals_s[resumes]
         self.stalled_s = per_step(np.asarray(dry_by_start_s))
         self.silent_s = per_step(np.cumsum(pauses_s))
-        self.spare_s = per_step(np.cumsum(np.maximum(0, pauses_s - SHORTEST_PAUSE_S)))
-        """What is saved by cutting each pause to the shortest."""
+        self.spare_s = per_step(np.cumsum(np.maximum(0, pauses_s - held_s - SHORTEST_PAUSE_S)))
+        """What is saved by cutting each pause to the shortest. What was taken into a word is sound, and stays."""
         self.speech_s = per_step(starts_s) - self.silent_s - self.stalled_s
 
     def turn_ends_s(self, pause_s: float) -> Floats:
         """When each pause of this length begins. The last is the end of all speech."""
         return self._ends_s[self._before(pause_s)]
 
-    def next_pause_s(self, pause_s: float) -> Floats:
-        """For each step, when the first such pause after its word begins."""
+    def turns(self, pause_s: float) -> Turns:
+        """Cut at every pause of this length."""
         lasts = self._before(pause_s)
-        return self._ends_s[lasts[np.searchsorted(lasts, self._linked)]]
+        return Turns(self.pause_s >= pause_s, self._ends_s[lasts[np.searchsorted(lasts, self._linked)]])
+
+    def turns_at(self, chosen: Flags) -> Turns:
+        """Cut at those of these steps that have a pause, or follow one: the first word after it is often mistimed."""
+        has_pause = np.append(False, self.pause_s[1:] > 0)
+        begins = chosen & (has_pause | np.append(False, (has_pause & ~chosen)[:-1]))
+        paused_s = np.where(has_pause, self._paused_s, np.roll(self._paused_s, 1))[begins]
+        begins[0] = True
+        ends_s = np.append(paused_s, self.turns(SHORTEST_PAUSE_S).ends_s[-1])
+        return Turns(begins, ends_s[np.cumsum(begins) - 1])
 
     def _before(self, pause_s: float) -> NDArray[np.intp]:
         return np.flatnonzero(np.append(self._pauses_s[1:] >= pause_s, True))
@@ -124,9 +144,13 @@ class Steps:
 
 def _holds_a_pause(words: Sequence[Word]) -> Flags:
     lengths_s = np.array([each.end_s - each.start_s for each in words])
-    per_letter_s = lengths_s / [max(1, len(each.text)) for each in words]
-    holds: Flags = (lengths_s > _LONGEST_WORD_S) & (per_letter_s > _SLOWEST_WORD * np.median(per_letter_s))
+    holds: Flags = lengths_s > np.maximum(_LONGEST_WORD_S, _SLOWEST_WORD * _usual_lengths_s(words))
     return holds
+
+
+def _usual_lengths_s(words: Sequence[Word]) -> Floats:
+    letters: Floats = np.array([max(1, len(each.text)) for each in words], float)
+    return letters * float(np.median([each.end_s - each.start_s for each in words] / letters))
 
 
 def _in_order(links: Sequence[WordLink]) -> list[WordLink]:
