@@ -17,6 +17,8 @@ import typer
 from live_monitor.cli.app import app
 from live_monitor.cli.main import BAD_INPUT, CRASHED, INTERRUPTED
 from live_monitor.inputs import testsets
+from live_monitor.languages import KNOWN
+from live_monitor.models import parakeet_files, recognisers
 from live_monitor.result import CUT_SHORT, Item, Result, Summary
 from live_monitor.settings import References, Settings, as_json
 from live_monitor_replay import EndedBy, Event, Header
@@ -139,6 +141,15 @@ def test_the_endings_and_exit_statuses_are_those_of_the_code():
     assert {row[0].strip("`") for row in table("usage.md", "`ended_by`")[-3:]} == CUT_SHORT
     statuses = {meaning.split()[-1]: int(status) for status, meaning in table("usage.md", "Exit status")}
     assert [statuses[word] for word in ("played", "failed", "crashed")] == [BAD_INPUT, INTERRUPTED, CRASHED]
+
+
+def test_the_languages_that_each_model_hears_well_are_those_of_the_code():
+    before = set()
+    for model, listed in table("languages.md", "Model"):
+        model = model.strip("`")
+        before = set(listed.split()[1:]) | before if listed.startswith("Also") else set(listed.split())
+        own = parakeet_files.LANGUAGES if model == "parakeet" else KNOWN
+        assert before == {each for each in own if recognisers.hears_well(model, each)}
 
 
 def test_the_keys_of_the_result_exist():
