@@ -14,7 +14,7 @@ from rich.text import Text
 from live_monitor.analysis.snapshot import Course, Snapshot
 from live_monitor.catalogue import kind_of
 from live_monitor.evidence import Added, Stretch, Word
-from live_monitor.languages import join_units
+from live_monitor.languages import counted, join_units
 from live_monitor.metrics import headlines
 from live_monitor.result import Item
 from live_monitor.views.board import Board, lag_of
@@ -161,8 +161,8 @@ class _PlainOutput:
         figures = ", ".join(f"{kind_of(name).label} {kind_of(name).show(item.metrics[name])}" for name in names)
         if (verdict := item.verdict).cause:
             figures = f"{verdict.state.upper()} ({verdict.cause}), {figures}"
-        words = len(item.output_words)
-        self._print(f"{item.id}: {figures}, {words} words, ended by {item.ended_by}, timing {trust(item)}")
+        words = counted(len(item.output_words), "word")
+        self._print(f"{item.id}: {figures}, {words}, ended by {item.ended_by}, timing {trust(item)}")
 
     def _tell(self, call: str, now: str, side: str, stretches: Sequence[Stretch], until_s: float) -> None:
         """Those that have ended by `until_s`, and have not been told yet."""
