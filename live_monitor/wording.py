@@ -237,7 +237,7 @@ _OF_AN_ITEM: Sentences = {
     ),
     "no_translation": _no_translation,
     "incomplete": "Only {share:.0%} of what was said was delivered, so the lag is that of a small part. The rest was "
-    "left out, translated beyond recognition or misheard: see `missed` in the result, or a report.",
+    "left out, translated beyond recognition or misheard: listen to the missed passages, which a report plays.",
     "added_output": lambda share, is_repeated: (
         f"{share:.0%} of the output {'repeats what it had already said' if is_repeated else 'translates nothing'}, "
         "which holds up the rest and makes LAAL wrong. See `added` in the result, or a report."

@@ -17,7 +17,15 @@ from live_monitor.host.resources import BackgroundJob, background_pool, in_backg
 from live_monitor.models import hub, parakeet_files, pytorch, recognisers, whisper_files
 from live_monitor.settings import PARAKEET, WHISPER, Settings
 from live_monitor.speech import ctc
-from live_monitor.speech.asr import NEAR_A_SPLICE, REVISION, AsrWord, ProvisionalWords, Recognised, Recogniser
+from live_monitor.speech.asr import (
+    FURTHEST_BOUNDARY,
+    NEAR_A_SPLICE,
+    REVISION,
+    AsrWord,
+    ProvisionalWords,
+    Recognised,
+    Recogniser,
+)
 from live_monitor.speech.parakeet import Parakeet
 from live_monitor.speech.recognisers import ParakeetRecogniser, WhisperRecogniser
 from live_monitor.speech.stream import Window, Windower
@@ -237,11 +245,18 @@ class LivePass:
             self._span, self._next_ns = window.span, now_ns + self.INTERVAL_NS
             self._job.begin(self._provisional.update, window, final_until)
 
-    def words_after(self, buffer_position: int) -> tuple[list[AsrWord], int]:
+    def words_after(self, buffer_position: int, last_final: str) -> tuple[list[AsrWord], int]:
         """The provisional words that final ones have not replaced, and how many of them are committed."""
         self._job.collect()
         committed_until = self._provisional.committed_until
         words = [word for word in self._provisional.words if word.start >= buffer_position]
+        # The two passes can put a word at a cut on different sides of it.
+        if (
+            words
+            and words[0].start < buffer_position + FURTHEST_BOUNDARY
+            and words[0].is_like(AsrWord(last_final, 0, 0))
+        ):
+            del words[0]
         return words, sum(word.end <= committed_until for word in words)
 
     def close(self) -> None:

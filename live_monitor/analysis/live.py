@@ -171,7 +171,7 @@ class LiveView:
             return [], 0
         heard, now_ns = self._output.heard, self._call.now_ns
         self._provisional = self._provisional or LivePass(self._settings)
-        words, committed = self._provisional.words_after(heard.final_until)
+        words, committed = self._provisional.words_after(heard.final_until, heard.words[-1].text if heard.words else "")
         if self._provisional.is_due(now_ns):
             self._provisional.offer(self._output.stream.preview(), now_ns, heard.final_until)
         return list(map(heard.timed, words)), committed

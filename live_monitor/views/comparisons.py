@@ -34,7 +34,7 @@ _STYLES: dict[Verdict, str] = {"better": "green", "worse": "red", "noise": "dim"
 _UNITS = {"s": " (s)", "s/min": " (s/min)", "share": " (%)"}
 _DIGITS = {"s": 2, "s/min": 2, "points": 1, "share": 1, "count": 1, "words": 2, "number": 3}
 _RESAMPLED = {
-    "blocks": "With so few talks, blocks of sentences were resampled: the intervals hold for these talks only.",
+    "blocks": "There are too few talks to speak for others, so the intervals hold for these talks only.",
     "repeats": "With so few items, their repeats were resampled: the intervals hold for these items only.",
 }
 _GATE = {"passed": ("PASSED", "green"), "worse": ("WORSE", "red"), "unknown": ("CANNOT TELL", "yellow")}

@@ -1,11 +1,12 @@
 """Words come early: speech is cut at its pauses, and provisional words build on the ones before."""
 
+import time
 from contextlib import closing
 from itertools import pairwise
 
 import pytest
 
-from live_monitor.analysis.asr_passes import FinalPass, windower_for
+from live_monitor.analysis.asr_passes import FinalPass, LivePass, windower_for
 from live_monitor.audio import asr_samples
 from live_monitor.settings import Settings
 from live_monitor.speech.asr import AsrWord, ProvisionalWords, Recognised
@@ -150,6 +151,15 @@ def test_words_of_an_earlier_window_stay_until_they_are_final():
     assert [word.text for word in provisional.words] == ["w0", "w1", "w2", "misheard", "w6", "misheard"]
     provisional.update(speech_until(5, 3), final_until=2 * RATE)
     assert provisional.words[0].text == "w6"
+
+
+def test_a_word_at_a_cut_is_not_shown_again_as_provisional(monkeypatch):
+    monkeypatch.setattr("live_monitor.analysis.asr_passes.load_recogniser", lambda *_: Hearer())
+    with closing(LivePass(Settings())) as live:
+        live.offer(speech_until(2), 0, 0)
+        while not live.words_after(0, "")[0]:
+            time.sleep(0.01)
+        assert [live.words_after(RATE // 2, last)[0][0].text for last in ("w0", "W1,")] == ["w1", "w2"]
 
 
 def test_speech_in_another_language_is_decoded_whole_so_that_it_stays_noticed():
