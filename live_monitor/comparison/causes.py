@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from live_monitor.comparison.records import PartsChange, rounded
 from live_monitor.evidence import Diagnosis
 from live_monitor.metrics.aggregation import diagnosis_of, doubt_of
-from live_monitor.metrics.wording import PARTS
+from live_monitor.metrics.wording import PARTS, part_in_words
 from live_monitor.result import Item, Result
 
 # The parts are right to about this.
@@ -22,7 +22,9 @@ def parts_change(results: tuple[Result, Result], names: tuple[str, str]) -> Part
     was_s, is_s = dict(before.parts), dict(after.parts)
     changes_s = {name: rounded(is_s[name] - was_s[name]) for name in PARTS}
     changed = sorted((name for name in PARTS if abs(changes_s[name]) >= _CHANGED_S), key=lambda n: -abs(changes_s[n]))
-    told = "; ".join(f"{PARTS[name]}, {was_s[name]:z.1f} to {is_s[name]:z.1f} s" for name in changed)
+    told = "; ".join(
+        f"{PARTS[name]}, {part_in_words(before, name)} and then {part_in_words(after, name)}" for name in changed
+    )
     statement = f"No part of the lag differs by {_CHANGED_S} s between {names[0]} and {names[1]}."
     if changed:
         statement = f"What changed from {names[0]} to {names[1]}: {told}."

@@ -112,13 +112,15 @@ def _is_bound(found: Diagnosis, name: str) -> bool:
     return bool(found.may_be_hidden_s) and name in {"speaks_longer_s", *_CHANGES} - {"no_network_s"}
 
 
+def part_in_words(found: Diagnosis, name: str, decimals: int = 1) -> str:
+    return f"{'up to ' * _is_bound(found, name)}{getattr(found.parts, name):z.{decimals}f} s"
+
+
 def parts_of_lag(found: Diagnosis | None) -> str | None:
     if not found:
         return None
     told = ", ".join(
-        f"{'up to ' * _is_bound(found, name)}{part_s:.2f} s is {PARTS[name]}"
-        for name, part_s in found.parts
-        if part_s >= 0.005
+        f"{part_in_words(found, name, 2)} is {PARTS[name]}" for name, part_s in found.parts if part_s >= 0.005
     )
     withheld = f" Faster speech has no estimate: {found.not_estimated}." if found.not_estimated else ""
     return f"Of the mean lag, {told}.{withheld}" if told else None

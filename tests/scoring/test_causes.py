@@ -97,7 +97,7 @@ def test_compare_says_which_part_changed(waiting, steady):
     comparison = compare([steady, waiting], ["old", "new"])
     assert comparison.parts[1].part == "waits_for_pause_s"
     assert comparison.parts[1].changes_s["steady_s"] == pytest.approx(-0.9, abs=0.2)
-    assert "What changed from old to new: waiting for the speaker to pause, 0.0 to " in markdown(comparison)
+    assert "What changed from old to new: waiting for the speaker to pause, 0.0 s and then " in markdown(comparison)
     assert compare([steady, steady], ["old", "new"]).parts[1].part is None
 
 

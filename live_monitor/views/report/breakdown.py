@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from live_monitor.metrics.wording import PARTS, what_would_help, where_time_goes, why_late
+from live_monitor.metrics.wording import PARTS, part_in_words, what_would_help, where_time_goes, why_late
 from live_monitor.result import Result, Summary
 
 _LEAST_SHOWN_S = 0.05
@@ -58,9 +58,11 @@ def _why_not(result: Result) -> str:
 
 
 def _parts(summary: Summary, scale: float) -> list[Span]:
+    if not (found := summary.diagnosis):
+        return []
     return [
-        Span(PARTS[name], f"{part_s:.1f} s", width=scale * part_s, kind=name.removesuffix("_s"))
-        for name, part_s in (summary.diagnosis.parts if summary.diagnosis else ())
+        Span(PARTS[name], part_in_words(found, name), width=scale * part_s, kind=name.removesuffix("_s"))
+        for name, part_s in found.parts
         if part_s >= _LEAST_SHOWN_S
     ]
 
