@@ -39,7 +39,7 @@ NEEDS_A_DEVICE = r"\bmic\b|run device"
 NEEDS_A_LARGE_MODEL = r"comet|pragmatic|medium" + ("" if find_spec("torch") else "|segale")
 RUN_BY_OTHER_TESTS = (
     r"^run \S+$|^(demo|serve|calibrate|watch|doctor)\b|runs/watch|--cluster|--ratings|--fail-on-worse|--parallel \d+,"
-    "|--heard"
+    "|--heard|--between"
 )
 QUICKER = {"run": {"--asr": "tiny", "--live-asr": "none", "--quiet-s": "1.5"}, "replay": {}}
 
@@ -48,7 +48,7 @@ def commands(page):
     text = page.read_text().replace("\\\n", " ")
     blocks = "\n".join([*re.findall(r"```sh\n(.*?)```", text, re.S), *re.findall(r"^    (.*)", text, re.M)])
     lines = re.findall(r"^live-monitor (.*?)(?: && .*)?$", blocks, re.M)
-    return [shlex.split(line, comments=True) for line in lines]
+    return [shlex.split(line.partition(" #")[0]) for line in lines]
 
 
 def runnable(page):

@@ -25,7 +25,7 @@ TIGHT_SIZES = ("tiny", "base", "small", "medium")
 _TIGHT_MARGIN, _LEAST_MARGIN = asr_samples(1), asr_samples(0.2)
 _ENDING_FRAMES = 50
 _FEW_FRAMES, _CONFIRMED = 32, 0.9
-_MEL_HOP = 160
+_FFT, _MEL_HOP = 400, 160
 _ATTENTION_HOP = 320
 _MOST_TOKENS = 440  # the decoder has 448 positions, and the prompt takes a few
 
@@ -161,9 +161,7 @@ class Whisper:
     def _features(self, audio: Samples, context: int) -> Any:
         import ctranslate2
 
-        mel = self._model.feature_extractor(np.pad(audio, (0, context - len(audio))))[
-            np.newaxis, :, : context // _MEL_HOP
-        ]
+        mel = log_mel(np.pad(audio, (0, context - len(audio))), self._model.feature_extractor.mel_filters)[np.newaxis]
         return self._model.model.encode(ctranslate2.StorageView.from_array(np.ascontiguousarray(mel)), to_cpu=True)
 
     def _ending_of_silence(self, kept: Path) -> Samples:
@@ -180,6 +178,15 @@ class Whisper:
         from faster_whisper.tokenizer import Tokenizer
 
         return Tokenizer(self._model.hf_tokenizer, self._model.model.is_multilingual, task, language)
+
+
+def log_mel(audio: Samples, filters: Samples) -> Samples:
+    """Whisper's features, with a column every 10 ms. faster-whisper's own differ with the number of BLAS threads."""
+    padded = np.pad(np.pad(audio, (0, _MEL_HOP)), _FFT // 2, "reflect")
+    frames = np.lib.stride_tricks.sliding_window_view(padded, _FFT)[::_MEL_HOP][: len(audio) // _MEL_HOP]
+    powers = np.abs(np.fft.rfft(frames * np.hanning(_FFT + 1)[:-1].astype(np.float32))) ** 2
+    levels = np.log10(np.maximum(np.einsum("bf,tf->bt", filters, powers), 1e-10))
+    return np.asarray((np.maximum(levels, levels.max() - 8) + 4) / 4, np.float32)
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ import pytest
 
 import live_monitor
 from live_monitor.catalogue import needing
-from live_monitor.speech.asr import Recogniser
+from live_monitor.speech.recognisers import ParakeetRecogniser
 from testkit.many_calls import measure_all
 from testkit.servers import Scripted, serving
 from testkit.speech import Clip, Script, burst, hiss, sentences, silence, streamed
@@ -145,8 +145,8 @@ def test_slow_recognition_changes_no_figure(calls, source_file, reply, tmp_path,
     watcher = SimpleNamespace(update=lambda _: None, item_closed=lambda _: None)
     server = Scripted(burst(reply, 0.5) + burst(reply, 6.2))
     with monkeypatch.context() as patch, serving(server) as url:
-        for name in ("provisional", "phrase", "final"):
-            patch.setattr(Recogniser, name, slowed(getattr(Recogniser, name)))
+        for name in ("provisional", "final"):
+            patch.setattr(ParakeetRecogniser, name, slowed(getattr(ParakeetRecogniser, name)))
         live = asyncio.run(live_monitor.measure(url, source_file, output=tmp_path, quiet_s=3.5, observer=watcher))
     assert_heard_as_scripted(SimpleNamespace(item=live.items[0], server=server))
     (tmp_path / "talk/analysis/words.jsonl").unlink()

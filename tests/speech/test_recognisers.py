@@ -5,6 +5,7 @@ import os
 import re
 
 import pytest
+from faster_whisper.feature_extractor import FeatureExtractor
 
 import live_monitor
 from live_monitor.audio import from_pcm
@@ -16,6 +17,7 @@ from live_monitor.settings import Settings, analysis_settings
 from live_monitor.speech.asr import AsrWord, Recognised
 from live_monitor.speech.parakeet import Parakeet, Token
 from live_monitor.speech.recognisers import ParakeetRecogniser, WhisperRecogniser
+from live_monitor.speech.whisper import log_mel
 from testkit.channels import espeak
 from testkit.recordings import write_recording
 from testkit.results import linked
@@ -62,6 +64,13 @@ def score(tmp_path, source):
 def test_the_choice_of_recogniser(given, recorded, final, provisional):
     settings = analysis_settings(given, recorded)
     assert (recognisers.of_output(settings), recognisers.for_provisional_words(settings)) == (final, provisional)
+
+
+def test_whispers_features_are_those_of_faster_whisper(reply):
+    theirs = FeatureExtractor()
+    assert log_mel(reply.audio, theirs.mel_filters) == pytest.approx(
+        theirs(reply.audio)[:, : len(reply.audio) // 160], abs=1e-3
+    )
 
 
 def test_parakeet_is_refused_by_name_for_a_language_that_it_does_not_know(score, reply):
