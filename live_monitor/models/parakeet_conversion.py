@@ -44,6 +44,11 @@ def convert_parakeet(fetch: Callable[[str], Path], target: Path) -> None:
         decoder.graph.save(target / DECODER, decoder.step(config["num_decoder_layers"]))
 
 
+def _times(left: Floats, right: Floats) -> Floats:
+    """In double precision. In single, the rounding and so the model would differ with the number of BLAS threads."""
+    return (left.astype(np.float64) @ right.astype(np.float64)).astype(np.float32)
+
+
 class _Layers:
     """Values have a row for each frame."""
 
@@ -57,7 +62,9 @@ class _Layers:
     def _product(self, rows: str, weight: Floats, bias: Floats | None = None) -> str:
         mixed = self.graph("MatMul", self.graph("Reshape", rows, [-1, len(_MIXING)]), _MIXING)
         rows = self.graph("Reshape", mixed, [-1, weight.shape[1]])
-        whole, scales = quantise((weight.reshape(-1, len(_MIXING)) @ _MIXING).reshape(weight.shape), _LARGEST_WEIGHT)
+        whole, scales = quantise(
+            _times(weight.reshape(-1, len(_MIXING)), _MIXING).reshape(weight.shape), _LARGEST_WEIGHT
+        )
         added = [] if bias is None else ["", self.graph.constant(bias)]
         return self.graph("com.microsoft.DynamicQuantizeMatMul", rows, whole.T, 1 / scales, *added)
 
@@ -125,7 +132,8 @@ class _Encoder(_Layers):
             biased = graph("Add", queries, scale * weights[f"{name}.{bias}"][:, np.newaxis])
             return graph("com.microsoft.FusedMatMul", biased, against, transB=1)
 
-        positions = (self._positions @ weights[f"{name}.relative_k_proj.weight"].T).reshape(shape).transpose(1, 0, 2)
+        positions = _times(self._positions, weights[f"{name}.relative_k_proj.weight"].T)
+        positions = positions.reshape(shape).transpose(1, 0, 2)
         by_distance = scores("bias_v", graph("Gather", positions, self._distances, axis=1))
         both = graph("Add", scores("bias_u", keys), graph("GatherElements", by_distance, self._pairs, axis=2))
         attended = graph("Transpose", graph("MatMul", graph("Softmax", both), values), perm=[1, 0, 2])

@@ -12,7 +12,7 @@ from live_monitor.speech.stream import Window
 from live_monitor.speech.vad import SHORTEST_PAUSE, quietest_point
 
 # Raise this with any change that can move a word. It is part of the cache key and of the signature.
-REVISION = 10
+REVISION = 11
 
 # A pause further than this from every boundary is inside a word: playback stalled there.
 FURTHEST_BOUNDARY = asr_samples(0.15)

@@ -192,5 +192,6 @@ def test_audio_that_no_event_lists_is_pointed_out(tmp_path):
     ],
 )
 def test_one_word_names_quotations_and_a_translated_apology_are_healthy(tmp_path, source, said):
-    result = scored(tmp_path, captions(said, 4), espeak(source), {"source_text": source}, lang="de", source_lang="en")
+    settings = {"lang": "de", "source_lang": "en", "asr": "parakeet"}
+    result = scored(tmp_path, captions(said, 4), espeak(source), {"source_text": source}, **settings)
     assert json.loads(result.to_json())["items"][0]["verdict"]["state"] == "ok" and not result.items[0].announcements
