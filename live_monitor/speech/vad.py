@@ -318,6 +318,7 @@ class Vad:
         self._given_out = 0
         self._voiced: Span | None = None
         self._voiced_frames = 0
+        self._peeked: tuple[int, Stretch] | None = None
 
     @property
     def is_open(self) -> bool:
@@ -342,7 +343,9 @@ class Vad:
         """The stretch that is still open, as far as it has got."""
         if self._voiced is None or self._voiced_frames < FEWEST_VOICED_FRAMES:
             return None
-        return self._stretch(self._voiced, self.judged)
+        if not self._peeked or self._peeked[0] != self.judged:  # the live view asks many times for each block
+            self._peeked = self.judged, self._stretch(self._voiced, self.judged)
+        return self._peeked[1]
 
     def _extend(self) -> Stretch | None:
         on = self._voiced[0] if self._voiced else self.judged - FRAME
