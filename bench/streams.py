@@ -1,13 +1,13 @@
 """Listening to live streams through a real mediamtx on 127.0.0.1.
 
     python -m bench.streams [delay|restart]
-    python -m bench.streams long [MINUTES]
+    python -m bench.streams long [MINUTES [LANGUAGES]]
 
 `delay` puts one voice on the air as the floor, over RTMP, and again 1.5 s later over each transport. `restart` kills
 the server for 5 s midway. Both give the error of word lag, and that of the recorded waveforms, in which no recogniser
 plays a part. The errors include the difference between the two sides' encoders.
 
-`long` watches a French floor and five languages, on human speech from LIVE_MONITOR_TEST_DATA. Only the English
+`long` watches a French floor and up to five languages, on human speech from LIVE_MONITOR_TEST_DATA. Only the English
 translates the floor. The others are people reading other sentences, which costs as much to follow. Linux only.
 """
 
@@ -148,7 +148,7 @@ def restart(folder):
         print(f"| {name} | {' | '.join(map(error, lags_s))} | {gaps} | {item.verdict.state} ({item.verdict.cause}) |")
 
 
-def an_event():
+def an_event(languages):
     """The floor, and by language what is heard."""
     floor, english = [], []
     for name, other, offset_s in (
@@ -162,7 +162,10 @@ def an_event():
         for side, audio in ((floor, source), (english, heard)):
             side.append(np.pad(audio, (0, max(len(source), len(heard)) + RATE - len(audio))))
     heard, read = {"en": english}, people.fleurs("fleurs", "languages")
-    heard |= {lang: [clip.audio for row, clip in read if row["source_lang"] == lang] for lang in OTHER_LANGUAGES}
+    heard |= {
+        lang: [clip.audio for row, clip in read if row["source_lang"] == lang]
+        for lang in OTHER_LANGUAGES[: languages - 1]
+    }
     now_s = time.monotonic()
     return Programme.of(np.concatenate(floor), now_s), {
         lang: Programme.of(np.concatenate(clips), now_s) for lang, clips in heard.items()
@@ -218,8 +221,8 @@ class Meter:
         print(f"{event.time} {event.output_name or ''} {event.type}: {event.message}", file=sys.stderr, flush=True)
 
 
-def long(folder, minutes=20):
-    (floor, heard), length_s = an_event(), 60 * float(minutes)
+def long(folder, minutes=20, languages=4):
+    (floor, heard), length_s = an_event(int(languages)), 60 * float(minutes)
     with Mediamtx() as server:
         urls = {name: server.url("rtmp", name) for name in ("floor", *heard)}
         with elsewhere(on_air, {urls[name]: each for name, each in {"floor": floor, **heard}.items()}):
