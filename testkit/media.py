@@ -7,10 +7,10 @@ import av
 import numpy as np
 
 
-def encoded(container, codec, *stretches, rate=48_000, video_s=None):
+def encoded(container, codec, *stretches, rate=48_000, video_s=None, **options):
     """Each stretch is its start in seconds and its samples, with a column for each channel if there are several."""
     layout = {1: "mono", 2: "stereo", 6: "5.1"}[stretches[0][1].size // len(stretches[0][1])]
-    with av.open(file := io.BytesIO(), "w", container) as output:
+    with av.open(file := io.BytesIO(), "w", container, container_options=options) as output:
         stream = output.add_stream(codec, rate=rate, layout=layout, options={"strict": "experimental"})
         if video_s is not None:
             video = output.add_stream("mpeg4", rate=10, width=32, height=32)

@@ -68,7 +68,8 @@ def test_separate_files_start_together_unless_an_offset_is_given(reply, offset_s
     ("container", "codec"), [("mp3", "mp3"), ("adts", "aac"), ("mp4", "aac"), ("ogg", "libopus"), ("mpegts", "aac")]
 )
 def test_what_an_encoder_puts_first_is_no_lag(saved, reply, container, codec):
-    saved("booth", encoded(container, codec, (0, reply.audio), rate=16_000))
+    unmarked = {"write_xing": "0"} if codec == "mp3" else {}  # some versions of FFmpeg mark the wrong length
+    saved("booth", encoded(container, codec, (0, reply.audio), rate=16_000, **unmarked))
     [(_, _, _, heard, _)] = read("floor.wav", heard="en=booth")
     assert place_s(reply.audio, heard) == pytest.approx(0, abs=0.002)
 
