@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import traceback
+import warnings
 from pathlib import Path
 from typing import NoReturn
 
@@ -53,6 +54,7 @@ def _run() -> int | None:
     _set_encoding()
     # NumPy's own threads would only compete with the system under test.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    warnings.simplefilter("ignore", SyntaxWarning)  # a library's, if it was installed without being compiled
     notices = logging.getLogger("live_monitor")
     notices.addHandler(_Notices())
     notices.setLevel(logging.INFO)
