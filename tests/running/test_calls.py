@@ -45,7 +45,9 @@ def test_the_echo_reads_as_its_delay_plus_a_frame(measure, source):
     ]
     assert min(delays_s) >= 0.7 and np.median(delays_s) < 0.75
     assert 0.78 < result.summary.end_offset_s < 1.3
-    assert (result.summary.asr_bleu, result.exit_status) == (100, 0)
+    sent, returned = ((result.folder / "talk" / name).read_bytes() for name in ("source.pcm", "output.pcm"))
+    assert returned.startswith(sent) and not any(returned[len(sent) :])
+    assert result.summary.asr_chrf > 60 and result.exit_status == 0  # a word may be misheard
 
 
 def test_rates_and_floats_are_options_and_samples_may_be_split(measure, source, reply):
