@@ -313,6 +313,7 @@ def is_filler(written: str) -> bool:
     return _FILLER.fullmatch(spelling_of(written)) is not None
 
 
+@lru_cache(maxsize=4096)
 def _size(written: str) -> float:
     if _FILLER.fullmatch(letters := spelling_of(written)):
         return 0
