@@ -16,10 +16,9 @@ from typing import Literal
 from pydantic import JsonValue
 
 MASK = "***"
-PLACEHOLDER = re.compile(
-    r"\$\{(?:key|audio|text|last|call_id|call_uuid|(?:source_)?(?:lang|lang_code|locale)"
-    r"|(?:frame|sequence|time_ms|ready\.[\w.-]+)(?::text)?)\}"
-)
+CHANGING_NAME = r"audio|text|last|(?:frame|sequence|time_ms|ready\.[\w.-]+)(?::text)?"
+"""Of a placeholder whose value may differ from one message of a call to the next."""
+PLACEHOLDER = re.compile(rf"\$\{{(?:key|call_id|call_uuid|(?:source_)?(?:lang|lang_code|locale)|{CHANGING_NAME})\}}")
 
 # A prime, so that round numbers seldom share a remainder.
 _CHECKS = 97

@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping
 
 from pydantic import JsonValue
 
-_CHANGING = re.compile(r"\$\$|\$\{(audio|text|last|(?:frame|sequence|time_ms|ready\.[\w.-]+)(?::text)?)\}", re.ASCII)
+from live_monitor_adapters.masking import CHANGING_NAME
+
+_CHANGING = re.compile(rf"\$\$|\$\{{({CHANGING_NAME})\}}", re.ASCII)
 # These mark a name that is a whole value, and one that is inside a string. No profile's own text can hold them.
 _WHOLE, _INSIDE = (f"<{uuid.uuid4().hex}>" for _ in range(2))
 _SLOT = re.compile(rf'"{_WHOLE}([\w.:-]+){_WHOLE}"|{_INSIDE}([\w.:-]+){_INSIDE}')

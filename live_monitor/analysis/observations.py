@@ -221,6 +221,11 @@ class Observations:
         return self.ended_s > last_s + self.pacing.quiet_s + _CALLING_QUIET_S
 
     @property
+    def was_stopped(self) -> bool:
+        """We or the user ended the call, so the last answers may have been on their way."""
+        return self.ended_by in ("user", "interrupted") or self.cause == "monitor"
+
+    @property
     def tail_was_cut(self) -> bool:
         """Whether more speech could have come: the call ended before `quiet_s` of quiet."""
         if self.streams:

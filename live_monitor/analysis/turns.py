@@ -10,6 +10,7 @@ from itertools import pairwise
 from live_monitor.analysis.account import is_filler, stretch_of
 from live_monitor.analysis.sentences.matching import TimedWord, ends_clause, ends_sentence, pause_after
 from live_monitor.evidence import Stretch, Turn, WordLink
+from live_monitor.metrics.statistics import longest_rise
 
 TURN_PAUSE_S = 1.5
 """Speakers seldom stop for so long between their own sentences."""
@@ -49,7 +50,8 @@ def answered(
     lost = {at for each in missed for at in range(*each.words)}
     owed = [turn for turn in turns if 2 * sum(at in lost for at in turn) <= len(turn)]
     turn_of = {at: index for index, turn in enumerate(owed) for at in turn}
-    anchors = _in_order([(link.word, turn_of[link.source]) for link in links if link.source in turn_of])
+    pairs = [(link.word, turn_of[link.source]) for link in links if link.source in turn_of]
+    anchors = [pairs[at] for at in longest_rise([turn for _, turn in pairs], strictly=False)]
     surplus = {at for each in added for at in range(*each.words)}
     scraps = {link.word for link in links if link.source not in turn_of}
     surplus.update(*(each for each in _phrases(output, range(len(output))) if not scraps.isdisjoint(each)))
@@ -60,21 +62,6 @@ def answered(
         for turn, edges in zip(owed, pairwise([*firsts, len(output)]), strict=True)
     }
     return [_timed(turn, source, answers.get(turn, range(0)), output) for turn in turns]
-
-
-def _in_order(pairs: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Of each linked word and its turn, the most that never go back to an earlier turn."""
-    ends: list[int] = []
-    before: list[int | None] = []
-    for at, (_, turn) in enumerate(pairs):
-        length = bisect_right(ends, turn, key=lambda each: pairs[each][1])
-        before.append(ends[length - 1] if length else None)
-        ends[length : length + 1] = [at]
-    kept, last = [], ends[-1] if ends else None
-    while last is not None:
-        kept.append(pairs[last])
-        last = before[last]
-    return kept[::-1]
 
 
 def _firsts(

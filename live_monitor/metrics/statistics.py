@@ -1,6 +1,7 @@
-"""The slope of a lag, and Student's t."""
+"""The slope of a lag, the longest rising chain, and Student's t."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
@@ -13,6 +14,21 @@ LEAST_DRIFT_SPAN_S = 45.0
 LEAST_DRIFT_LINKS = 40
 _SEPARATIONS = 64
 _MOST_SLOPES = 2_000_000
+
+
+def longest_rise(values: Sequence[int], *, strictly: bool) -> list[int]:
+    """The places of the most values that never fall from one to the next, or that `strictly` rise."""
+    place_of = bisect_left if strictly else bisect_right
+    ends: list[int] = []
+    before: list[int | None] = []
+    for at, value in enumerate(values):
+        length = place_of(ends, value, key=values.__getitem__)
+        before.append(ends[length - 1] if length else None)
+        ends[length : length + 1] = [at]
+    chain = ends[-1:]
+    while chain and (earlier := before[chain[-1]]) is not None:
+        chain.append(earlier)
+    return chain[::-1]
 
 
 def drift(starts_s: Sequence[float], lags_s: Sequence[float]) -> float | None:

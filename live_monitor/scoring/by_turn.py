@@ -24,10 +24,9 @@ def turns(observed: Observations, accounted: Accounted, *, is_accounted: bool) -
 
 
 def _due(observed: Observations, found: list[Turn]) -> list[Turn]:
-    """Where we or the user ended the call, the last answers may have been on their way."""
-    if observed.ended_by not in ("user", "interrupted") and observed.cause != "monitor":
+    if not observed.was_stopped:
         return found
-    due_s = observed.ended_s - NOT_DUE_S - max(0, *(each.turn_gap_s or 0 for each in found), 0)
+    due_s = observed.ended_s - NOT_DUE_S - max([0, *(each.turn_gap_s or 0 for each in found)])
     while found and not found[-1].answer and found[-1].end_s > due_s:
         found = found[:-1]
     return found[:-1] if found and found[-1].answer and observed.tail_was_cut else found

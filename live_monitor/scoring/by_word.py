@@ -171,7 +171,7 @@ def _reference_copies(observed: Observations) -> bool:
 
 def _due(observed: Observations, missed: Sequence[range], links: Sequence[WordLink]) -> list[Stretch]:
     said, due = observed.source.said, len(observed.source.said)
-    if (observed.ended_by in ("user", "interrupted") or observed.cause == "monitor") and observed.tail_was_cut:
+    if observed.was_stopped and observed.tail_was_cut:
         due_s = observed.ended_s - NOT_DUE_S - (links[-1].lag_s if links else 0)
         due = max(sum(word.start_s < due_s for word in said), *(link.source for link in links), 0)
     return [stretch_of(said, range(part.start, min(part.stop, due))) for part in missed if part.start < due]

@@ -10,10 +10,10 @@ import numpy as np
 
 from live_monitor.audio import ASR_RATE, Samples, asr_samples, from_pcm
 from live_monitor.languages import KNOWN, sound_alike
+from live_monitor.models.recognisers import COMPANION
 from live_monitor.speech.stream import find_speech
 from live_monitor.speech.whisper import Whisper
 
-MODEL = "base"
 _EXCERPT_BYTES = 2 * ASR_RATE * 12
 _EXCERPTS_OF_A_CLIP, _MOST_EXCERPTS = 6, 8
 _ENOUGH_SPEECH = asr_samples(4)
@@ -31,7 +31,7 @@ def spoken_language(clips: Iterable[bytes], rather_than: str | None = None) -> s
     """
     model, weights = None, defaultdict[str, float](float)
     for speech in islice((each for pcm in clips for each in _excerpts(pcm)), _MOST_EXCERPTS):
-        model = model or Whisper(MODEL)
+        model = model or Whisper(COMPANION)
         language, probability = model.detect_language(model.encode(speech))
         weights[language] += probability**2 * len(speech)
     least = _LEAST_SHARE * sum(weights.values())

@@ -1,6 +1,5 @@
 """An item as steps from one linked word to the next, and those steps played again. Times are seconds from time zero."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from live_monitor.evidence import Word, WordLink
-from live_monitor.metrics.statistics import Floats
+from live_monitor.metrics.statistics import Floats, longest_rise
 
 Flags = NDArray[np.bool_]
 
@@ -156,13 +155,4 @@ def _usual_lengths_s(words: Sequence[Word]) -> Floats:
 def _in_order(links: Sequence[WordLink]) -> list[WordLink]:
     """The longest chain that moves forward on both sides."""
     links = sorted(links, key=lambda each: (each.word, -each.source))
-    ends: list[int] = []
-    before: list[int | None] = []
-    for at, link in enumerate(links):
-        length = bisect_left(ends, link.source, key=lambda end: links[end].source)
-        before.append(ends[length - 1] if length else None)
-        ends[length : length + 1] = [at]
-    chain = [ends[-1]]
-    while (earlier := before[chain[-1]]) is not None:
-        chain.append(earlier)
-    return [links[at] for at in reversed(chain)]
+    return [links[at] for at in longest_rise([each.source for each in links], strictly=True)]
