@@ -42,6 +42,8 @@ _TEST_SPLITS = ("tst-common", "test", "eval")
 
 def read_for(source: Path, given: References, settings: Settings) -> list[Entry]:
     """Under --between, a set's rows for either target. One that has rows for only one is read too."""
+    if not settings.between:
+        return read(source, given, settings.lang, settings.source_lang)
     found: dict[Clip, Entry] = {}
     errors = []
     for lang in settings.between_codes:
@@ -56,8 +58,7 @@ def read_for(source: Path, given: References, settings: Settings) -> list[Entry]
     if errors and not found:
         raise errors[0]
     ids = names.unique_ids([each.id for each in found.values()])
-    entries = [replace(each, id=own) for each, own in zip(found.values(), ids, strict=True)]
-    return entries if settings.between else read(source, given, settings.lang, settings.source_lang)
+    return [replace(each, id=own) for each, own in zip(found.values(), ids, strict=True)]
 
 
 def read(source: Path, given: References, lang: str | None, source_lang: str | None) -> list[Entry]:

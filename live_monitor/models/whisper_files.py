@@ -126,9 +126,10 @@ def model_folder(name: str) -> Path:
     if is_folder(name):
         return Path(name)
     source, target = repository(name), converted_folder(name)
-    config = {} if target.is_dir() else json.loads(hub.download(source, "config.json").read_bytes())
-    if not target.is_dir() and config.get("model_type") != "whisper":
-        return _fetch_converted(source)
+    if not target.is_dir():
+        config = json.loads(hub.download(source, "config.json").read_bytes())
+        if config.get("model_type") != "whisper":
+            return _fetch_converted(source)
     return converted.ensure(_convert, source, target)
 
 

@@ -83,9 +83,10 @@ def _opened(
     formats = ",".join(filter(None, [_CONTAINERS, format_name]))
     options = {"format_whitelist": formats, "analyzeduration": "1000000", **options}
     try:
-        with av.open(
+        container = av.open(
             file, "r", format_name, container_options=options, timeout=timeout_s, metadata_errors="ignore"
-        ) as (container):
+        )
+        with container:
             yield container
     except av.error.ExitError:
         raise StreamError(_CAUSES[errno.ETIMEDOUT]) from None
