@@ -56,7 +56,7 @@ MOST_OUTPUTS = 32
 _NOT_FOR_STREAMS = (
     *options_of([References, PacingSettings]),
     *("adapter", "limit", "repeat", "parallel", "calls_per_min", "resume", "every"),
-    *("offset_s", "listen", "output_rate", "between"),
+    *("offset_s", "listen", "output_rate"),
 )
 # A language is told from up to so many samples, once they hold this much.
 _SAMPLE_S, _MOST_SAMPLES, _ENOUGH_SPEECH_S, _ENOUGH_CHARACTERS = 8, 6, 4, 80

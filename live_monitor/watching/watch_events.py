@@ -140,6 +140,7 @@ def of_outputs(each: Sequence[Ended]) -> Ended:
         alerts=alerts,
         firing=[alert for one in each for alert in one.firing],
         summary=each[0].summary if len(each) == 1 else {},
+        directions=each[0].directions if len(each) == 1 else {},
         budgets=[own.model_copy(update={"output_name": one.output_name}) for one in each for own in one.budgets],
         broken={budget: f"{one.output_name}: {how}" for one in reversed(each) for budget, how in one.broken.items()},
         signature=next((one.signature for one in each if one.signature), ""),

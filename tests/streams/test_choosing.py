@@ -53,6 +53,7 @@ def test_only_the_scheme_and_the_host_are_written(address, name, kind):
         (FLOOR, {"source": "talk.wav"}, "only the floor's stream"),
         (FLOOR, {"repeat": 2}, "--repeat cannot apply"),
         (FLOOR, {"offset_s": 1}, "--offset-s cannot apply"),
+        (FLOOR, {"between": "de,en"}, "Give it no language"),
         (FLOOR, {"word_lag": False}, "only lag"),
         (FLOOR, {"options": {"stun": "none"}}, "no option 'stun'"),
         (FLOOR, {"budgets": ["laal_s<3"]}, "could never be met"),
@@ -99,6 +100,13 @@ def test_each_output_is_a_target_in_its_own_language():
         assert [plan.settings_of(item).lang for item in plan.items] == ["de", "fr", "de"]
         assert len({item.output_name for item in plan.items}) == len({item.folder_name for item in plan.items}) == 3
         assert "hunter2" not in repr(plan) + plan.header(plan.items[0], None).model_dump_json()
+
+
+def test_one_output_may_hold_both_directions():
+    arguments = {"heard": "rtsp://HOST/both", "between": "en,fr", "budgets": ["turn_gap_s<1"]}
+    with tuned_in([FLOOR], arguments, 5, threading.Event()) as plan:
+        assert [list(plan.settings_of(item).directions) for item in plan.items] == [["en-fr", "fr-en"]]
+        assert [each.direction for each in plan.budgets] == ["en-fr", "fr-en"]
 
 
 class Losses(dict):
