@@ -77,6 +77,8 @@ def _checking(arguments: settings.Arguments, groups: settings.Groups) -> Iterato
 
 
 def _planned(systems: Sequence[PathLike], source: PathLike | None, arguments: settings.Arguments) -> list[Plan]:
+    if arguments.get("offset_s"):
+        raise InputError("--offset-s is for --heard. Leave it out.")
     plans = [plan_targets(system, source, arguments) for system in systems]
     if source is None:
         both_given = bool(arguments.get("lang") and arguments.get("source_lang"))
@@ -156,8 +158,8 @@ async def measure_each(
             duration_s = settings.layered(settings.RunSettings, arguments).duration_s
             if arguments.get("heard"):
                 plans = [stack.enter_context(tuned_in([*systems, source], arguments, duration_s, stopping))]
-            elif duration_s or arguments.get("offset_s"):
-                raise InputError(f"--{'duration-s' if duration_s else 'offset-s'} is for --heard. Leave it out.")
+            elif duration_s:
+                raise InputError("--duration-s is for --heard. Leave it out.")
             else:
                 plans = _planned(named, source, arguments)
             check_folders(plans)

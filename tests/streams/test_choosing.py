@@ -87,6 +87,11 @@ def test_a_url_in_the_wrong_place_is_not_quoted_with_its_key(command, monkeypatc
     assert (said := capsys.readouterr().err).startswith("error:") and "hunter2" not in said
 
 
+def test_a_watch_of_a_system_refuses_an_offset(tmp_path):
+    with refusing() as url, pytest.raises(InputError, match="--offset-s is for --heard"):
+        live_monitor.watch(url, offset_s=1, duration_s=1, output=tmp_path / "watch")
+
+
 def test_our_own_wait_adds_little_to_a_gap():
     tried_s = [0.0]
     while tried_s[-1] < 600:
