@@ -19,7 +19,8 @@ MAX_LIMIT_MS = 100
 _RECENT_SENDS, _RECENT_WAKES = 1500, 3000
 RECENT_S = 30
 NOTES_OF_A_KIND = 3
-_MOST_STAGES = 10
+# As many as a profile may name, with the source's partial and final transcripts.
+_MOST_STAGES = 12
 
 
 class CallLog:

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
+import live_monitor_replay as recordings
+from live_monitor.analysis.call_log import CallLog
 from live_monitor_adapters import AdapterError, Audio, Note, Text
+from live_monitor_adapters.generic_json import MOST_STAGES
 from live_monitor_adapters.registry import choose
 from live_monitor_adapters.services.azure import AzureWire
 from testkit.systems import KEYS
@@ -35,6 +38,15 @@ def test_a_profile_names_its_stages_and_their_text_is_found(tmp_path, table):
         Audio(b"\1\0"),
         Note("stage first audio"),
     ]
+
+
+def test_no_stage_of_a_profile_is_crowded_out_by_the_transcripts():
+    sides = {"source": {"sample_rate": 16_000, "samples": 1}, "output": {"sample_rate": 16_000}}
+    log = CallLog(recordings.Header(format=recordings.FORMAT, id="call", **sides))
+    kinds = ["stage partial transcript", "source_text", *(f"stage {at}" for at in range(MOST_STAGES))]
+    for event in [recordings.Start(0), *(recordings.Note(1, kind, "Hola") for kind in kinds)]:
+        log.add(event)
+    assert len(log.stage_events) == len(kinds)
 
 
 @pytest.mark.parametrize("stages", [{"heard": "transcript"}, {"": {}}, {"a\x1b": {}}, dict.fromkeys("abcdefghijk", {})])  # noqa: RUF024
