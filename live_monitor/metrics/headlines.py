@@ -38,6 +38,19 @@ def lag_metric(*results: Result, among: Sequence[str] = LAGS) -> str:
     return foremost(among, {name: [each for each in timed if each[name] is not None] for name in among}) or "laal_s"
 
 
+def lag_of_runs(results: Sequence[Result]) -> str:
+    """The metric that says how late these runs are. It is in words if the sources were text."""
+    lag = lag_metric(*results)
+    in_seconds, in_words = (any(each.summary[name] is not None for each in results) for name in (lag, "laal_words"))
+    return "laal_words" if in_words and not in_seconds else lag
+
+
+def lag_of_outputs(parts: Mapping[str, Result]) -> str:
+    """One output with no word lag must not have all the others judged by a coarser measure."""
+    has_word_lag = any(each.summary.word_lag_s is not None for each in parts.values())
+    return "word_lag_s" if has_word_lag else lag_metric(*parts.values())
+
+
 def are_streams(items: Sequence[Item]) -> bool:
     """Those that were only listened to have none of the figures that need a start and an end."""
     return bool(items) and all(item.streams for item in items)

@@ -7,7 +7,7 @@ from live_monitor.catalogue import OVER_THE_CORPUS
 from live_monitor.errors import InputError
 from live_monitor.languages import known_language
 from live_monitor.metrics.aggregation import TOLERATED_SHARE, summarise
-from live_monitor.metrics.headlines import lag_metric
+from live_monitor.metrics.headlines import lag_of_outputs
 from live_monitor.result import Output, Result, Scored, Summary
 
 # Scores of text and of voice depend on the language. Nothing is known of a custom metric, so it may too.
@@ -68,15 +68,9 @@ def has_failed(summary: Summary) -> bool:
     return not summary.scored or sum(summary.failed_by_cause.values()) > TOLERATED_SHARE * summary.items
 
 
-def lag_of(parts: Mapping[str, Result]) -> str:
-    """One output with no word lag must not have all the others judged by a coarser measure."""
-    has_word_lag = any(each.summary.word_lag_s is not None for each in parts.values())
-    return "word_lag_s" if has_word_lag else lag_metric(*parts.values())
-
-
 def slowest_first(parts: Mapping[str, Result]) -> list[str]:
     """Their names. One whose lag is missing or cannot be believed may be the slowest, so it comes before the rest."""
-    lag = lag_of(parts)
+    lag = lag_of_outputs(parts)
 
     def place(name: str) -> tuple[float, bool, float, str]:
         summary = parts[name].summary

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from live_monitor.catalogue import kind_of
 from live_monitor.inputs.names import unique_ids
-from live_monitor.metrics.headlines import BLEUS, P90_OF_TURNS, of_turns, published_lag
-from live_monitor.metrics.outputs import has_failed, lag_of, slowest_first
+from live_monitor.metrics.headlines import BLEUS, P90_OF_TURNS, lag_of_outputs, of_turns, published_lag
+from live_monitor.metrics.outputs import has_failed, slowest_first
 from live_monitor.metrics.wording import lag_in_words, notably_missed, what_is_missed, why_late
 from live_monitor.result import Result, Summary
 from live_monitor.views.tables import Cell, Column, Table
@@ -36,7 +36,7 @@ def sentence(parts: Parts) -> str:
 
     No code stands where it could be read as a word, as `it` and `no` would.
     """
-    lag = lag_of(parts)
+    lag = lag_of_outputs(parts)
     by_trouble = defaultdict(list)
     for name, result in parts.items():
         by_trouble[_trouble(result.summary, lag)].append(name)

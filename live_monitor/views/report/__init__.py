@@ -20,7 +20,7 @@ from live_monitor.comparison.naming import hidden_names
 from live_monitor.errors import InputError
 from live_monitor.host.files import write_whole
 from live_monitor.languages import counted
-from live_monitor.metrics.headlines import headline_metrics
+from live_monitor.metrics.headlines import headline_metrics, lag_of_runs
 from live_monitor.result import Result
 from live_monitor.views import outputs
 from live_monitor.views.opinions import table as opinion_table
@@ -103,7 +103,7 @@ def render(
     notices = opening.notices(results)
     comparison, warnings = (None, []) if parts else _compared(results, names)
     figures = overview.figures(results)
-    lag, brief = questions.lag_of(results), outputs.table(parts, brief=True) if parts else None
+    lag, brief = lag_of_runs(results), outputs.table(parts, brief=True) if parts else None
     delivery, small_charts = charts.charts(results)
     answered = () if parts else (lag, "delivered_share")
     script = '"use strict";\n' + _assets(_SCRIPTS)

@@ -10,7 +10,7 @@ from live_monitor.catalogue import kind_of
 from live_monitor.comparison import Comparison, Difference
 from live_monitor.comparison.estimates import MIN_UNITS
 from live_monitor.languages import counted
-from live_monitor.metrics.headlines import LAGS, foremost, lag_metric
+from live_monitor.metrics.headlines import LAGS, foremost
 from live_monitor.metrics.wording import notably_missed
 from live_monitor.result import Result
 from live_monitor.views.report.overview import figure
@@ -21,13 +21,6 @@ _HOLDS_FOR = {
     "blocks": "There are too few talks to speak for others, but over these the gap would",
     "repeats": "There are too few items to speak for others, but with more repeats of these the gap would",
 }
-
-
-def lag_of(results: Sequence[Result]) -> str:
-    """The metric that says how late these runs are. It is in words if the sources were text."""
-    lag = lag_metric(*results)
-    in_seconds, in_words = (any(each.summary[name] is not None for each in results) for name in (lag, "laal_words"))
-    return "laal_words" if in_words and not in_seconds else lag
 
 
 @dataclass(frozen=True)
