@@ -24,7 +24,8 @@ from live_monitor.inputs.names import base_name, folded, folder_names, stem
 from live_monitor.languages import UNSPACED, units, written_units
 from live_monitor.metrics import laal
 from live_monitor.metrics.outputs import check_single
-from live_monitor.result import TABLES, Item, Result, Row, Scored
+from live_monitor.result import Item, Result, Scored
+from live_monitor.result.rows import TABLES, Row
 from live_monitor.settings import Settings
 from live_monitor.speech.tracks import Playback, tracks
 from live_monitor.views.textgrid import textgrid
