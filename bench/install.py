@@ -14,7 +14,7 @@ from importlib import metadata
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-RELEASED = "7424a84"
+RELEASED = "1121ceb"
 # Loads the default models as a first run does, and prints the bytes of each file that is fetched.
 FIRST_RUN = """
 import os, sys, huggingface_hub
