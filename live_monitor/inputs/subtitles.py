@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from live_monitor.errors import InputError
-from live_monitor.inputs import spoken
+from live_monitor.inputs import spoken, timestamp_maps
 
 if TYPE_CHECKING:
     from webvtt import Caption
@@ -21,7 +21,9 @@ SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")
 _TIMES = re.compile(r"^[^\S\n]*+\d++:\d++[:.,][\d:.,]++[^\S\n]*+[-–—]*+[>→][^\S\n]*+\d++:", re.MULTILINE)
 _TITLE_LINES = 3
 _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)\b")
-_HEADER = re.compile(r"WEBVTT$|X-TIMESTAMP-MAP=")
+_HEADER = re.compile(f"WEBVTT$|{timestamp_maps.MAP}")
+# A segment may end with no line break, so that the next one's header is on its last line.
+_RUN_ON_HEADER = re.compile(rf"(?<=[^\s\ufeff])\ufeff?WEBVTT(?=[^\S\n]*+\n{timestamp_maps.MAP})")
 _FRACTION = re.compile(r"(?<=\d[.,])\d{1,3}(?=\s*+-->|\s|$)")
 # SubStation's overrides, such as {\an8}, and the word joiner with which `export` breaks up markup.
 _UNSEEN = re.compile("\\{\\\\[^{}]*+\\}|\u2060")
@@ -43,6 +45,8 @@ class Cue:
     end_s: float
     text: str
     line: int
+    shift_s: float = 0
+    """What to add to a time that stands among its words."""
 
 
 def are_in(text: str) -> bool:
@@ -62,17 +66,14 @@ def as_written(text: str, origin: str) -> list[Cue]:
     """Each with its markup and its lines, in the file's order."""
     if are_substation(text):
         return list(_dialogue(text, origin))
-    return [
-        Cue(_seconds(caption.start_time), _seconds(caption.end_time), caption.raw_text, start)
-        for caption, start in zip(*_captions(text, origin), strict=True)
-    ]
+    return [cue for cue, _ in _captions(text, origin)]
 
 
 def revealed(cue: Cue) -> Iterator[Cue]:
     """What a cue shows at each step. WebVTT can put times among its words, to paint them on."""
     start_s = cue.start_s
     for mark in islice(_REVEALING.finditer(cue.text), _MOST_STEPS):
-        if start_s < (at_s := _clock_s(mark)) <= cue.end_s:
+        if start_s < (at_s := _clock_s(mark) + cue.shift_s) <= cue.end_s:
             yield Cue(start_s, at_s, cue.text[: mark.start()], cue.line)
             start_s = at_s
     yield replace(cue, start_s=start_s)
@@ -105,14 +106,24 @@ def _clock_s(clock: re.Match[str]) -> float:
     return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
 
 
-def _captions(text: str, origin: str) -> tuple[list["Caption"], list[int]]:
-    """Those of SubRip or WebVTT that have text, and the line on which each one's begins."""
-    lines = [line.strip().lstrip("\ufeff") for line in text.split("\n")]
+def _captions(text: str, origin: str) -> list[tuple[Cue, "Caption"]]:
+    """Those of SubRip or WebVTT that have text."""
+    written = [line.strip().lstrip("\ufeff") for line in _RUN_ON_HEADER.sub("", text).split("\n")]
+    lines = written.copy()
     first = next((at for at, line in enumerate(lines) if _TIMES.match(line)), len(lines))
     # A stream's segments are saved end to end, each with its header.
     lines[first:] = _in_milliseconds(["" if _HEADER.match(line) else line for line in lines[first:]])
     captions = [caption for caption in _parsed(lines, first) if caption.lines]
-    return captions, _starts(captions, lines, first, origin)
+    starts = _starts(captions, lines, first, origin)
+    places = [(line, _seconds(caption.start_time)) for line, caption in zip(starts, captions, strict=True)]
+    found, shown_in = [], dict[tuple[float, float, str], int]()
+    segments = timestamp_maps.segments_of(written, places, origin)
+    for (line, start_s), caption, segment in zip(places, captions, segments, strict=True):
+        times_s = round(start_s + segment.shift_s, 3), round(_seconds(caption.end_time) + segment.shift_s, 3)
+        # A cue is repeated in each segment that it lasts into.
+        if shown_in.setdefault((*times_s, caption.raw_text), segment.line) == segment.line:
+            found.append((Cue(*times_s, caption.raw_text, line, segment.shift_s), caption))
+    return found
 
 
 def _in_milliseconds(lines: list[str]) -> list[str]:
@@ -132,11 +143,11 @@ def _in_milliseconds(lines: list[str]) -> list[str]:
 
 def cues(text: str, origin: str) -> list[Cue]:
     """Those that have text, as plain text in the file's order. `origin` names the file in messages."""
-    captions, starts = _captions(text, origin)
-    texts = [[_plain(line) for line in caption.text.split("\n")] for caption in captions]
+    found = _captions(text, origin)
+    texts = [[_plain(line) for line in caption.text.split("\n")] for _, caption in found]
     return [
-        Cue(_seconds(caption.start_time), _seconds(caption.end_time), said, start)
-        for caption, own, start in zip(captions, _without_repeats(texts), starts, strict=True)
+        replace(cue, text=said)
+        for (cue, _), own in zip(found, _without_repeats(texts), strict=True)
         if (said := " ".join([line for line in own if line and not spoken.is_sound(line)] or own).strip())
     ]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from live_monitor.errors import InputError
-from live_monitor.inputs import media, pairs
+from live_monitor.inputs import media, pairs, subtitles
 from live_monitor.inputs.places import Place, place_of
 from testkit.media import encoded, with_tracks
 from testkit.subtitles import ass, srt, vtt
@@ -41,6 +41,12 @@ def test_subtitles_that_were_heard(tmp_path, write, track):
     path, text = tmp_path / "a", write(CUES)
     seed = with_tracks("matroska", ("flac", "en", 0, np.zeros(400)), subtitles=text) if track else text.encode()
     fuzz(seed, attempt, InputError)
+
+
+def test_joined_segments():
+    segment = "WEBVTT\nX-TIMESTAMP-MAP=MPEGTS:{},LOCAL:00:00:00.000\n\n00:01.000 --> 00:07.000\na <00:02.000>b\n"
+    seed = "".join(segment.format(ticks) for ticks in (2**33 - 90_000, 450_000, 990_000)).encode()
+    fuzz(seed, lambda data: subtitles.as_written(data.decode(errors="replace"), "a.vtt"), InputError)
 
 
 def test_parts_of_an_input():

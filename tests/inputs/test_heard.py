@@ -288,6 +288,65 @@ def test_the_headers_of_segments_that_were_joined_are_no_words():
     assert [(cue.start_s, cue.text) for cue in cues] == [(1, "Hallo"), (2, "Hallo")]
 
 
+def hls_segment(mpeg_s, *cues, local_s=0):
+    """With no `mpeg_s`, it has no map."""
+    ticks = round((mpeg_s or 0) * 90_000) % 2**33
+    mapped = "" if mpeg_s is None else f"X-TIMESTAMP-MAP=MPEGTS:{ticks},LOCAL:00:00:{local_s:06.3f}\n"
+    return f"WEBVTT\n{mapped}" + "".join(f"\n00:{a:06.3f} --> 00:{b:06.3f}\n{text}\n" for a, b, text in cues)
+
+
+@pytest.mark.parametrize("join", ["", "\n", "\ufeff", "run on"])
+@pytest.mark.parametrize("zero_s", [0, 10, 2**33 / 90_000 - 7])
+def test_joined_segments_are_put_on_the_first_one_s_clock(zero_s, join):
+    segments = [
+        hls_segment(zero_s),
+        hls_segment(zero_s + 6, (1, 2, "one"), (5, 7, "two")),
+        hls_segment(zero_s + 12, (19, 21, "two"), (22, 24, "three <00:23.500>four"), local_s=20),
+        hls_segment(zero_s + 18),
+        hls_segment(zero_s + 24, (0.5, 1, "five")),
+    ]
+    text = "".join(each.rstrip() for each in segments) if join == "run on" else join.join(segments)
+    Path("a.vtt").write_text(text, encoding="utf-8")
+    shown = [(at_s, new.strip()) for at_s, new in content_of(Place("a.vtt")).fragments]
+    assert shown == [(7, "one"), (11, "two"), (14, "three"), (15.5, "four"), (24.5, "five")]
+    sentences = [(cue.start_s, cue.end_s, cue.text) for cue in subtitles.cues(text, "a.vtt")]
+    assert sentences == [(7, 8, "one"), (11, 13, "two"), (14, 16, "three four"), (24.5, 25, "five")]
+
+
+def test_segments_that_share_a_clock_keep_their_times_in_any_order():
+    late, early = hls_segment(16, (7, 8, "two"), local_s=6), hls_segment(10, (1, 2, "one"))
+    assert [cue.start_s for cue in subtitles.as_written(late + hls_segment(None) + early, "a.vtt")] == [7, 1]
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "line"),
+    [
+        (hls_segment(100), hls_segment(10, (1, 2, "the clock restarts")), 8),
+        (hls_segment(100), hls_segment(10) + hls_segment(10, (1, 2, "it restarts in a pause")), 10),
+        (hls_segment(100), hls_segment(7000, (1, 2, "it leaps")), 8),
+        (hls_segment(100), hls_segment(None, (8, 9, "it is left out")), 8),
+        (hls_segment(None), hls_segment(112, (1, 2, "its start is unknown")), 7),
+    ],
+)
+def test_joined_segments_whose_times_cannot_be_known_are_refused(first, last, line):
+    with pytest.raises(InputError, match=f"line {line}: this segment's X-TIMESTAMP-MAP does not follow on"):
+        subtitles.as_written(first + hls_segment(106, (1, 2, "one")) + last, "a.vtt")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_however_cues_are_cut_into_segments_they_keep_their_times(seed):
+    chance = random.Random(seed)
+    zero_s, length_s = chance.randrange(100_000), chance.choice([2, 4, 6])
+    cues = [(at / 4, at / 4 + chance.randint(1, 5), f"word{at}") for at in sorted(chance.sample(range(120), 12))]
+    text = ""
+    for start_s in range(0, 36, length_s):
+        local_s = chance.randint(5, 40) if start_s else 0
+        own = [(a - start_s + local_s, b - start_s + local_s, word) for a, b, word in cues]
+        own = [(a, b, word) for a, b, word in own if a < local_s + length_s and b > local_s]
+        text += hls_segment(zero_s + start_s, *own, local_s=local_s)
+    assert [(cue.start_s, cue.end_s, cue.text) for cue in subtitles.as_written(text, "a.vtt")] == cues
+
+
 @pytest.mark.parametrize("offset_s", [4.388, -2.5])
 def test_a_faint_leak_gives_the_offset_and_no_leak_gives_none(offset_s):
     floor, voice = (sum(sentences(name)[:6], silence(0)) for name in ("ljspeech", "john"))

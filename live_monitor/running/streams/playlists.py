@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import urljoin
 
+from live_monitor.inputs import timestamp_maps
 from live_monitor.running.streams.addresses import StreamError
 
 LONGEST_SEGMENT_S = 30
@@ -13,7 +14,6 @@ _ATTRIBUTE = re.compile(r'(?:^|,) *+([A-Z0-9-]++)=("[^"]*+"|[^",]*+)')
 _TIME = r"(?:(\d{1,9}):)?(\d\d):(\d\d)\.(\d{3})"
 _CUE = re.compile(rf"^{_TIME}[ \t]++-->[ \t]++{_TIME}[^\n]*+((?:\n[^\n]++)*+)", re.MULTILINE)
 _PACKED_TIME = b"com.apple.streaming.transportStreamTimestamp\0"
-_MPEG_HZ = 90_000
 _LONGEST_CUE = 2000
 
 
@@ -179,7 +179,7 @@ def packed_start_ns(data: bytes) -> int:
     """Bare AAC or MP3 has no timestamps, so an ID3 tag gives that of its first sample. Any other segment gives 0."""
     if not data.startswith(b"ID3") or (at := data.find(_PACKED_TIME, 0, 4096)) < 0:
         return 0
-    return int.from_bytes(data[at + len(_PACKED_TIME) :][:8]) % 2**33 * 10**9 // _MPEG_HZ
+    return int.from_bytes(data[at + len(_PACKED_TIME) :][:8]) % 2**33 * 10**9 // timestamp_maps.MPEG_HZ
 
 
 def cues(data: bytes) -> list[Cue]:
@@ -187,9 +187,7 @@ def cues(data: bytes) -> list[Cue]:
     if not is_webvtt(data):
         raise StreamError("its subtitles are not WebVTT", lasting=True)
     text = re.sub("\r\n?", "\n", data.decode("utf-8-sig", errors="replace"))
-    header = text.partition("\n\n")[0]
-    local, mpeg = re.search(f"LOCAL:{_TIME}", header), re.search(r"MPEGTS:(\d{1,20})", header)
-    shift_ns = (int(mpeg[1]) * 10**9 // _MPEG_HZ if mpeg else 0) - (_ns(*local.groups("0")) if local else 0)
+    shift_ns = timestamp_maps.shift_ns(text.partition("\n\n")[0])
     found = (match.groups("0") for match in _CUE.finditer(text))
     return sorted(
         Cue(shift_ns + _ns(*each[:4]), shift_ns + _ns(*each[4:8]), each[8].strip()[:_LONGEST_CUE]) for each in found

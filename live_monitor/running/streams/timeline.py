@@ -12,6 +12,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from live_monitor.audio import ASR_RATE
+from live_monitor.inputs.timestamp_maps import nearest_ns
 
 FRAME_NS = 100_000_000
 SAMPLE_NS = 10**9 // ASR_RATE
@@ -28,8 +29,6 @@ TOLERANCE_NS = 15_000_000
 # A shorter hole is a few lost packets.
 _SHORTEST_GAP_NS = 500_000_000
 _JUMP_NS, _STALL_NS, _PATIENCE_NS, _LONGEST_STEP_NS = 200_000_000, 300_000_000, 3 * 10**9, 30 * 10**9
-# MPEG's timestamps go round after 26.5 hours, and those of subtitles need not.
-_WRAP_NS = 2**33 * 10**9 // 90_000
 _MOST_PENDING, _MOST_CUES = 20_000, 1000
 
 
@@ -243,5 +242,5 @@ class Timeline:
                 if offset_ns + piece.end_ns <= piece.arrived_ns + _SHORTEST_GAP_NS:
                     track.place(offset_ns + piece.start_ns, piece.pcm)
             elif piece.text:
-                ahead_ns = (offset_ns + piece.start_ns - piece.arrived_ns + _WRAP_NS // 2) % _WRAP_NS - _WRAP_NS // 2
+                ahead_ns = nearest_ns(offset_ns + piece.start_ns - piece.arrived_ns)
                 track.show(piece.arrived_ns + ahead_ns, piece.text)
