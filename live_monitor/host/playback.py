@@ -124,13 +124,21 @@ def stereo_blocks(reader: Reader, events: Iterable[Event], rate: int) -> Iterato
 BUFFER_S = 0.3
 
 
-def _growing(reader: Reader) -> Iterator[Event]:
-    while True:
-        for event in reader.events(growing=True):
-            yield event
-            if isinstance(event, End):
-                return
-        time.sleep(0.02)
+def live_blocks(reader: Reader, rate: int) -> Iterator[bytes]:
+    """Of a growing recording. What it holds already is passed over, or all the rest would be heard that much late."""
+    has_caught_up = False
+
+    def events() -> Iterator[Event]:
+        nonlocal has_caught_up
+        while True:
+            for event in reader.events(growing=True):
+                yield event
+                if isinstance(event, End):
+                    return
+            has_caught_up = True
+            time.sleep(0.02)
+
+    return (block for block in stereo_blocks(reader, events(), rate) if has_caught_up)
 
 
 def main(recording: str, device_name: str, state: str, output_rate: str) -> None:
@@ -143,7 +151,8 @@ def main(recording: str, device_name: str, state: str, output_rate: str) -> None
         return
     print("ready", flush=True)
     with Reader(Path(recording), int(output_rate) or None) as reader:
-        blocks = stereo_blocks(reader, _growing(reader) if state == "live" else reader.events(), device.rate)
+        rate = device.rate
+        blocks = live_blocks(reader, rate) if state == "live" else stereo_blocks(reader, reader.events(), rate)
         for index, block in enumerate(blocks):
             if index == 0 and state == "live":
                 time.sleep(BUFFER_S)  # the recording grows in steps, so stay a little behind it

@@ -28,7 +28,7 @@ from live_monitor.inputs.item import Input, of_recording
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.models import recognisers
 from live_monitor.running.planning import Plan
-from live_monitor.running.probe.process import Probe, RunningCall
+from live_monitor.running.probe.process import Job, Probe, RunningCall
 from live_monitor.scoring.scorer import measure_input
 from live_monitor.scoring.verdict import Measured
 from live_monitor.settings import NO_LIVE_ASR
@@ -182,6 +182,8 @@ class Caller:
     """The calls have no last one, so being stopped is their normal end."""
     is_over: Callable[[], bool] = lambda: False
     """Asked ten times a second. True ends the call as `stop` does."""
+    hung_up: Callable[[], None] = lambda: None
+    """Called as soon as a call is over: before its last words are recognised, and while the probe's process lasts."""
     until_s: float | None = None
     """By `time.perf_counter`. The probe itself ends a call then, however far behind its analysis is."""
     admission: Admission | None = None
@@ -192,8 +194,26 @@ class Caller:
     _source_speech: dict[str, list[Interval]] = field(default_factory=dict)
     _turns: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(resources.workers(spare_cores=1)))
 
+    @contextlib.contextmanager
+    def dial(self, item: Input, folder: Path) -> Iterator[RunningCall]:
+        """Begin a call of a watch that `play` will catch up with. The probe needs no analysis to record it."""
+
+        def end_if_stopped() -> None:
+            while not call.finished.wait(_POLL_S):
+                if self.stop.is_set():
+                    call.end("user")
+
+        with self.probe.call(self._job(item, folder)) as call:
+            threading.Thread(target=end_if_stopped, name="dialled", daemon=True).start()
+            yield call
+
     def play(
-        self, item: Input, folder: Path, observer: Observer | None, shown: Callable[[], bool] = lambda: True
+        self,
+        item: Input,
+        folder: Path,
+        observer: Observer | None,
+        shown: Callable[[], bool] = lambda: True,
+        dialled: RunningCall | None = None,
     ) -> Measured | None:
         """What was measured, or None if no ASR may run until timing ends. `observer` is updated while it is `shown`.
 
@@ -201,14 +221,17 @@ class Caller:
         """
         while True:
             with contextlib.suppress(_TurnedAway):
-                return self._attempt(item, folder, observer, shown)
+                return self._attempt(item, folder, observer, shown, dialled)
             shutil.rmtree(folder)
 
+    def _job(self, item: Input, folder: Path) -> Job:
+        return self.plan.create(item, folder).model_copy(update={"until_s": self.until_s})
+
     def _attempt(
-        self, item: Input, folder: Path, observer: Observer | None, shown: Callable[[], bool]
+        self, item: Input, folder: Path, observer: Observer | None, shown: Callable[[], bool], begun: RunningCall | None
     ) -> Measured | None:
         plan, settings, workers = self.plan, self.plan.settings_of(item), _workers(self.plan, self.watching)
-        job = plan.create(item, folder).model_copy(update={"until_s": self.until_s})
+        calling = contextlib.nullcontext(begun) if begun else self.probe.call(self._job(item, folder))
         recorded = of_recording(folder)
         skim = observer is None and not workers
         with (
@@ -229,12 +252,13 @@ class Caller:
                 self.admission.wait_turn(self._stopping)
             with listening(folder, plan.listen, live=True, output_rate=settings.output_rate) as hear_out:
                 # Started from this thread, so that the probe keeps the caller's priority.
-                with self.probe.call(job) as call:
+                with calling as call:
                     batches = self._batches(call, reader, analyser)
                     if skim:
                         resources.in_background(lambda: self._skim(analyser, batches, reader.header.output.sample_rate))
                     else:
                         resources.in_background(lambda: analyser.follow(batches, observer, shown))
+                    self.hung_up()
                 if self.admission and self.admission.ended(refusal_in(folder)):
                     raise _TurnedAway
                 if call.write_failed:

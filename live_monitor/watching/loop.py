@@ -7,9 +7,10 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 import live_monitor_replay as recordings
 from live_monitor import quality
@@ -24,7 +25,7 @@ from live_monitor.result import Item, Scored, Verdict
 from live_monitor.running import folder as runs
 from live_monitor.running.caller import LONGEST_RETRY_AFTER_S, Caller, load_models, refusal_in
 from live_monitor.running.planning import Plan
-from live_monitor.running.probe.process import Probe
+from live_monitor.running.probe.process import Probe, RunningCall
 from live_monitor.scoring.results import score_inputs
 from live_monitor.settings import WatchSettings
 from live_monitor.watching import archive, watch_events
@@ -156,6 +157,14 @@ class _Cut(Exception):
     """The end of the watch has cut a file short."""
 
 
+class _Next(NamedTuple):
+    """A call to make. A microphone's is `dialled` while the one before is still to be scored."""
+
+    item: Input
+    ending: ExitStack
+    dialled: RunningCall | None = None
+
+
 class _Watch:
     """Of a system, or of one output that is listened to."""
 
@@ -175,9 +184,11 @@ class _Watch:
         self._rules.alerts.ids, self._rules.alerts.output_name = teller.alert_ids, self._output_name
         self._began_s = time.perf_counter()
         until_s = self._began_s + settings.duration_s if settings.duration_s else None
+        probe = plan.probe or Probe()
         self._caller = Caller(
-            plan, plan.probe or Probe(), stop, watching=True, is_over=self._call_is_over, until_s=until_s
+            plan, probe, stop, watching=True, is_over=self._call_is_over, hung_up=self._dial_ahead, until_s=until_s
         )
+        self._ahead: _Next | None = None
         self._released_s = self._asked_wait_s = self._room_check_s = 0.0
         self._call: Snapshot | None = None
         self._recording = ""
@@ -186,23 +197,31 @@ class _Watch:
         self._last_failure: str | None = None
 
     def run(self) -> watch_events.Ended:
+        try:
+            self._make_calls()
+        finally:
+            if self._ahead:
+                self._ahead.ending.close()
+        self._rules.finish()
+        return self._result()
+
+    def _make_calls(self) -> None:
         due_s = 0.0
         for item in itertools.cycle(self._plan.items):
-            if not self._wait_until(due_s):
+            if not (self._ahead or self._wait_until(due_s)):
                 break
+            call, self._ahead = self._ahead or _Next(self._archive.numbered(item), ExitStack()), None
             if self._failures_in_a_row:
                 self._exporter.reconnections.inc()
             began_s = self._now_s()
             try:
-                held = self._make_call(self._archive.numbered(item))
+                held = self._make_call(call)
             finally:
                 self._spare.clear()
             if held:
                 self._failures_in_a_row, due_s = 0, began_s + self._settings.every
             elif not self._stopping():
                 due_s = self._now_s() + self._back_off(lasted_s=self._now_s() - began_s)
-        self._rules.finish()
-        return self._result()
 
     def update(self, snapshot: Snapshot) -> None:
         if not self._connected and snapshot.instrument.measured:
@@ -226,11 +245,26 @@ class _Watch:
     def item_closed(self, item: Item) -> None:
         """Never called: the score of a call is what `play` returns."""
 
-    def _make_call(self, item: Input) -> bool:
+    def _dial_ahead(self) -> None:
+        """A speaker does not wait while a call is scored. Streams need none of this, as the probe keeps them."""
+        call, home = self._call, self._archive.folder
+        if call is None or self._plan.microphone is None or self._plan.tuning or self._stopping():
+            return
+        met_its_limit = call.ended_by == "error" and call.cause == "system" and call.now_s > LONGEST_BACKOFF_S
+        needed_bytes = (MICROPHONE_ROOM_S + RESERVE_S) * self._bytes_per_s
+        if (call.ended_by == "user" or met_its_limit) and archive.has_room(home, needed_bytes):
+            item, ending = self._archive.numbered(self._plan.items[0]), ExitStack()
+            with suppress(recordings.RecordingError):  # the call that is made in its place will say so
+                self._ahead = _Next(
+                    item, ending, ending.enter_context(self._caller.dial(item, home / item.folder_name))
+                )
+
+    def _make_call(self, call: _Next) -> bool:
         """Whether the connection held."""
+        item = call.item
         length_s = item.duration_s if self._plan.microphone is None else MICROPHONE_ROOM_S
         needed_bytes = (length_s + RESERVE_S) * self._bytes_per_s
-        self._choose_place(needed_bytes)
+        self._choose_place(needed_bytes, is_at_home=call.dialled is not None)
         recording = self._place / item.folder_name
         self._recording, self._connected, self._asked_wait_s = item.folder_name, False, 0
         self._room_check_s = RESERVE_S / 3
@@ -238,7 +272,9 @@ class _Watch:
         self._rules.clip = item.source_id
         self._caller.write_failed.clear()
         try:
-            measured, spoke = self._caller.play(item, recording, self), self._caller.has_spoken
+            with call.ending:
+                measured = self._caller.play(item, recording, self, dialled=call.dialled)
+            spoke = self._caller.has_spoken
             inputs, settings = [of_recording(recording)], [self._plan.settings_of(item)]
             known = {item.id: measured} if measured else {}
             [scored] = score_inputs(recording, inputs, settings, known=known, any_spoke=spoke.is_set()).scored
@@ -271,7 +307,8 @@ class _Watch:
             self._asked_wait_s = (refusal.retry_after_s or 0) if (refusal := refusal_in(recording)) else 0
             held = scored.item.ended_by not in ("error", "interrupted")
         self._call = None
-        for name in self._archive.prune(recording.name, [alert.recording for alert in self._rules.alerts.firing]):
+        spared = [self._ahead and self._ahead.item.folder_name, *(each.recording for each in self._rules.alerts.firing)]
+        for name in self._archive.prune(recording.name, spared):
             self._tell(
                 watch_events.Removed(message=f"removed {name}, under --keep {self._settings.keep}", recording=name)
             )
@@ -283,11 +320,11 @@ class _Watch:
     def _in_spare_room(self) -> bool:
         return self._place != self._archive.folder
 
-    def _choose_place(self, needed_bytes: float) -> None:
+    def _choose_place(self, needed_bytes: float, *, is_at_home: bool) -> None:
         """Once the disk has been full, calls stay in the spare room until one of them has been copied back."""
         home, alerts = self._archive.folder, self._rules.alerts
         fits = archive.has_room(home, needed_bytes)
-        spare = self._spare.take(needed_bytes) if self._disk_is_full or not fits else None
+        spare = self._spare.take(needed_bytes) if (self._disk_is_full or not fits) and not is_at_home else None
         self._place, self._disk_is_full = spare or home, bool(spare) or not fits
         if self._disk_is_full:
             alerts.fire("disk", warning("disk_full", folder=str(home), has_spare_room=bool(spare)))
@@ -380,6 +417,7 @@ class _Watch:
         self._failures_in_a_row = 1 if self._connected and lasted_s > LONGEST_BACKOFF_S else self._failures_in_a_row + 1
         attempt = self._failures_in_a_row
         wait_s = max(backoff_s(attempt, self._settings.every), min(self._asked_wait_s, LONGEST_RETRY_AFTER_S))
+        wait_s = 0 if self._ahead else wait_s
         asked = f", as the service asked for a wait of {self._asked_wait_s:g} s" if self._asked_wait_s else ""
         message = f"reconnecting in {wait_s:g} s (attempt {attempt}){asked}"
         self._tell(watch_events.Reconnecting(message=message, attempt=attempt, wait_s=wait_s))

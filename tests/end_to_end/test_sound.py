@@ -5,16 +5,19 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import live_monitor_replay as recordings
+from live_monitor.host.playback import live_blocks
 from live_monitor.speech.stream import find_speech
 from testkit.command import LIVE_MONITOR, live_monitor, served
 from testkit.recordings import write_recording
 from testkit.servers import Scripted, refusing, serving
 from testkit.sound import needs_sound, sound_server
-from testkit.speech import burst, silence
+from testkit.speech import Script, burst, silence
 
 QUICK = ["--live-asr", "none", "--json"]
 MARGIN_S = 0.4
@@ -29,6 +32,20 @@ def sound():
 def item_of(done):
     assert done.stdout, done.stderr
     return json.loads(done.stdout)["items"][0]
+
+
+def test_listening_to_a_call_that_has_begun_starts_at_its_present(tmp_path):
+    write_recording(tmp_path / "call", silence(10), Script(), ended_s=10)
+    events = tmp_path / "call" / "events.jsonl"
+    lines = sorted(events.read_text().splitlines(keepends=True), key=lambda line: json.loads(line)["at_ns"])
+    events.write_text("".join(lines[: len(lines) * 7 // 10]))
+
+    def write_the_rest(_):
+        events.write_text("".join(lines))
+
+    with recordings.Reader(tmp_path / "call") as reader, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("live_monitor.host.playback.time", SimpleNamespace(sleep=write_the_rest))
+        assert sum(map(len, live_blocks(reader, 16_000))) / 4 / 16_000 == pytest.approx(3, abs=0.3)
 
 
 @needs_sound

@@ -21,7 +21,9 @@ from live_monitor.analysis.asr_passes import load_recogniser
 from live_monitor.host import resources
 from live_monitor.metrics.text_quality import normaliser
 from live_monitor.models.whisper_files import spellings_file
+from live_monitor.scoring.results import score_inputs
 from live_monitor.settings import Settings
+from live_monitor.watching import loop
 from testkit import prometheus, services
 from testkit.command import LIVE_MONITOR
 from testkit.http_services import serving_http
@@ -476,6 +478,44 @@ def test_a_microphone_is_called_again_and_ctrl_c_is_its_normal_end(watched):
     first, last = of_type(outcome.events, "call")
     assert (first["ended_by"], first["counted"], last["counted"], outcome.status) == ("user", True, False, 0)
     assert first["metrics"]["laal_s"] is not None and changes(outcome.events) == []
+
+
+@needs_sound
+@pytest.mark.parametrize("ended_by", ["user", "error"])
+def test_a_microphone_s_next_call_goes_on_while_the_last_is_scored(tmp_path, monkeypatch, ended_by):
+    """Scoring is held up until the system has had a second of the next call."""
+    heard, was_heard = [], []
+
+    async def listen(connection):
+        heard.append(pcm := bytearray())
+        async for message in connection:
+            pcm += message
+            if ended_by == "error" and pcm is heard[0] and len(pcm) > 2 * 32_000:
+                return
+
+    def slowly(*arguments, **options):
+        if not was_heard:
+            deadline_s = time.monotonic() + STARVED_S
+            while sum(map(len, heard[1:])) < 32_000 and time.monotonic() < deadline_s:
+                time.sleep(0.05)
+            was_heard.append(sum(map(len, heard[1:])) >= 32_000)
+            seen.stop.set()
+        return score_inputs(*arguments, **options)
+
+    seen = Seen(2)
+    monkeypatch.setattr(loop, "score_inputs", slowly)
+    monkeypatch.setattr(loop, "LONGEST_BACKOFF_S", 1)
+    with sound_server() as (env, _), serving(listen) as url:
+        for name in ("PULSE_SERVER", "ALSA_CONFIG_PATH"):
+            monkeypatch.setenv(name, env[name])
+        monkeypatch.setattr("live_monitor_adapters.transports.sound.find_device", lambda *_: None)  # the probe's works
+        length_s = 2 if ended_by == "user" else 100
+        seen.watch(url, "mic:ears", tmp_path, max_call_s=length_s, keep=1, word_lag=False, segmenter="none")
+    assert was_heard == [True] and len(heard) == 2
+    first, second = of_type(seen.events, "call")
+    assert (first["ended_by"], second["ended_by"]) == (ended_by, "user")
+    sent = (tmp_path / second["recording"] / "source.pcm").read_bytes()
+    assert len(sent) == pytest.approx(len(heard[1]), abs=640)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Send the source's frames at absolute deadlines, from a file or a microphone, and time how late the loop wakes."""
 
 import asyncio
+import functools
 import itertools
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NoReturn, Protocol
@@ -110,6 +111,23 @@ class FileFeed:
         await pace(self._frames, self._rate, self._origin_ns, send, record, self._clock)
 
 
+class Microphone:
+    """It stays open from one call to the next. To open it takes most of a second, and to close a stuck one blocks."""
+
+    def __init__(self, name: str) -> None:
+        self.deliver: Callable[[int, bytes, bool], None] | None = None
+        """Takes the blocks, on PortAudio's thread. Between calls they are dropped."""
+        self.device = sound.find_device(name, "input")
+        self._stream = sound.capture(self.device, self._on_block)
+
+    def _on_block(self, heard_ns: int, pcm: bytes, lost: bool) -> None:
+        if deliver := self.deliver:
+            deliver(heard_ns, pcm, lost)
+
+
+_opened = functools.cache(Microphone)
+
+
 class MicrophoneFeed:
     """A frame is due when the device heard its last sample, so the device's own latency shows as lateness."""
 
@@ -122,18 +140,24 @@ class MicrophoneFeed:
         self._blocks: asyncio.Queue[tuple[int, bytes, bool]] = asyncio.Queue()
 
     async def start(self, lead_ns: int) -> int:
-        loop = asyncio.get_running_loop()
+        loop, ready_ns = asyncio.get_running_loop(), self._clock.now_ns()
 
         def deliver(heard_ns: int, pcm: bytes, lost: bool) -> None:
-            if not loop.is_closed():
+            if heard_ns >= ready_ns and not loop.is_closed():
                 loop.call_soon_threadsafe(self._blocks.put_nowait, (heard_ns, pcm, lost))
 
-        self._device = sound.find_device(self._name, "input")
-        self._stream = sound.capture(self._device, deliver)
+        self._microphone = _opened(self._name)
+        self._microphone.deliver, self._device = deliver, self._microphone.device
         self._block = await self._next_block()
         return self._block[0]
 
     async def play(self, send: Send, record: Record) -> None:
+        try:
+            await self._play(send, record)
+        finally:
+            self._microphone.deliver = None
+
+    async def _play(self, send: Send, record: Record) -> None:
         resampler, device_rate = Resampler(self._device.rate, self._rate), self._device.rate
         unsent, captured, offset, size = b"", 0, 0, self._frame_samples
         heard_ns, pcm, lost = self._block
