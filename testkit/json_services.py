@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
@@ -247,7 +248,10 @@ class Gradium(Service):
 
 
 class TwilioBot(Service):
-    """Its mu-law is from the standard's formula, apart from the adapter's. It has no text."""
+    """Its mu-law is from the standard's formula, apart from the adapter's. It has no text.
+
+    It sends a mark after each chunk. Each must come back in order, and not before its audio has played or is cleared.
+    """
 
     input_rate = output_rate = 8000
 
@@ -258,6 +262,7 @@ class TwilioBot(Service):
         assert (await self.next_event())["event"] == "connected"
         event = await self.next_event()
         self.stream, self.start, self.chunks = event["streamSid"], event["start"], 0
+        self.marks, self.answered, self.played_s = [], 0, 0
         assert (event["event"], event["sequenceNumber"], self.start["streamSid"]) == ("start", "1", self.stream)
         assert re.fullmatch("MZ[0-9a-f]{32}", self.stream) and re.fullmatch("CA[0-9a-f]{32}", self.start["callSid"])
         assert event["start"]["mediaFormat"] == {"encoding": "audio/x-mulaw", "sampleRate": 8000, "channels": 1}
@@ -266,10 +271,16 @@ class TwilioBot(Service):
         pass
 
     async def read(self):
-        event = await self.next_event()
+        while True:
+            event = await self.next_event()
+            assert (event["streamSid"], event["sequenceNumber"]) == (self.stream, str(len(self.sent_to_us) - 1))
+            if event["event"] != "mark":
+                break
+            assert event["mark"] == {"name": str(self.answered)} and time.monotonic() >= self.marks[self.answered]
+            self.answered += 1
         self.chunks += 1
-        assert (event["streamSid"], event["sequenceNumber"]) == (self.stream, str(1 + self.chunks))
         if event["event"] == "stop":
+            assert all(due_s > time.monotonic() - 5 for due_s in self.marks[self.answered :]), "a mark had no answer"
             assert event["stop"] == {name: self.start[name] for name in ("accountSid", "callSid")}
             return END
         assert (event["event"], event["media"]["track"]) == ("media", "inbound")
@@ -279,7 +290,19 @@ class TwilioBot(Service):
 
     async def say(self, message):
         if isinstance(message, bytes):
-            await self.connection.send(json.dumps(self.audio(message)))
+            media = json.dumps(self.audio(message))
+            self.played_s = max(self.played_s, time.monotonic()) + len(message) // 2 / self.output_rate - 1e-6
+            await self.connection.send(media)
+            await self.mark()
+
+    async def mark(self):
+        self.marks.append(self.played_s)
+        mark = {"name": str(len(self.marks) - 1)}
+        await self.connection.send(json.dumps({"event": "mark", "streamSid": self.stream, "mark": mark}))
+
+    async def clear(self):
+        self.marks, self.played_s = [0] * len(self.marks), 0
+        await self.connection.send(json.dumps({"event": "clear", "streamSid": self.stream}))
 
     async def say_finished(self):
         """It is Twilio that hangs up."""

@@ -1,6 +1,7 @@
 """A JSON protocol that is described by its options alone, for in-house services."""
 
 import json
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue
 
 from live_monitor_adapters.audio.samples import SampleReader, encoded
-from live_monitor_adapters.base import AdapterError
+from live_monitor_adapters.base import AdapterError, Link
 from live_monitor_adapters.events import (
     Audio,
     Cancel,
@@ -27,13 +28,13 @@ from live_monitor_adapters.masking import masked
 from live_monitor_adapters.pcm import SampleOptions
 from live_monitor_adapters.refusals import refusal
 from live_monitor_adapters.templates import Template
+from live_monitor_adapters.transports.marks import MARK, MarkedLink
 from live_monitor_adapters.transports.websocket import WebSocketAdapter
 from live_monitor_adapters.wire import (
     JsonWire,
     Object,
     Session,
     Stages,
-    Wire,
     find,
     from_base64,
     merged,
@@ -61,6 +62,10 @@ class JsonOptions(SampleOptions):
     audio_when: Object = Field(default={}, description="Matches the messages that have audio")
     rate_path: str | None = Field(default=None, description="Where a message states the rate of the system's audio")
     cancel: Object | None = Field(default=None, description="Matches the message that drops queued audio")
+    mark: Object | None = Field(
+        default=None, repr=False, description="Matches a message to send back when the audio before it has played"
+    )
+    mark_fields: Object = Field(default={}, repr=False, description="Merged into each mark that is sent back")
     items_path: str | None = Field(default=None, description="A list whose items the options for text apply to")
     text_path: str | None = Field(default=None, description="Where translated text sits")
     text_when: Object = Field(default={}, description="Matches the messages that have text")
@@ -114,6 +119,8 @@ class DescribedWire(JsonWire):
         self._greeting = [Template(each, filled) for each in messages]
         self._send = Template(options.send, filled) if options.send else None
         self._end = None if options.end in (None, "") else Template(options.end, filled)
+        self._mark_fields = Template(options.mark_fields, filled)
+        self._marks: deque[dict[str, Any]] = deque()
         self._captions = Captions(options.text_separator or " ")
         self._tentative = ""
         self._rate: int | None = None
@@ -155,6 +162,9 @@ class DescribedWire(JsonWire):
                 decoded += self._audio(from_base64(data))
         if options.cancel is not None and matches(event, options.cancel):
             decoded.append(Cancel())
+        if options.mark is not None and matches(event, options.mark):
+            self._marks.append(event)
+            decoded.append(MARK)
         items = find(event, options.items_path) if options.items_path else [event]
         has_items = options.items_path is not None and _at(event, options.items_path) is not None
         if items or has_items:  # an empty list takes back what was tentative
@@ -171,6 +181,10 @@ class DescribedWire(JsonWire):
 
     def farewell(self) -> Iterable[Message]:
         return [self._written(self._end)] if self._end else [""] if self._options.end == "" else []
+
+    def answer_mark(self) -> Message:
+        """The oldest that is unanswered. It is written only now, so that its sequence number is in order."""
+        return json.dumps(merged(self._marks.popleft(), json.loads(self._written(self._mark_fields))))
 
     def _written(self, template: Template, **values: JsonValue) -> str:
         self._sequence += "sequence" in template.names
@@ -265,6 +279,7 @@ class Json(WebSocketAdapter):
     options: JsonOptions
     own_placeholders = {  # noqa: RUF012
         "greeting": ("sequence",),
+        "mark_fields": ("sequence",),
         "send": ("audio", "text", "last", *_COUNTS, f"{READY}PATH"),
         "end": (*_COUNTS, f"{READY}PATH"),
     }
@@ -298,5 +313,10 @@ class Json(WebSocketAdapter):
     def _sends(self, name: str) -> bool:
         return self.options.send is None or name in self._names
 
-    def wire(self) -> Wire:
+    def link(self) -> Link:
+        if self.options.mark is None:
+            return super().link()
+        return MarkedLink(self, wire := self.wire(), wire.answer_mark)
+
+    def wire(self) -> DescribedWire:
         return DescribedWire(self)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import time
 import uuid
 from pathlib import Path
@@ -186,3 +187,41 @@ def test_twilio_numbers_its_messages_says_stop_and_hangs_up():
                 time.sleep(0.01)
         assert (bot.faults, [each["event"] for each in bot.sent_to_us[2:]]) == ([], ["media"] * 3 + ["stop"])
     assert bots[0].stream != bots[1].stream and bots[0].start["callSid"] != bots[1].start["callSid"]
+
+
+def test_twilio_sends_a_mark_back_when_its_audio_has_played_or_is_cleared():
+    """The mock refuses one that is early or out of order. The last chunk would take longer than the test may."""
+
+    class Waiting(TwilioBot):
+        async def play(self, _):
+            await self.mark()
+            await self.say(bytes(3200))
+            await self.say(bytes(3200))
+            await self.hear_marks()
+            await self.connection.send(json.dumps({"event": "media", "media": {"payload": "////" * 160_000}}))
+            self.played_s = time.monotonic() + 60
+            await self.mark()
+            await asyncio.sleep(0.1)
+            await self.clear()
+            await self.say(bytes(1600))
+            await self.hear_marks()
+            done.set()
+
+        async def hear_marks(self):
+            while self.answered < len(self.marks):
+                await asyncio.sleep(0.01)
+
+    async def converse(link):
+        await link.open(lambda *_: None)
+        receiving = asyncio.create_task(link.receive())
+        async with asyncio.timeout(20):
+            while not (done.is_set() or bot.faults):
+                await link.send(bytes(320), False)
+                await asyncio.sleep(0.02)
+        receiving.cancel()
+        await link.close()
+
+    bot, done = Waiting(), threading.Event()
+    with serving_service(bot) as url:
+        asyncio.run(converse(chosen("twilio", url=url).link()))
+    assert (bot.faults, bot.answered) == ([], 5)
