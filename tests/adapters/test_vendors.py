@@ -250,10 +250,20 @@ def test_only_the_last_version_of_each_sentence_stays(name, sentences):
         ([("im Saal", ""), ("lon", "al")], "im Salon"),
         ([("im Saal", ""), (".", ""), ("und", ".")], "im Saal und"),
         ([("你好", ""), ("吗", "")], "你好吗"),
+        ([("▁Wir ▁tre", ""), ("", ""), ("ffen ▁uns", ""), ("▁hi er .", "")], "Wir treffen uns hier."),
+        ([(" Bis bald.", ""), ("Wir", ""), (" tre", ""), ("ffen?", ""), ("¿Sí?", "")], "Bis bald. Wir treffen? ¿Sí?"),
+        ([(" the U.", ""), ("S. has 3.", ""), ("5 on example.", ""), ("org", "")], "the U.S. has 3.5 on example.org"),
     ],
 )
 def test_simulstream_s_spaces_are_restored(messages, text):
     assert shown(decoded("simulstream", *(Simulstream().text(*each) for each in messages))) == text
+
+
+def test_simulstream_s_last_pieces_come_joined():
+    wire = chosen("simulstream").wire()
+    events = [*wire.decode(json.dumps({"new": "▁Wir ▁tre ffen"}))]
+    wire.farewell()
+    assert shown([*events, *wire.decode(json.dumps({"new": "uns hier."}))]) == "Wir treffen uns hier."
 
 
 def test_guessing_simulstream_s_spaces_gives_one_warning():

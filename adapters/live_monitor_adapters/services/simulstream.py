@@ -1,6 +1,7 @@
 """simulstream's WebSocket server, whose text may be taken back."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -15,6 +16,8 @@ from live_monitor_adapters.wire import JsonWire, Session, merged, merged_into, t
 
 # Nothing further back is taken back, and it bounds the work for each message.
 _REMEMBERED = 20_000
+_WORD_MARK = "\u2581"
+_SENTENCE_END = re.compile(r"\w\w[.!?…]++[\"'”»)]*+$")
 _GUESSED = Note(
     "warning", "its messages do not show where words begin, so some may be split. Its metrics log has the exact text"
 )
@@ -33,10 +36,16 @@ def seamless_code(tag: str) -> str:
 
 
 class SimulstreamWire(JsonWire):
+    """The protocol leaves joining to each processor, and those of simulstream 1.0.0 do it in three ways.
+
+    Most begin a new word with a space, except when they have just forgotten their history, which is after a sentence.
+    A SimulEval agent with the unit spm sends bare pieces. Canary's StreamAtt sends whole words with no space before.
+    """
+
     def __init__(self, metadata: dict[str, Any]) -> None:
         self._metadata = metadata
         self._text = ""
-        self._sends_spaces = self._guessed = self.has_answered = False
+        self._sends_spaces = self._sends_pieces = self._guessed = self._is_leaving = self.has_answered = False
 
     def greeting(self) -> Iterable[Message]:
         return [json.dumps(self._metadata)]
@@ -50,18 +59,29 @@ class SimulstreamWire(JsonWire):
             return [Finished()]
         if "new" not in event:
             return None
-        new, deleted = text_at(event, "new"), text_at(event, "deleted")
+        new, deleted = self._plain(text_at(event, "new")), self._plain(text_at(event, "deleted"))
         self._sends_spaces |= new != new.strip()
         if (kept := _without(self._text, deleted)) is None:
             raise AdapterError("the system took back text that it had not sent, so what it has said is not known")
         notes: list[Decoded] = []
-        if not self._sends_spaces and _begins_word(kept, self._text[len(kept) :], new):
+        if _begins_sentence(kept, new):
+            new = f" {new}"
+        elif not self._sends_spaces and _begins_word(kept, self._text[len(kept) :], new):
             new, notes, self._guessed = f" {new}", [] if self._guessed else [_GUESSED], True
         erased, self._text = len(self._text) - len(kept), (kept + new)[-_REMEMBERED:]
         return [*notes, Revision(erased, new)] if erased or new else []
 
     def farewell(self) -> Iterable[Message]:
+        self._is_leaving = True
         return [json.dumps({"end_of_stream": True})]
+
+    def _plain(self, text: str) -> str:
+        self._sends_pieces |= _WORD_MARK in text
+        if not self._sends_pieces:
+            return text
+        if self._is_leaving and _WORD_MARK not in text:  # the server joins the last pieces itself, and strips them
+            return f" {text}" if _begins_word(self._text, "", text) else text
+        return "".join(text.split()).replace(_WORD_MARK, " ")
 
 
 def _without(text: str, end: str) -> str | None:
@@ -82,6 +102,10 @@ def _begins_word(kept: str, deleted: str, new: str) -> bool:
     """Some tokenisers drop the space at the start of a message."""
     mends_word = kept[-1:].isalpha() and deleted[:1].isalpha()
     return _takes_spaces(kept[-1:]) and _takes_spaces(new[:1]) and new[0] not in ".,;:!?)" and not mends_word
+
+
+def _begins_sentence(kept: str, new: str) -> bool:
+    return (new[:1].isupper() or new.startswith(("¿", "¡"))) and _SENTENCE_END.search(kept[-10:]) is not None
 
 
 def _takes_spaces(character: str) -> bool:
