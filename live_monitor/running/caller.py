@@ -22,6 +22,7 @@ from live_monitor.analysis.snapshot import Observer
 from live_monitor.analysis.source import transcribes_source
 from live_monitor.errors import ModelError, Stopped
 from live_monitor.host import resources
+from live_monitor.host.files import sync_folder
 from live_monitor.host.playback import listening
 from live_monitor.host.progress import Notices
 from live_monitor.inputs.item import Input, of_recording
@@ -261,6 +262,7 @@ class Caller:
                     self.hung_up()
                 if self.admission and self.admission.ended(refusal_in(folder)):
                     raise _TurnedAway
+                sync_folder(folder)
                 if call.write_failed:
                     self.write_failed.set()
                 if call.failure:

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 import live_monitor_replay as recordings
 from live_monitor.cache import key_of
 from live_monitor.errors import InputError
+from live_monitor.host.files import sync_folder
 from live_monitor.inputs.item import Input
 from live_monitor.running import folder as runs
 from live_monitor.watching.watch_events import Alert, Event
@@ -190,7 +191,8 @@ class SpareRoom:
         draft = self._home / f".{self._prefix}copy"
         try:
             if has_room(self._home, spare_bytes + sum(path.stat().st_size for path in recording.rglob("*"))):
-                return shutil.copytree(recording, draft).rename(self._home / recording.name)
+                sync_folder(kept := shutil.copytree(recording, draft).rename(self._home / recording.name))
+                return kept
         except OSError:
             shutil.rmtree(draft, ignore_errors=True)
         return None

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -64,6 +65,20 @@ def manifest(folder, ids):
 
 def measure(url, source, **arguments):
     return asyncio.run(live_monitor.measure(url, source, output=source.parent / "run", **QUICK | arguments))
+
+
+def test_a_finished_recording_and_the_result_are_synced_whole(tmp_path, monkeypatch):
+    def note(descriptor):
+        status = os.fstat(descriptor)
+        sizes[status.st_ino] = status.st_size
+
+    sizes, run = {}, tmp_path / "run"
+    monkeypatch.setattr(os, "fsync", note)
+    with serving(Talkative()) as url:
+        measure(url, manifest(tmp_path, "a"), word_lag=False)
+    files = [run / "result.json", *(run / "a").glob("*.*")]
+    assert len(files) == 5 and all(sizes.get(path.stat().st_ino) == path.stat().st_size for path in files)
+    assert os.name == "nt" or {run.stat().st_ino, (run / "a").stat().st_ino} <= sizes.keys()
 
 
 def test_a_failed_item_does_not_end_the_run_and_resuming_plays_it_alone(tmp_path):
