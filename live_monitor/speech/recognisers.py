@@ -31,7 +31,7 @@ _LANGUAGE_PART_S = 2.5
 _TELLING_S, _TELLING_WORDS, _TELLING_PROBABILITY = 2, 6, 0.8
 _LEAD_IN = asr_samples(0.1)
 _LAST_LETTER = asr_samples(0.08)
-# So much of the committed speech is decoded again, with its words as a forced prefix.
+# So much of the committed speech is decoded again. Whisper has its words as a forced prefix.
 _CONTEXT = asr_samples(0.5)
 _LOOP = re.compile(r"(\D{2,16}?)\1{7}")
 
@@ -53,9 +53,7 @@ class WhisperRecogniser:
 
     def provisional(self, window: Window, committed: Sequence[AsrWord] = ()) -> Recognised:
         """Only the end of the window is decoded, and only a loop earns a second try."""
-        context = [word for word in committed if word.end > committed[-1].end - _CONTEXT]
-        if len(context) < len(committed) and (tail := window.part(context[0].start, window.span[1])).stretches:
-            window = tail
+        window, context = _open_end(window, committed)
         encoded = self.whisper.encode_tightly(_prepared(window))
         odds = self.odds(encoded, self.languages)
         language = _likeliest(odds, self.languages)
@@ -148,6 +146,7 @@ class ParakeetRecogniser:
 
     def provisional(self, window: Window, committed: Sequence[AsrWord] = ()) -> Recognised:
         """With Parakeet's own times, and the language by the text alone."""
+        window, _ = _open_end(window, committed)
         tokens = self._tokens(window)
         if not (texts := units(text := text_of(tokens), "en")):
             return Recognised()
@@ -234,6 +233,14 @@ class ParakeetRecogniser:
         dither = _DITHER * np.random.default_rng(0).standard_normal(len(padded), np.float32)
         tokens = self._parakeet().transcribe(padded + dither)
         return [replace(token, start=int(places[token.start])) for token in tokens]
+
+
+def _open_end(window: Window, committed: Sequence[AsrWord]) -> tuple[Window, list[AsrWord]]:
+    """The window from the last few committed words on, and those words."""
+    context = [word for word in committed if word.end > committed[-1].end - _CONTEXT]
+    if len(context) < len(committed) and (tail := window.part(context[0].start, window.span[1])).stretches:
+        return tail, context
+    return window, context
 
 
 def _gaps(window: Window, tokens: Sequence[Token]) -> Iterator[Span]:

@@ -8,6 +8,7 @@ import pytest
 from faster_whisper.feature_extractor import FeatureExtractor
 
 import live_monitor
+from live_monitor.analysis.asr_passes import load_recogniser
 from live_monitor.audio import from_pcm
 from live_monitor.errors import InputError, ModelError
 from live_monitor.inputs import media, samples
@@ -17,6 +18,8 @@ from live_monitor.settings import Settings, analysis_settings
 from live_monitor.speech.asr import AsrWord, Recognised
 from live_monitor.speech.parakeet import Parakeet, Token
 from live_monitor.speech.recognisers import ParakeetRecogniser, WhisperRecogniser
+from live_monitor.speech.stream import Window
+from live_monitor.speech.vad import Stretch
 from live_monitor.speech.whisper import log_mel
 from testkit.channels import espeak
 from testkit.recordings import write_recording
@@ -137,6 +140,18 @@ def test_a_file_that_nobody_waits_for_is_recognised_in_longer_windows_than_a_cal
     longest_of_call = max(lengths)
     live_monitor.score(source.save(tmp_path / "floor.wav"), heard=f"en={clip.save(tmp_path / 'a.wav')}", word_lag=False)
     assert max(lengths) > 1.5 * longest_of_call
+
+
+@pytest.mark.slow
+def test_provisional_words_that_are_committed_are_not_decoded_again(monkeypatch):
+    clip, transcribe, lengths = sentences("john")[0], Parakeet.transcribe, []
+    monkeypatch.setattr(Parakeet, "transcribe", lambda *given: lengths.append(len(given[1])) or transcribe(*given))
+    window = Window([Stretch(0, clip.audio, ((0, len(clip.audio)),))])
+    recogniser = load_recogniser("parakeet", Settings())
+    whole = recogniser.provisional(window).words
+    rest = recogniser.provisional(window, whole[:-3]).words
+    assert [word.start for word in rest] == pytest.approx([word.start for word in whole[-3:]], abs=0.2 * RATE)
+    assert lengths[1] < 0.75 * lengths[0]
 
 
 @pytest.mark.slow
