@@ -216,6 +216,8 @@ class Diagnosis(_Record):
     """So much of `speaks_longer_s` may hide another cause, because the voice never rested and its audio did not come
     early. Unless it is 0, that part and what faster speech or trimmed pauses would save are upper bounds.
     """
+    may_be_slow_s: float = 0
+    """So much of that may be slow computing. If that could be the larger part, the cause is unclear."""
 
 
 class Stage(_Record):

@@ -95,6 +95,8 @@ def why_late(measured: Summary | Item) -> str | None:
     if found.cause == "unclear":
         if found.may_be_waiting_s > parts.unexplained_s / 2:
             return "It is unclear why: more sentences would show whether the system waits for the speaker to pause."
+        if found.may_be_slow_s and parts.speaks_longer_s > parts.unexplained_s:
+            return "It is unclear why: the lag grows, either from a long voice or from working slower than real time."
         return "The recording does not make clear why."
     if found.cause == "steady" and parts.steady_s > 0.9 * found.mean_lag_s:
         return "That is a steady delay."

@@ -24,9 +24,10 @@ ACTS = {
     "waits_for_pause, then sends all at once": Act(0.7, pause_s=0.48),
     "waits_for_pause, speaks longer, over a network": Act(0.7, 0.4, pause_s=0.48, length=1.2),
     "speaks_longer": Act(1, length=1.4),
-    "speaks_longer, and paces it": Act(1, length=1.4, paced=True),
+    "speaks_longer, paces it, and catches up in pauses": Act(1, length=1.28, kept_pause_s=0.2, paced=True),
+    "unclear, as a long voice is paced and never rests": Act(1, length=1.4, paced=True),
     "speaks_longer, with its pauses too": Act(2, length=1.2, kept_pause_s=math.inf),
-    "speaks_longer, with its pauses too, and paces it": Act(2, length=1.2, kept_pause_s=math.inf, paced=True),
+    "unclear, as its pauses are long too, and paced": Act(2, length=1.2, kept_pause_s=math.inf, paced=True),
     "falls_behind": Act(1, slowness=1.3),
 }
 
@@ -65,7 +66,9 @@ def test_the_cause_the_parts_and_the_estimates_are_what_was_built_in(name):
     assert dict(found.estimates) == pytest.approx(performance(name).true_estimates(starts_s(timeline)), abs=0.2)
 
 
-@pytest.mark.parametrize("name", ["steady", "waits_for_pause, then sends all at once", "speaks_longer"])
+@pytest.mark.parametrize(
+    "name", ["steady", "waits_for_pause, then sends all at once", "speaks_longer, paces it, and catches up in pauses"]
+)
 def test_a_stereo_file_shows_the_cause_too_but_not_the_network(name):
     found = diagnose(performance(name).timeline(stereo=True))
     assert (found.cause, found.estimates.no_network_s) == (name.partition(",")[0], None)
@@ -100,11 +103,18 @@ def test_an_uneven_system_gets_its_own_cause_or_none(name):
     habit, source = HABITS[name], performance("steady").timeline().source
     found = [diagnose(habit.timeline(source, paced=seed % 2, seed=seed)).cause for seed in range(12)]
     assert set(found) <= {habit.cause, "unclear"}
-    assert found.count(habit.cause) >= 8
+    # Where a long voice is paced and never rests, slow computing would sound the same.
+    assert found[::2] == [habit.cause] * 6 if habit.cause == "speaks_longer" else found.count(habit.cause) >= 8
 
 
 @pytest.mark.parametrize(
-    "act", [Act(1, slowness=1.1, step_s=1, length=1.25), Act(4, slowness=1.3, length=1.4, paced=True)]
+    "act",
+    [
+        Act(1, slowness=1.1, step_s=1, length=1.25),
+        Act(4, slowness=1.3, length=1.4, paced=True),
+        Act(1, slowness=1.3, length=1.4, kept_pause_s=0.2, paced=True),
+        Act(1, slowness=1.2, length=1.55, paced=True),
+    ],
 )
 def test_a_long_voice_is_not_blamed_for_slow_computing(act):
     timeline = Performance(talk_of(sentences("john")[:8]), act).timeline(linked=0.7, error_s=0.03)
@@ -119,10 +129,18 @@ def test_a_voice_that_never_rests_may_hide_slow_computing_so_its_figures_are_giv
     assert found.estimates.faster_20_s < call.true_estimates(starts_s(timeline))["faster_20_s"]
     for each in (found, pooled([found, found])):
         sentence = why_late(Summary.model_construct(word_lag_s=each.mean_lag_s, diagnosis=each))
-        assert sentence.startswith("Up to ")
-        assert sentence.endswith("The voice never rests, which may hide another cause.")
+        assert each.cause == "unclear"
+        assert sentence.endswith("either from a long voice or from working slower than real time.")
         assert what_would_help(each).count("up to") == what_would_help(each).count("s less") >= 2
         assert parts_of_lag(each).count("up to") == 1
+
+
+def test_a_long_voice_that_caught_up_is_the_cause_and_only_what_followed_its_last_rest_is_a_bound():
+    found = diagnose(performance("speaks_longer, paces it, and catches up in pauses").timeline())
+    sentence = why_late(Summary.model_construct(word_lag_s=found.mean_lag_s, diagnosis=found))
+    assert sentence.startswith("Up to ")
+    assert sentence.endswith("The voice never rests, which may hide another cause.")
+    assert 2 * found.may_be_slow_s < found.parts.speaks_longer_s
 
 
 def test_audio_that_comes_early_shows_that_a_voice_which_never_rests_hides_nothing():
@@ -132,7 +150,7 @@ def test_audio_that_comes_early_shows_that_a_voice_which_never_rests_hides_nothi
 
 
 def test_a_long_voice_that_keeps_running_dry_has_no_backlog_so_its_estimates_are_withheld_with_a_reason():
-    timeline = performance("speaks_longer, with its pauses too, and paces it").timeline()
+    timeline = performance("unclear, as its pauses are long too, and paced").timeline()
     found = diagnose(replace(timeline, stalls=[(each.start_s, each.start_s + 0.02) for each in timeline.output[::5]]))
     for each in (found, pooled([found, found])):
         assert (each.cause, each.estimates.faster_10_s) == ("unclear", None)
@@ -194,7 +212,10 @@ def test_a_word_that_was_timed_over_a_sound_before_it_makes_no_rest_and_no_pause
     output = [each.model_copy(update={"end_s": each.start_s + 0.42}) for each in timeline.output]
     output[30] = output[30].model_copy(update={"start_s": output[29].end_s})
     found = diagnose(replace(timeline, output=output))
-    assert (found.cause, found.parts.unexplained_s) == ("speaks_longer", 0)
+    assert (found.parts.speaks_longer_s, found.parts.unexplained_s) == (
+        pytest.approx(found.mean_lag_s - 1.2, abs=0.1),
+        0,
+    )
     assert found.estimates.pauses_trimmed_s == pytest.approx(found.mean_lag_s, abs=0.05)
 
 

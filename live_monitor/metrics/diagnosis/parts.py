@@ -67,7 +67,7 @@ def diagnose(timeline: Timeline) -> Diagnosis | None:
     if not (reason := next((reason for reason, holds in reasons.items() if holds), None)):
         savings_s |= replay.savings_s()
     estimates = Estimates(**{name: round(lag_s - saved_s, 6) for name, saved_s in savings_s.items()})
-    return _named(lag_s, len(timeline.links), parts, estimates, reason, maybe_s, replay.hidden_s())
+    return _named(lag_s, len(timeline.links), parts, estimates, reason, maybe_s, *replay.hidden_s())
 
 
 class _Replay:
@@ -123,10 +123,15 @@ class _Replay:
         }
         return {name: self._steps.mean(heard.at_s - at_s) for name, at_s in changed_s.items()}
 
-    def hidden_s(self) -> float:
-        """Since the voice last rested, only audio that came early shows that the system could have spoken sooner."""
-        is_since = np.arange(len(self._free)) >= np.flatnonzero(self._free)[-1]
-        return self._steps.mean(is_since * (self._steps.heard.arrived_s - self._as_long_s).clip(0))
+    def hidden_s(self) -> tuple[float, float]:
+        """Since the voice last rested, only audio that came early shows that the system could have spoken sooner.
+
+        The second figure is the most of that which could be slow computing. It loses time evenly, and never regains it.
+        """
+        steps, is_since = self._steps, np.arange(len(self._free)) >= np.flatnonzero(self._free)[-1]
+        lost_s, elapsed_s = (steps.heard.arrived_s - self._as_long_s).clip(0), steps.said.at_s - steps.said.at_s[0]
+        rate = ((lost_s + _WAVERS_S) / elapsed_s.clip(SHORTEST_PAUSE_S)).min()
+        return steps.mean(is_since * lost_s), steps.mean(is_since * np.minimum(lost_s, rate * elapsed_s))
 
     def _at(self, speed: float, ready_s: Floats, takes_s: Floats) -> Floats:
         """A phrase that began with nothing in its way begins no sooner."""
@@ -220,18 +225,24 @@ def _named(
     not_estimated: str | None,
     maybe_s: float = 0,
     hidden_s: float = 0,
+    slow_s: float = 0,
 ) -> Diagnosis:
-    hidden_s = min(hidden_s, parts.speaks_longer_s)
+    if (hidden_s := min(hidden_s, parts.speaks_longer_s)) < _LEAST_S:
+        hidden_s = 0
+    slow_s = min(slow_s, hidden_s)
     largest = max(_CAUSES, key=lambda name: getattr(parts, name))
+    cause = _CAUSES[largest] if _is_notable(getattr(parts, largest), lag_s) else "steady"
+    may_be_larger = slow_s and parts.falls_behind_s + slow_s > parts.speaks_longer_s - slow_s
     return Diagnosis(
-        cause=_CAUSES[largest] if _is_notable(getattr(parts, largest), lag_s) else "steady",
+        cause="unclear" if cause == "speaks_longer" and may_be_larger else cause,
         mean_lag_s=round(lag_s, 6),
         links=links,
         parts=parts,
         estimates=estimates,
         not_estimated=not_estimated,
         may_be_waiting_s=round(min(maybe_s, parts.unexplained_s), 6),
-        may_be_hidden_s=round(hidden_s, 6) if hidden_s >= _LEAST_S else 0,
+        may_be_hidden_s=round(hidden_s, 6),
+        may_be_slow_s=round(slow_s, 6),
     )
 
 
@@ -258,8 +269,8 @@ def pooled(diagnoses: Sequence[Diagnosis]) -> Diagnosis | None:
             estimates[name] = round(lag_s - fmean(saved_s, [each.links for each in known]), 6)
     reasons = [each.not_estimated for each in diagnoses if each.not_estimated]
     reason = mode(reasons) if reasons and "faster_10_s" not in estimates else None
-    hidden_s = mean([each.may_be_hidden_s for each in diagnoses])
-    return _named(lag_s, sum(weights), _adding_up(lag_s, **parts_s), Estimates(**estimates), reason, maybe_s, hidden_s)
+    hidden_s = mean([each.may_be_hidden_s for each in diagnoses]), mean([each.may_be_slow_s for each in diagnoses])
+    return _named(lag_s, sum(weights), _adding_up(lag_s, **parts_s), Estimates(**estimates), reason, maybe_s, *hidden_s)
 
 
 def _clips_wait(diagnoses: Sequence[Diagnosis]) -> bool | None:
