@@ -314,6 +314,8 @@ def pooled_over(parts: str) -> tuple[str, ...]:
 
 OVER_THE_CORPUS = needing("reference")
 IN_WORDS = needing("text source")
+AT_AN_EVEN_PACE = "laal_s", "yaal_s", "al_s", "dal_s", "ap", "arrival_laal_s", "text_laal_s", "text_first_laal_s"
+"""These take one speaker to talk all through the source."""
 
 
 def is_latency(name: str) -> bool:

@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from live_monitor.catalogue import Metrics, kind_of
+from live_monitor.catalogue import AT_AN_EVEN_PACE, Metrics, kind_of
 from live_monitor.errors import InputError
 from live_monitor.metrics.aggregation import failure_rate, is_never, own_figures
 from live_monitor.result import Budget, Item, Summary
 
 FAILURE_RATE = "failure_rate"
-_AT_AN_EVEN_PACE = {"laal_s", "yaal_s", "al_s", "dal_s", "ap", "arrival_laal_s", "text_laal_s", "text_first_laal_s"}
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _PERCENTILES = {"min": 0, "median": 50, "max": 100}
 _OVER_ITEMS = re.compile(r"(min|median|max|p[0-9]{1,2}(?:\.[0-9]{1,3})?)\s*\((.*)\)")
@@ -58,7 +57,7 @@ def by_direction(budgets: Sequence[Budget], directions: Collection[str]) -> list
     """Each once for each direction. Failures and the optional metrics belong to whole calls."""
     found = []
     for budget in budgets:
-        if directions and budget.metric in _AT_AN_EVEN_PACE:
+        if directions and budget.metric in AT_AN_EVEN_PACE:
             raise InputError(
                 f"--budget {str(budget)!r} takes one speaker to talk all through the call, and --between has two. "
                 "Use word_lag_s or turn_gap_s."

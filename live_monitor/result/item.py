@@ -82,7 +82,10 @@ def _evident_verdict(item: dict[str, Any]) -> Verdict:
 
 
 def _has_output(item: dict[str, Any]) -> bool:
-    untimed_text = not item.get("timed") and bool(item.get("transcript") or item.get("system_text"))
+    has_text, verdict = bool(item.get("transcript") or item.get("system_text")), item.get("verdict", Verdict())
+    if item.get("two_way"):  # it has no LAAL
+        return has_text and (verdict.state != "failed" or verdict.cause in CUT_SHORT)
+    untimed_text = not item.get("timed") and has_text
     listened = item.get("streams") is not None and item["metrics"].word_lag_s is not None  # it has no LAAL
     return item["metrics"].laal_s is not None or untimed_text or listened
 
@@ -153,6 +156,8 @@ class Item(_Record):
     """Set if the audio seems to be at another rate."""
     renewals_s: list[float] = []
     """When the call moved to a new connection, as the system asked."""
+    two_way: bool = False
+    """It is a call under --between, or one direction of it."""
     directions: dict[str, "Item"] = {}
     """Under --between, by a name such as `en-fr`: that direction's turns alone. An unspoken language has none."""
 

@@ -10,7 +10,7 @@ from live_monitor.analysis.directions import directions_of
 from live_monitor.analysis.links import linking
 from live_monitor.analysis.observations import Observations, anchored, lagging_lengths
 from live_monitor.analysis.sentences.segmenters import Choice
-from live_monitor.catalogue import IN_WORDS, Metrics, kind_of, needing
+from live_monitor.catalogue import AT_AN_EVEN_PACE, IN_WORDS, Metrics, kind_of, needing
 from live_monitor.inputs.item import AS_HEARD, BEGAN, NO_SOURCE
 from live_monitor.inputs.unmasked import signed
 from live_monitor.languages import unit_name
@@ -39,6 +39,9 @@ from live_monitor.wording import (
 Pairs = dict[str, list[tuple[str, str]]]
 
 _COUNTS_WORDS = "the source is text, and the log counts its words, not time"
+_ONE_SPEAKER = "it takes one speaker to talk all through the call, and this has two"
+_OF_ONE_SPEAKER = (*AT_AN_EVEN_PACE, "start_offset_s")
+_ABOUT_LAAL = ("no_reference", "talk_laal", "microphone_laal")
 _CLOCKS = {
     "stream": "live-edge",
     "log-delays": "simulated-delays",
@@ -51,9 +54,10 @@ _version = cache(version)
 def measure_item(observed: Observations) -> Measured:
     if not observed.settings.between:
         return _one_way(observed)
-    parts = {name: _one_way(each) for name, each in directions_of(observed).items()}
+    parts = {name: _one_way(each, is_two_way=True) for name, each in directions_of(observed).items()}
     unlinked = replace(observed, settings=replace(observed.settings, word_lag=False), segmenter=Choice(None))
-    call, has_output = _one_way(unlinked).draft, any(each.draft.item.output_words for each in parts.values())
+    call = _one_way(unlinked, is_two_way=True).draft
+    has_output = any(each.draft.item.output_words for each in parts.values())
     drafts = {name: as_direction(name, each.draft, call_has_output=has_output) for name, each in parts.items()}
     signature = {name: value for each in drafts.values() for name, value in each.signature.items()}
     signature |= {name: call.signature[name] for name in ("lang", "unit", "output", "ref", "norm", "tok", "between")}
@@ -62,7 +66,7 @@ def measure_item(observed: Observations) -> Measured:
     return Measured(draft=joined(call, drafts), lacked_model=any(each.lacked_model for each in parts.values()))
 
 
-def _one_way(observed: Observations) -> Measured:
+def _one_way(observed: Observations, *, is_two_way: bool = False) -> Measured:
     observed, linked = by_word.accounted_for(as_spoken(observed))
     linked = streams.without_gaps(observed, linked)
     speech, text = by_sentence.match(observed, observed.heard.said), by_sentence.match(observed, observed.captions.said)
@@ -75,6 +79,7 @@ def _one_way(observed: Observations) -> Measured:
     of_parts |= by_number.figures(numbers, of_parts["delivered_share"])
     turns = by_turn.turns(observed, linked, is_accounted=is_accounted)
     of_parts |= by_turn.figures(observed, turns, linked.reason)
+    of_parts |= dict.fromkeys(_OF_ONE_SPEAKER if is_two_way else (), _ONE_SPEAKER)
     metrics, not_measured = item_metrics(observed, pairs, of_parts)
     findings = [
         *checks.findings(observed, metrics.caption_agreement),
@@ -82,6 +87,7 @@ def _one_way(observed: Observations) -> Measured:
         *by_sentence.findings(observed, output),
         *by_word.findings(observed, linked),
     ]
+    findings = [each for each in findings if not (is_two_way and each.code in _ABOUT_LAAL)]
     item = Item(
         id=observed.id,
         source_id=observed.source_id,
@@ -108,6 +114,7 @@ def _one_way(observed: Observations) -> Measured:
         added=linked.added if is_accounted else [],
         numbers=numbers,
         turns=turns,
+        two_way=is_two_way,
         source_speech=observed.source.speech,
         heard_speech=observed.heard.speech,
         segments=output.segments,

@@ -41,6 +41,10 @@ def test_each_direction_measures_as_it_does_alone(tmp_path, gaps_s):
         ).items
         assert [own.metrics[each] for each in LAGS] == [alone.metrics[each] for each in LAGS]
         assert own.metrics.turn_gap_s == pytest.approx(gap_s) == result.summary.directions[name].turn_gap_s
+    for each in (item, *item.directions.values()):
+        assert each.complete and result.summary.scored == 1
+        assert [each.metrics[name] for name in ("laal_s", "dal_s", "text_laal_s")] == [None] * 3
+        assert "one speaker" in each.not_measured["laal_s"] and not any("LAAL" in told for told in each.warnings)
     assert [each.direction for each in item.turns] == ["en-de", "de-en"] * 4
     assert len(item.links) == sum(len(each.links) for each in item.directions.values())
     for link in item.links:

@@ -65,7 +65,9 @@ def _item(scored: Scored, metrics: list[str], clip: Clip | None) -> dict[str, An
         "cause": cause_of(item),
         "reason": item.verdict.reason,
         "untrusted": item.instrument.untrusted,
-        "untimed": bool(item.words) and item.metrics.laal_s is None and not (item.verdict.cause or item.streams),
+        "untimed": bool(item.words)
+        and item.metrics.laal_s is None
+        and not (item.verdict.cause or item.streams or item.two_way),
         "facts": _facts(item),
         "figures": [
             value if isinstance(value, str) else [value, kind_of(name).show(value)]
