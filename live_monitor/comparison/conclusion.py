@@ -136,6 +136,8 @@ def _speed(pairing: Pairing, metric: str, runs: Sequence[int]) -> list[str]:
     if nearest.verdict == "unknown":
         few = f"{counted(nearest.items, 'item')} cannot rule out chance (that takes {MIN_UNITS} items or repeats)"
         why = few if nearest.low is None else nearest.reason
+        if own == theirs:
+            return [f"{names[best]} and {names[run]} were both {own} behind the speaker, but {why}"]
         return [f"{names[best]} was ahead of {names[run]} by {gap}, {behind}, but {why}"]
     close = [at for at, each in others.items() if not _clear(each, len(runs))]
     if not close:

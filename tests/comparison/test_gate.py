@@ -142,6 +142,11 @@ def test_the_command_exits_with_1_unless_the_gate_is_passed(command, save):
             "No clear difference in speed shows between a and b, at 1.50 s and 1.60 s behind the speaker.",
         ),
         (
+            lambda: [steady(1, 1), steady(1, 1)],
+            "a and b were both 1.00 s behind the speaker, "
+            "but 1 item cannot rule out chance (that takes 5 items or repeats).",
+        ),
+        (
             lambda: [steady(1, 1), steady(2.5, 1)],
             "a was ahead of b by 1.50 s, 1.00 s behind the speaker against 2.50 s, "
             "but 1 item cannot rule out chance (that takes 5 items or repeats).",
