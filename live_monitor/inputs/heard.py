@@ -46,7 +46,8 @@ def import_heard(
 
     `lang` is for any that names no language. One source and one output are in memory at a time.
     """
-    pairs.checked_file(place_of(source))
+    if subtitles.is_named_so(pairs.checked_file(place_of(source))):
+        raise InputError(f"{source} is subtitles, and the source must be speech. Give the speaker first, then --heard.")
     floor_of, content_of = lru_cache(1)(Floor), lru_cache(1)(pairs.content_of)
 
     @cache

@@ -1,5 +1,6 @@
 """Find each source's file in a folder of translations, by its name."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,8 @@ from live_monitor.errors import InputError
 from live_monitor.inputs import files, media, names
 from live_monitor.inputs.entries import Entry
 from live_monitor.languages import counted
+
+log = logging.getLogger(__name__)
 
 
 def match_translations(
@@ -51,6 +54,12 @@ def match_translations(
             f"such as {names.stem(entries[0].name)}.wav."
         )
     _check_clear(entries, matches, safe_ids)
+    lacking = [entry.id for entry, found in zip(entries, matches, strict=True) if not found]
+    if lacking and (unused := sorted(set(offered).difference(*matches))):
+        log.warning(
+            "warning: nothing in %s is named after %s, and these are named after no source: %s.",
+            *(folder, files.some(lacking), files.some([path.name for path in unused])),
+        )
     return [found[0] if found else None for found in matches]
 
 

@@ -33,7 +33,7 @@ class Floor:
     def __init__(self, clip: Clip, language: str | None) -> None:
         self._language = language
         if clip.row is None and clip.track is None:
-            _only_track(clip.path, [each for each in media.tracks_of(clip.path) if each.is_audio])
+            _only_track(clip.path, [each for each in media.tracks_of(clip.path) if each.is_audio], likeliest=0)
         pcm = media.decode_clip(_without_priming(clip), ASR_RATE)
         if not (speech := find_speech(pcm, ASR_RATE)):
             raise InputError(f"{media.describe(clip)} has no speech. Give what the speaker said as the source.")
@@ -61,7 +61,7 @@ def content_of(place: Place) -> Content:
             raise InputError(f"{path} is a file of subtitles, and has no tracks or channels. Leave out the part.")
         return Content(fragments=_first_shown(_cues_in(path), path))
     every = media.tracks_of(path)
-    track = tracks.chosen(every, place.track, str(path)) if place.track else _only_track(path, every)
+    track = tracks.chosen(every, place.track, str(path)) if place.track else _only_track(path, every, likeliest=-1)
     clip = Clip(path, track=place.track, channel=place.channel)
     if track.is_audio:
         return Content(media.decode_clip(_without_priming(clip), ASR_RATE), stated_language=track.language)
@@ -85,12 +85,12 @@ def checked_file(place: Place) -> Path:
     return place.path
 
 
-def _only_track(path: Path, among: Sequence[tracks.Listed]) -> tracks.Listed:
+def _only_track(path: Path, among: Sequence[tracks.Listed], *, likeliest: int) -> tracks.Listed:
     if not among:
         raise InputError(f"{path} has no audio track. Give a file with speech in it.")
     if len(among) > 1:
-        every = tracks.in_words(media.tracks_of(path))
-        raise InputError(f"{path} has several tracks: {every}. Choose one, as in {path}#track={among[-1].number}.")
+        every, number = tracks.in_words(media.tracks_of(path)), among[likeliest].number
+        raise InputError(f"{path} has several tracks: {every}. Choose one, as in {path}#track={number}.")
     return among[0]
 
 

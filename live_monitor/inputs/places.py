@@ -11,6 +11,7 @@ from live_monitor.languages import language_of
 from live_monitor.settings import HeardSettings, Settings
 
 _LANG = re.compile(r"([A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8}){0,2})=(.*)", re.DOTALL)
+_NAMED = re.compile(r"([A-Za-z]{2,12})(?:=|:(?=[a-z+]+://))(.+)")
 _PART = re.compile(r"(.+)[#&,](track|channel)=([^#&,/\\]*)", re.DOTALL | re.IGNORECASE)
 _MOST_PARTS = 999
 
@@ -52,9 +53,19 @@ def place_of(written: str | os.PathLike[str]) -> Place:
 def split_language(written: str) -> tuple[str | None, str]:
     """`de=booth.mp3` as its two halves. A file that is really called so has no language."""
     match = _LANG.fullmatch(written)
-    if match is None or os.path.lexists(place_of(written).address):
+    if match is None or _is_there(written):
         return None, written
     return match[1], match[2]
+
+
+def _misnamed(written: str) -> str | None:
+    """What was meant as a language, in `german=booth.mp3` or `de:rtmp://host`."""
+    match = _NAMED.fullmatch(written)
+    return match[1] if match and not _is_there(written) and ("://" in match[2] or _is_there(match[2])) else None
+
+
+def _is_there(written: str) -> bool:
+    return os.path.lexists(place_of(written).address)
 
 
 def check_two_way(heard: Sequence[Heard], settings: Settings) -> None:
@@ -76,6 +87,8 @@ def outputs_of(given: HeardSettings) -> list[Heard]:
     for at, (lang, written) in enumerate(pairs):
         if lang is not None:
             language_of(lang)
+        elif isinstance(written, str) and (name := _misnamed(written)):
+            raise InputError(f"--heard cannot tell the language {name!r}. Give its code and =, as in de=INPUT.")
         if not os.fspath(written):
             raise InputError("--heard names no input. Give one, as in --heard de=booth.mp3.")
         found.append(Heard(place_of(written), lang, offsets_s[at % len(offsets_s)] if offsets_s else None))

@@ -11,11 +11,18 @@ from live_monitor.inputs import names
 from live_monitor.inputs.annotations import for_language
 from live_monitor.languages import language_of
 from live_monitor.running.planning import Plan, plan
+from live_monitor.running.streams.addresses import is_broadcast, public_name
 from live_monitor.settings import MOST_ITEMS, Arguments, References, RunSettings, langs_of, layered
 
 
 def plan_targets(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, arguments: Arguments) -> Plan:
     """As `plan`, which it is for one language. Each language is checked as a run of its own would be."""
+    for address in map(os.fspath, filter(None, [None if arguments.get("adapter") else system, source])):
+        if is_broadcast(address):
+            raise InputError(
+                f"{public_name(address)} is a live stream, which is only listened to. "
+                "Give the floor's URL, and then --heard LANG=URL for each output."
+            )
     if len(codes := langs_of(arguments)) < 2:
         return plan(system, source, arguments)
     if layered(RunSettings, arguments).is_load_test:

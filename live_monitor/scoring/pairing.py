@@ -35,7 +35,8 @@ def _clock(observed: Observations, accounted: Accounted) -> Iterator[Finding]:
         # A leak can come late, as all of a stream does. It cannot come before the speaker.
         if (is_early := likely_s > offset_s + _NOTABLE_S) or not observed.sound.echo:
             yield found("doubtful" if is_early else "warning", "other_offset", likely_s=likely_s, offset_s=offset_s)
-    before_s = total_s([(start, min(end, offset_s)) for start, end in observed.source.speech if start < offset_s])
+    missed = [(each.start_s, min(each.end_s, offset_s)) for each in accounted.missed if each.start_s < offset_s]
+    before_s = total_s(missed)
     if before_s > _MUCH_SPEECH_S:
         yield warning("began_late", offset_s=offset_s, speech_s=before_s)
     if accounted.links and (lag_s := median(link.lag_s for link in accounted.links)) < -TIMING_ERROR_S:

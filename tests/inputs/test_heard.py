@@ -3,6 +3,7 @@
 import logging
 import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,9 +14,11 @@ from live_monitor.audio import from_pcm, resample
 from live_monitor.errors import InputError
 from live_monitor.inputs import media, samples, subtitles, testsets
 from live_monitor.inputs.discovery import inputs_at
+from live_monitor.inputs.item import BEGAN
 from live_monitor.inputs.pairs import content_of
 from live_monitor.inputs.places import Place
 from live_monitor.metrics.wording import how_far_behind
+from live_monitor.scoring import pairing
 from live_monitor.settings import References, Settings
 from live_monitor.speech.identify import spoken_language, written_language
 from live_monitor.speech.leak import offset_by_leak
@@ -121,6 +124,7 @@ def test_a_source_that_is_played_takes_a_track_and_says_when_it_takes_the_first(
     [
         ("event.mkv", {"heard": "en=booth.wav"}, r"#track=1 \(audio, fr\), #track=2 \(audio, de\), #track=3 \(subt"),
         ("floor.wav", {"heard": "en=event.mkv"}, "several tracks.*Choose one"),
+        ("event.mkv", {"heard": "en=event.mkv#track=2"}, r"Choose one, as in event\.mkv#track=1\."),
         ("floor.wav", {"heard": "en=event.mkv#track=4"}, "no track 4. It has #track=1"),
         ("event.mkv#track=3", {"heard": "en=booth.wav"}, "is subtitles, and speech is needed"),
         ("floor.wav", {"heard": "en=booth.wav#channel=2"}, "1 channel, and no channel 2"),
@@ -204,6 +208,23 @@ def test_two_folders_are_matched_by_name_and_a_missing_file_is_an_empty_output(t
         ("a", "de", "text", []),
         ("b", "de", "text", SHOWN),
     ]
+
+
+def test_a_file_that_is_named_after_no_source_is_told_of_when_a_source_has_none(tmp_path, saved, source, caplog):
+    for folder in ("floors", "subtitles"):
+        (tmp_path / folder).mkdir()
+    for name in "ab":
+        source.save(tmp_path / "floors" / f"{name}.wav")
+    for name in ("a final", "b"):
+        saved(f"subtitles/{name}.srt", srt(CUES))
+    read("floors", heard="de=subtitles")
+    assert "named after a, and these are named after no source: a final.srt." in caplog.text
+
+
+def test_subtitles_in_the_place_of_the_source_are_called_so(saved):
+    saved("a.srt", srt(CUES))
+    with pytest.raises(InputError, match=r"a\.srt is subtitles, and the source must be speech"):
+        read("a.srt", heard="floor.wav")
 
 
 def test_a_manifest_names_what_was_heard(event, saved, reply):
@@ -398,3 +419,10 @@ def test_a_booth_that_carries_the_floor_or_comes_first_is_doubtful(tmp_path, tal
     [item] = live_monitor.score("late.wav", heard="en=talk.wav", asr="tiny").items
     assert item.verdict.state == "doubtful" and "suggests --offset-s 3.000" in item.verdict.reason
     assert item.findings[1].values["lead_s"] == pytest.approx(3, abs=0.1) and "may be swapped" in item.warnings[1]
+
+
+@pytest.mark.parametrize(("missed_until_s", "speech_s"), [(0, []), (25, [25]), (90, [40])])
+def test_only_what_was_missed_before_a_late_file_began_is_said_to_be(missed_until_s, speech_s):
+    observed = SimpleNamespace(notes={BEGAN: ["40"]})
+    accounted = SimpleNamespace(links=[], missed=[SimpleNamespace(start_s=0, end_s=missed_until_s)])
+    assert [each.values["speech_s"] for each in pairing._clock(observed, accounted)] == speech_s

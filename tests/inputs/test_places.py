@@ -55,7 +55,7 @@ def test_an_offset_is_for_all_or_for_each():
 @pytest.mark.parametrize(
     ("written", "message"),
     [("a#track=0", "from 1"), ("a#channel=left", "from 1"), ("a#track=1#track=2", "twice"), ("de=", "no input"),
-     ("qq=a.wav", "unknown language")],
+     ("qq=a.wav", "unknown language"), ("german=.", "Give its code")],
 )  # fmt: skip
 def test_a_mistake_is_named(written, message):
     with pytest.raises(InputError, match=message):

@@ -114,6 +114,12 @@ def kind_of(address: str) -> Kind:
     return "whep" if kind == "http" and "whep" in parts.path.lower().split("/") else kind
 
 
+def is_broadcast(address: str) -> bool:
+    """Its scheme is one that only streams have."""
+    scheme, is_url, _ = address.lower().partition("://")
+    return bool(is_url) and _BY_SCHEME.get(scheme, "http") != "http"
+
+
 def public_name(address: str) -> str:
     scheme, is_url, rest = address.partition("://")
     if not is_url:

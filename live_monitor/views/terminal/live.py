@@ -158,11 +158,10 @@ class _PlainOutput:
             self._tell(item.id, f"{'end':>8}", side, stretches, inf)
             self._told_s.pop((item.id, side), None)
         names = headlines.of_item(item)
-        figures = ", ".join(f"{kind_of(name).label} {kind_of(name).show(item.metrics[name])}" for name in names)
-        if (verdict := item.verdict).cause:
-            figures = f"{verdict.state.upper()} ({verdict.cause}), {figures}"
-        words = counted(len(item.output_words), "word")
-        self._print(f"{item.id}: {figures}, {words}, ended by {item.ended_by}, timing {trust(item)}")
+        told = [f"{item.verdict.state.upper()} ({item.verdict.cause})"] if item.verdict.cause else []
+        told += [f"{kind_of(name).label} {kind_of(name).show(item.metrics[name])}" for name in names]
+        told += [counted(len(item.output_words), "word"), f"ended by {item.ended_by}", f"timing {trust(item)}"]
+        self._print(f"{item.id}: {', '.join(told)}")
 
     def _tell(self, call: str, now: str, side: str, stretches: Sequence[Stretch], until_s: float) -> None:
         """Those that have ended by `until_s`, and have not been told yet."""
