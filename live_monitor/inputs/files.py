@@ -24,7 +24,8 @@ _OTHER_FORMATS = (
     (rb"\{\\rtf", "an RTF document", _AS_TEXT),
     (rb"%PDF-", "a PDF document", _AS_TEXT),
     (rb"PK\x03\x04|\xd0\xcf\x11\xe0", "an office document or an archive", _AS_TEXT),
-    (rb"<\?xml|<!doctype|<html|<tt[ >]|<sami>|<(mteval|refset|srcset)", "XML or HTML", _AS_TEXT),
+    (rb"(<\?xml[^>]*>\s*)?<(tt:)?tt[\s>]|<sami>", "TTML or SAMI subtitles", _AS_SUBTITLES),
+    (rb"<\?xml|<!doctype|<html|<(mteval|refset|srcset)", "XML or HTML", _AS_TEXT),
     (rb"\[Script Info\]", "SubStation subtitles", _AS_SUBTITLES),
     (rb"\d+:\d\d:\d\d\.\d+,\d+:\d\d:", "SubViewer subtitles", _AS_SUBTITLES),
 )

@@ -24,6 +24,8 @@ _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 
 # A caption that follows within a frame never left the screen. One that rolls on after a pause follows within the other.
 _UNBROKEN_S, _SOON_S = 0.05, 2.0
+# Subtitling tools put a few frames between any two cues. Among captions that roll, that is no break either.
+_FLICKER_S = 0.25
 # So many words are not said twice in a row by chance.
 _NO_CHANCE_WORDS = 3
 _MOST_ROWS, _ROLLING_CUES, _MOST_LETTERS, _MOST_SPEAKERS = 8, 3, 1000, 200
@@ -74,6 +76,7 @@ class Screen:
     def _rest(self, old: _Caption, new: _Caption, gap_s: float) -> str | None:
         """What follows the part of `new` that was in `old`. None if it does not begin with any."""
         is_rolling = self._since_rolled < _ROLLING_CUES
+        is_unbroken = gap_s <= (_FLICKER_S if is_rolling else _UNBROKEN_S)
         for first in range(max(0, len(old.letters) - min(len(new.letters), _MOST_LETTERS)), len(old.letters)):
             if not new.letters.startswith(old.letters[first:]):
                 continue
@@ -81,17 +84,18 @@ class Screen:
             rest = new.text[new.places[count - 1] + 1 :]
             is_long, is_whole = _words(kept) >= _NO_CHANCE_WORDS, count == len(new.letters)
             if not is_whole and not new.before(count) and not _UNSPACED_LETTER.match(rest):  # a word grows
-                is_repeat = gap_s <= _UNBROKEN_S and "\n" in old.before(first) and kept[-1].isalnum()
+                is_repeat = is_unbroken and "\n" in old.before(first) and kept[-1].isalnum()
             elif is_whole:
                 is_repeat = is_rolling and gap_s <= _SOON_S
             elif "\n" in old.before(first):
                 is_repeat = is_long or (gap_s <= _SOON_S and (is_rolling or kept in new.text or kept[-1].isalnum()))
             else:  # the text slides by, whatever its lines
                 is_edge = bool(old.before(first) or _UNSPACED_LETTER.match(kept))
-                is_repeat = is_edge and gap_s <= _UNBROKEN_S and (is_long or (is_rolling and _words(kept) >= 2))
+                follows_on = is_unbroken and (is_long or (is_rolling and _words(kept) >= 2))
+                is_repeat = is_edge and (follows_on or (is_rolling and is_long))
             if is_repeat:
                 return rest.removeprefix(old.text[old.places[-1] + 1 :])
-        return _after_correction(old, new) if is_rolling and gap_s <= _UNBROKEN_S else None
+        return _after_correction(old, new) if is_rolling and is_unbroken else None
 
 
 def _holds(old: _Caption, new: _Caption) -> bool:

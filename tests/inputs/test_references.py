@@ -159,6 +159,7 @@ def test_subtitles_with_a_line_lost_are_refused_or_keep_their_other_words(tmp_pa
         ("a.odt", b"PK\x03\x04\x14\0", "an office document"),
         ("a.xlsx", b"PK\x03\x04\x14\0", "a spreadsheet"),
         ("a.xml", b'\xef\xbb\xbf<?xml version="1.0"?><seg>Hello</seg>', "XML or HTML"),
+        ("a.ttml", b'<?xml version="1.0"?>\n<tt xmlns="a"><p>Hello</p></tt>', "TTML or SAMI subtitles"),
         ("a.ass", b"[Script Info]\nTitle: Hello", "SubStation subtitles"),
         ("a.sbv", b"0:00:00.500,0:00:02.000\nHello", "SubViewer subtitles"),
     ],

@@ -48,6 +48,17 @@ def test_words_that_are_said_again_count_again(cues, gap_s):
     assert added(cues, gap_s) == [f" {cue}" for cue in cues]
 
 
+@pytest.mark.parametrize("gap_s", [0.08, 0.2, 0.9])
+def test_text_that_slides_by_counts_once_though_its_cues_are_set_apart(gap_s):
+    words = ["good", "evening", "the", "minister", "said", "that", "that", "tax", "will", "rise"]
+    cues = [" ".join(words[:stop][-5:]) for stop in range(1, len(words) + 1)]
+    assert [each.strip() for each in added(cues, gap_s)] == words
+
+
+def test_a_word_that_is_mended_across_a_gap_of_two_frames_does_not_bring_back_the_rest():
+    assert "".join(added(["I", "I sea the big", "I see the big cat"], 0.08)) == " I sea the big cat"
+
+
 def test_rows_that_are_cues_of_their_own_count_once():
     screen = Screen()
     rows = [(0, "one"), (1, "one"), (1, "two"), (2, "one"), (2, "two"), (2, "three"), (3, "four"), (3, "three")]
