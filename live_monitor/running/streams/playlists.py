@@ -165,7 +165,7 @@ def _span(text: str, follows: int = 0) -> tuple[int, int]:
 
 
 def decrypted(data: bytes, key: bytes, iv: bytes) -> bytes:
-    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # it comes with aiortc
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
     try:
         decryptor = Cipher(algorithms.AES(key), modes.CBC(iv)).decryptor()
