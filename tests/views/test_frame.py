@@ -104,6 +104,18 @@ def test_the_state_is_told_by_colour_and_by_words():
         assert words in (plain := shown(call, no_color=True)) and f"{colour}m" not in plain
 
 
+@pytest.mark.parametrize("names", [["de"], ["de", "fr"]])
+def test_ctrl_c_is_offered_only_while_it_keeps_the_result(names):
+    def shown(phase):
+        console = screen()
+        calls = [call_at(50, name, output_name=name, phase=phase) for name in names]
+        console.print(frame(board_of(*calls).tiles(), console, 22))
+        return console.file.getvalue()
+
+    assert "listening. Ctrl-C finishes" in shown("listening")
+    assert "00:50, finishing" in shown("finishing") and "Ctrl-C" not in shown("finishing")
+
+
 def test_each_output_has_a_row_and_a_low_terminal_keeps_the_worst():
     calls = booths(100, [f"de-{number}" for number in range(24)])
     calls[-1] = replace(calls[-1], off_air="output")

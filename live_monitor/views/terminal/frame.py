@@ -244,7 +244,8 @@ def _title(call: Snapshot, width: int, *, closed: bool = False) -> Text:
 
 def _progress(call: Snapshot, width: int) -> Row:
     if (total_s := call.source_duration_s) is None:
-        return "live", Text(f"{clock(call.now_s)}, {call.phase}. Ctrl-C finishes", "dim")
+        hint = "" if call.phase == "finishing" else ". Ctrl-C finishes"  # a second one would leave without scoring
+        return "live", Text(f"{clock(call.now_s)}, {call.phase}{hint}", "dim")
     played_s = min(call.now_s, total_s)
     label = f" {played_s:{len(f'{total_s:.1f}')}.1f} / {total_s:.1f} s  {call.phase:<21}"
     length = max(4, width - len(label))
