@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, count
 
 from live_monitor.analysis.observations import Observations, Track
 from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.spoken_languages import Sorted, other_of, sorted_output, sorted_source, sorted_text
+from live_monitor.analysis.turns import TURN_PAUSE_S
 from live_monitor.inputs.entries import Annotations, joined
 from live_monitor.languages import MIXED, written_units
 
@@ -82,6 +83,8 @@ def _annotations(given: Annotations, source: Sorted, way: str, languages: Sequen
     sentences = tuple(each for each in given.sentences if _way_at(source, (each.start_s + each.end_s) / 2) == way)
     reference = joined(each.reference for each in sentences)
     if given.reference and not any(each.reference for each in given.sentences):
-        written = [TimedWord(each, 0, 0) for each in written_units(given.reference, MIXED)]
+        # A new line stands for the pause between turns, since many references have no full stops.
+        lines = zip(given.reference.split("\n"), count(0, 2 * TURN_PAUSE_S))
+        written = [TimedWord(each, at_s, at_s) for line, at_s in lines for each in written_units(f"{line} ", MIXED)]
         reference = text_of(sorted_text(written, languages).of(other_of(way, languages))) or None
     return Annotations(reference, text_of(source.of(way)) if given.source_text else None, sentences, way)

@@ -178,7 +178,7 @@ class Observations:
 
     @property
     def reference(self) -> str | None:
-        return self.annotations.reference
+        return self.annotations.reference and self.annotations.reference.replace("\n", " ")
 
     @property
     def imported(self) -> bool:

@@ -23,9 +23,8 @@ def read(given: References, talks: _Sources, on_lines: Sequence[int] = ()) -> li
     if given.segments is not None:
         found = Segmented.read(given.segments, references, source_texts).of_talks(talks)
     else:
-        found = list(
-            map(Annotations, *(_per_talk(lines, len(talks), on_lines) for lines in (references, source_texts)))
-        )
+        own_references = _per_talk(references, len(talks), on_lines, between="\n")
+        found = list(map(Annotations, own_references, _per_talk(source_texts, len(talks), on_lines)))
     if given.ref_audio is not None:
         clips = _reference_audio(given.ref_audio, talks)
         found = [replace(one, reference_audio=clip) for one, clip in zip(found, clips, strict=True)]
@@ -108,11 +107,11 @@ class Segmented:
         )
 
 
-def _per_talk(lines: Lines | None, talks: int, on_lines: Sequence[int]) -> list[str | None]:
+def _per_talk(lines: Lines | None, talks: int, on_lines: Sequence[int], between: str = " ") -> list[str | None]:
     if lines is None:
         return [None] * talks
     if talks == 1:
-        return [lines.joined()]
+        return [lines.joined(between)]
     if lines.origin == "--ref":
         raise InputError(f"--ref is 1 reference for {talks} items. Give --ref-file with a line for each.")
     return list(map(spoken.words, lines.beside(on_lines or range(1, talks + 1), "item")))

@@ -35,6 +35,7 @@ class Annotations:
     """With `sentences`, `reference` and `source_text` are theirs, joined."""
 
     reference: str | None = None
+    """That of a single talk keeps its line breaks, which part the turns of a two-way call."""
     source_text: str | None = None
     sentences: tuple[Sentence, ...] = ()
     source_lang: str | None = None

@@ -143,8 +143,9 @@ class Lines:
             kept.pop()
         return cls(origin, kept, len(lines) - len(kept))
 
-    def joined(self) -> str:
-        return " ".join(filter(spoken.words, self.lines))
+    def joined(self, between: str = " ") -> str:
+        """Subtitles break in mid-sentence, so they always run on."""
+        return (" " if self.are_cues else between).join(filter(spoken.words, self.lines))
 
     def beside(self, numbers: Sequence[int], noun: str, listed_in: Path | None = None) -> list[str]:
         """A line for each item of a file that has its items on the lines with these `numbers`, counted from 1."""

@@ -168,6 +168,8 @@ def _check_same(plan: Plan, item: Input, run: Path) -> None:
     was = with_masks(stored := recordings.read_header(run / item.folder_name))
     now = plan.header(item, was.source.samples)
     before, after = (_flat(each.model_dump(exclude=_INCIDENTAL)) for each in (was, now))
+    for fields in (before, after):  # older recordings hold a reference as one line
+        fields["reference"] = fields["reference"] and fields["reference"].replace("\n", " ")
     # A recording lacks the settings and options that were added after it was made.
     names = [name for name in before | after if name in before or not _may_be_newer(name, after[name])]
     unstated = {f"pacing.{name}" for name in recordings.Pacing.model_fields.keys() - was.pacing.model_fields_set}

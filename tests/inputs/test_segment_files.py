@@ -112,7 +112,8 @@ def test_blank_lines_never_shift_references(saved, text, expected):
     "text", ["Un café. Deux thés.", "\ufeffUn café.\r\n\r\nDeux thés.\r\n", "  Un\u00a0cafe\u0301.\rDeux\tthés. "]
 )
 def test_a_single_talk_takes_all_lines(saved, text):
-    assert annotations.read(References(ref_file=saved("ref", text)), TALKS[:1]) == [Annotations("Un café. Deux thés.")]
+    [found] = annotations.read(References(ref_file=saved("ref", text)), TALKS[:1])
+    assert found == Annotations("Un café.\nDeux thés." if "\r" in text else "Un café. Deux thés.")
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])

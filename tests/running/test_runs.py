@@ -225,9 +225,12 @@ def test_a_path_that_cannot_be_used_is_bad_input(arguments):
 def test_a_run_made_before_a_setting_existed_can_be_resumed(tmp_path, source_file, reply):
     with serving(Scripted(burst(reply, 0.2))) as url:
         arguments = {"output": tmp_path / "run", "asr": "tiny", "live_asr": "none", "quiet_s": 1}
+        arguments["ref_file"] = tmp_path / "ref.txt"
+        arguments["ref_file"].write_text(reply.text.replace(" ", "\n", 1))
         asyncio.run(live_monitor.measure(url, source_file, **arguments))
         [path] = (tmp_path / "run").glob("*/header.json")
         header = json.loads(path.read_text())
         del header["settings"]["word_lag"], header["settings"]["link_model"]
+        header["reference"] = reply.text  # its lines were once joined
         path.write_text(json.dumps(header))
         assert asyncio.run(live_monitor.measure(url, source_file, resume=True, **arguments)).exit_status == 0

@@ -1,12 +1,13 @@
 """Two-way calls from captions to the exit status, with the real encoder. The source is text, so nothing is heard."""
 
 import json
+from itertools import groupby
 
 import pytest
 from rich.console import Console
 
 import live_monitor
-from live_monitor.analysis.sentences.matching import TimedWord
+from live_monitor.analysis.sentences.matching import TimedWord, text_of
 from live_monitor.analysis.spoken_languages import sorted_output, sorted_source, sorted_text
 from live_monitor.analysis.turns import turns_in
 from live_monitor.errors import InputError
@@ -15,7 +16,7 @@ from live_monitor.running.saved import read_result
 from live_monitor.settings import Settings, analysis_settings, as_json
 from live_monitor.speech.stream import find_speech
 from live_monitor.views.terminal.summary import print_summary
-from testkit.conversations import conversation, record
+from testkit.conversations import conversation, in_order, record
 from testkit.services import KEY
 from tests.analysis.test_account import said as timed
 
@@ -100,6 +101,17 @@ def test_a_reference_is_parted_by_language_and_captions_need_no_spaces(tmp_path)
     result = scored(tmp_path, source["en"] + source["zh"], said, "en,zh", ref="".join(word.text for word in said))
     for own in result.items[0].directions.values():
         assert (own.metrics.text_bleu, own.metrics.turn_gap_s) == pytest.approx((100, 1))
+
+
+@slow
+def test_a_line_of_a_reference_ends_a_turn_without_a_full_stop(tmp_path):
+    source, output = conversation()
+    said = in_order(output["en"] + output["de"])
+    turns = [text_of(list(words)).rstrip(".?") for _, words in groupby(said, lambda word: word in output["en"])]
+    (path := tmp_path / "turns.txt").write_text("\n".join(turns), encoding="utf-8")
+    [item] = scored(tmp_path, source["en"] + source["de"], said, ref_file=path).items
+    assert [own.reference for own in item.directions.values()] == [" ".join(turns[::2]), " ".join(turns[1::2])]
+    assert item.reference == " ".join(turns)
 
 
 ASKED = "Do you have a room for tonight?", "Avez-vous une chambre pour ce soir ?"
