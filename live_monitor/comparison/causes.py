@@ -23,7 +23,8 @@ def parts_change(results: tuple[Result, Result], names: tuple[str, str]) -> Part
     changes_s = {name: rounded(is_s[name] - was_s[name]) for name in PARTS}
     changed = sorted((name for name in PARTS if abs(changes_s[name]) >= _CHANGED_S), key=lambda n: -abs(changes_s[n]))
     told = "; ".join(
-        f"{PARTS[name]}, {part_in_words(before, name)} and then {part_in_words(after, name)}" for name in changed
+        f"{PARTS[name].removeprefix('from ')}, {part_in_words(before, name)} and then {part_in_words(after, name)}"
+        for name in changed
     )
     statement = f"No part of the lag differs by {_CHANGED_S} s between {names[0]} and {names[1]}."
     if changed:
