@@ -17,7 +17,7 @@ from live_monitor.settings import MOST_ITEMS, Arguments, References, RunSettings
 
 def plan_targets(system: str | os.PathLike[str], source: str | os.PathLike[str] | None, arguments: Arguments) -> Plan:
     """As `plan`, which it is for one language. Each language is checked as a run of its own would be."""
-    for address in map(os.fspath, filter(None, [None if arguments.get("adapter") else system, source])):
+    for address in (os.fspath(each) for each in (None if arguments.get("adapter") else system, source) if each):
         if is_broadcast(address):
             raise InputError(
                 f"{public_name(address)} is a live stream, which is only listened to. "
