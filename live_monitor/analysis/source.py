@@ -23,7 +23,7 @@ from live_monitor.inputs.entries import Annotations, Sentence
 from live_monitor.inputs.item import IMPORTED
 from live_monitor.languages import UNSPACED, join_units, units
 from live_monitor.models import bert_files
-from live_monitor.result import CUT_SHORT, SourceKind
+from live_monitor.result import SourceKind
 from live_monitor.settings import Settings
 from live_monitor.speech.given_text import timed_text
 from live_monitor.speech.playout import PlayoutBuffer
@@ -302,8 +302,10 @@ class Source:
             return Track(speech=self.speech()), False
         if len({language in UNSPACED for language in self._settings.source_languages}) > 1:
             text = None  # it is aligned by the word or by the character, and not by both
-        aligned, was_cut = transcript.aligned(text) if text else None, end.ended_by in (*CUT_SHORT, "user")
-        said = [word for word in aligned or transcript.said if word.start_s < self.sent_s or not was_cut]
+        aligned = transcript.aligned(text) if text else None
+        # A system that breaks off still owes the rest.
+        was_stopped = end.ended_by in ("user", "interrupted") or end.blamed(self._reader.header) == "monitor"
+        said = [word for word in aligned or transcript.said if word.start_s < self.sent_s or not was_stopped]
         frames = (bisect_right(self._frame_ends_s, word.start_s) for word in said)
         sent_s = [self._frames_sent_s[frame] for frame in frames if frame < len(self._frames_sent_s)]
         track = Track(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import median
+from statistics import fmean, median
 
 from live_monitor.analysis.account import account_for, stretch_of
 from live_monitor.analysis.links.linking import link_words
@@ -116,7 +116,7 @@ def _why_not_linked(observed: Observations) -> str | None:
         return NEVER_HEARD
     if observed.folder is None or NO_SOURCE in observed.notes:
         return "the times of the source's words are not known without a recording of it"
-    if observed.cut_short and not observed.source_sent_s and not observed.output.said:
+    if observed.cut_short and not (observed.source_sent_s or observed.output.said or observed.source.said):
         return NOTHING_SENT
     return None
 
@@ -155,7 +155,7 @@ def _account(observed: Observations) -> Accounted:
         strays=found.strays,
         keeps_the_source=keeps_the_source,
     )
-    if reason := _why_no_lag(accounted, account.links, len(said)):
+    if reason := _why_no_lag(observed, accounted, account.links):
         return replace(accounted, reason=reason)
     captions = [] if observed.text_only else link_words(source.said, observed.captions.said, *how).links
     captions_s = {each.source: observed.captions.said[each.word].start_s for each in captions}
@@ -177,16 +177,22 @@ def _due(observed: Observations, missed: Sequence[range], links: Sequence[WordLi
     return [stretch_of(said, range(part.start, min(part.stop, due))) for part in missed if part.start < due]
 
 
-def _why_no_lag(accounted: Accounted, links: Sequence[WordLink], words: int) -> str | None:
+def _why_no_lag(observed: Observations, accounted: Accounted, links: Sequence[WordLink]) -> str | None:
     if not links:
-        if 2 * len(accounted.strays) > words:
+        if 2 * len(accounted.strays) > len(observed.output.said):
             return "the output is not in the target language"
         return "too little of the output matches the source to count as its translation"
     if median(link.lag_s for link in links) < -TIMING_ERROR_S:
         return "most of the output comes before the source words that it matches"
-    if accounted.delivered < TOO_LITTLE:
+    if accounted.delivered < TOO_LITTLE * _played_share(observed):
         return f"only {accounted.delivered:.0%} of the source's words were delivered, too few for a lag"
     return None
+
+
+def _played_share(observed: Observations) -> float:
+    """Of the source's words. Those after a call broke off are missed, but say nothing of its lag or its links."""
+    said = observed.source.said
+    return fmean(word.start_s < observed.source_sent_s for word in said) if observed.source_was_cut else 1
 
 
 def _failed(failure: str) -> Accounted:
@@ -253,7 +259,7 @@ def findings(observed: Observations, linking: Accounted) -> Iterator[Finding]:
     if observed.text_differs:
         yield warning("other_transcript")
     linked = len({link.source for link in linking.links}) / max(1, len(linking.source_words))
-    if linking.links and linked < _NOTABLY_FEW_LINKED:
+    if linking.links and linked < _NOTABLY_FEW_LINKED * _played_share(observed):
         yield warning("few_links", share=linked)
     pair = {source.language or "", settings.language}
     if linking.source_words and len(pair) > 1 and (observed.heard.said or observed.captions.said):

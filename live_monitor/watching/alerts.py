@@ -18,7 +18,7 @@ from live_monitor.languages import written_units
 from live_monitor.metrics import budgets as limits
 from live_monitor.metrics.aggregation import BY_TURN, Points, points_of, turn_points
 from live_monitor.metrics.headlines import lag_of_call
-from live_monitor.result import Budget, Item, Scored
+from live_monitor.result import CUT_SHORT, Budget, Item, Scored
 from live_monitor.settings import WatchSettings
 from live_monitor.watching import drift
 from live_monitor.watching.falls import Delivery, Spoken
@@ -398,6 +398,8 @@ def _close_window(
     item, words = scored.item, _word_lags(scored.item)
     window.close_words(zero_s, words, words[-1].heard_s if words else now_s - zero_s, counted=counted)
     parts = {name: points_of(name, item) for name in BY_PART}
+    if item.ended_by in CUT_SHORT:  # the rest of its source would lie in the time of the calls to come
+        parts = {name: [each for each in own if zero_s + each[0] <= now_s] for name, own in parts.items()}
     if not counted:  # it may have failed only by being stopped
         parts["delivered_share"] = _reached(item)
         parts |= {name: turn_points(name, item.turns if item.links else []) for name in BY_TURN}

@@ -120,6 +120,15 @@ def test_words_that_were_not_due_when_the_user_stopped_are_not_missed(tmp_path):
     assert not item_of(tmp_path, late("en", lag_s=5), ended_by="interrupted", ended_s=20).missed
 
 
+@pytest.mark.parametrize("ended_s", [0, 14, 40])
+def test_all_that_follows_when_a_system_breaks_off_is_missed(tmp_path, ended_s):
+    output = [word for word in late("en") if word.start_s < ended_s]
+    item = item_of(tmp_path, output, ended_by="error", ended_s=ended_s)
+    assert item.metrics.delivered_share == pytest.approx(len(output) / len(late("en")), abs=0.08)
+    assert item.missed[-1].words[1] == len(item.source_words) and item.verdict.cause == "error"
+    assert (item.metrics.word_lag_s is not None) == bool(output)
+
+
 def test_a_notice_is_not_the_answer_that_is_owed(tmp_path):
     notice = said("Please hold on, we are having technical difficulties, the translation will resume in a moment.", 10)
     pacing = {"waits_for_answers": True}

@@ -104,9 +104,9 @@ def test_a_language_that_links_poorly_is_warned_of(tmp_path):
     assert any("not trained on sw" in each and "LaBSE" in each for each in item.warnings)
 
 
-def test_a_call_that_was_cut_counts_only_the_words_that_were_played(tmp_path):
+def test_a_call_that_the_user_cut_counts_only_the_words_that_were_played(tmp_path):
     source, _ = talk("john")
-    item = score(tmp_path / "item", streamed(source, 0.5), source, {"ended_by": "error", "ended_s": 10})
+    item = score(tmp_path / "item", streamed(source, 0.5), source, {"ended_by": "interrupted", "ended_s": 10})
     assert item.source_words[-1].start_s < 10 and item.metrics.linked_share > 0.7
 
 

@@ -63,6 +63,13 @@ def test_the_tail_of_a_call_that_was_cut_is_no_fall(ended_by, counted):
     assert "delivery firing" not in watched.changes
 
 
+def test_the_unplayed_rest_of_a_call_that_broke_off_stays_out_of_the_window():
+    watched, scored = Watched(window_s=60), accounted("talk", [2] * 600 + [None] * 900, ended_by="error")
+    watched.long_call_delivering([True] * 600)
+    watched.close(scored)
+    assert watched.judge.window.figures["delivered_share"] > 0.8
+
+
 def test_a_budget_on_delivery_follows_the_window_through_a_long_call():
     watched = Watched("delivered_share>=90%", window_s=60)
     watched.long_call_delivering([True] * 300 + ([True] * 35 + [False] * 5) * 8 + [True] * 300)
