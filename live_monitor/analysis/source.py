@@ -304,7 +304,7 @@ class Source:
             text = None  # it is aligned by the word or by the character, and not by both
         aligned = transcript.aligned(text) if text else None
         # A system that breaks off still owes the rest.
-        was_stopped = end.ended_by in ("user", "interrupted") or end.blamed(self._reader.header) == "monitor"
+        was_stopped = end.blamed(self._reader.header) != "system"
         said = [word for word in aligned or transcript.said if word.start_s < self.sent_s or not was_stopped]
         frames = (bisect_right(self._frame_ends_s, word.start_s) for word in said)
         sent_s = [self._frames_sent_s[frame] for frame in frames if frame < len(self._frames_sent_s)]
