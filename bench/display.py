@@ -20,7 +20,7 @@ import live_monitor
 from bench.truth.errors import heading, row
 from bench.truth.people import timit
 from testkit.servers import Scripted, serving
-from testkit.speech import sentences, silence, streamed, talk
+from testkit.speech import sentences, silence, streamed, talk, without_pauses
 from testkit.truth import matched
 
 
@@ -58,7 +58,7 @@ def talks():
         return
     clips = [clip for _, clip in timit("held out")[:16]]
     yield "people, with pauses", sum((clip + silence(0.6) for clip in clips), silence(0))
-    yield "people, with every pause cut out", sum((c.cut(c.words[0][1], c.words[-1][2]) for c in clips), silence(0))
+    yield "people, with every pause cut out", without_pauses(clips)
 
 
 def main(*models):

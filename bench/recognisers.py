@@ -22,7 +22,7 @@ from bench.truth.people import fleurs, timit
 from live_monitor.metrics.text_quality import normalised_pair
 from testkit.channels import levelled, mixed, through_opus
 from testkit.recordings import write_recording
-from testkit.speech import NO_SPEECH, RATE, hiss, sentences, silence, streamed
+from testkit.speech import NO_SPEECH, RATE, hiss, sentences, silence, streamed, without_pauses
 
 OFFSETS_S = {"parliament-1": 0.849, "parliament-3": 4.388}
 
@@ -62,9 +62,9 @@ def errors(models):
         )
         return np.sum([(Levenshtein.distance(a.split(), b.split()), len(b.split())) for a, b in pairs], axis=0)
 
-    some, tight = list(talks(3)), [clip.cut(clip.words[0][1], clip.words[-1][2]) for _, clip in timit("held out")]
+    some, tight = list(talks(3)), without_pauses(clip for _, clip in timit("held out"))
     parts = [(talk[0], [talk], RATE) for talk in talks()] + [
-        ("en, with every pause cut out", [("en", sum(tight, silence(0)), some[0][2])], RATE),
+        ("en, with every pause cut out", [("en", tight, some[0][2])], RATE),
         ("Noise 10 dB down, and Opus", [(code, noisy(clip), text) for code, clip, text in some], RATE),
         ("Choppy", [(code, choppy(clip), text) for code, clip, text in some], RATE),
         ("8 kHz", some, 8000),

@@ -103,6 +103,11 @@ def sentences(voice):
     return [whole.cut(*span) for span in spans]
 
 
+def without_pauses(clips):
+    """End to end, each from its first word to its last."""
+    return sum((each.cut(each.words[0][1], each.words[-1][2]) for each in clips), silence(0))
+
+
 @dataclass(frozen=True)
 class Script:
     """Messages of PCM16 with their times, and the words as a listener would hear them."""

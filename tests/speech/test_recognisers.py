@@ -24,7 +24,7 @@ from live_monitor.speech.whisper import log_mel
 from testkit.channels import espeak
 from testkit.recordings import write_recording
 from testkit.results import linked
-from testkit.speech import NO_SPEECH, RATE, Clip, sentences, silence, streamed
+from testkit.speech import NO_SPEECH, RATE, Clip, sentences, silence, streamed, without_pauses
 from testkit.truth import start_errors
 
 
@@ -123,7 +123,7 @@ def test_runs_whose_sources_were_heard_by_two_recognisers_are_not_compared(tmp_p
 
 @pytest.mark.slow
 def test_speech_with_no_pause_loses_no_word_at_a_cut(score):
-    clip = sum((each.cut(each.words[0][1], each.words[-1][2]) for each in sentences("john")[:6]), silence(0))
+    clip = without_pauses(sentences("john")[:6])
     [item] = score(clip).items
     errors = start_errors(item.words, clip.words_at(1))
     assert len(item.words) == len(clip.words) and len(errors) >= len(clip.words) - 1

@@ -13,7 +13,7 @@ from live_monitor.speech.asr import AsrWord, ProvisionalWords, Recognised
 from live_monitor.speech.stream import SpeechStream, Window, find_speech
 from live_monitor.speech.vad import Stretch, breaks_in
 from testkit.channels import mixed
-from testkit.speech import RATE, hiss, sentences, silence, streamed
+from testkit.speech import RATE, hiss, sentences, silence, streamed, without_pauses
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def unbroken():
 @pytest.fixture(scope="module")
 def breathless():
     """No pause at all, and noise in every dip."""
-    clip = sum((each.cut(each.words[0][1], each.words[-1][2]) for each in sentences("ljspeech")[:8]), silence(0))
+    clip = without_pauses(sentences("ljspeech")[:8])
     return mixed(clip, hiss(clip.duration_s, -38))
 
 

@@ -32,20 +32,16 @@ from testkit.broadcast import (
 )
 from testkit.processes import linux_only
 from testkit.sound import needs_sound, sound_server
-from testkit.speech import sentences, silence
+from testkit.speech import sentences, without_pauses
 
 pytestmark = pytest.mark.slow
 DELAY_S, MARGIN_S, KEY = 1.0, 0.3, "hunter2"
 
 
-def unbroken():
-    return sum((each.cut(each.words[0][1], each.words[-1][2]) for each in sentences("john")), silence(0))
-
-
 @pytest.fixture
 def floor():
     """With no pause, since a test may join it at any moment and hear only a few seconds."""
-    return Programme.of(unbroken().audio, time.monotonic() - 10)
+    return Programme.of(without_pauses(sentences("john")).audio, time.monotonic() - 10)
 
 
 def assert_no_key(folder, capfd):
@@ -135,7 +131,7 @@ def test_the_tracks_of_a_pipe_are_read_until_it_closes(floor, tmp_path):
 @needs_sound
 @needs_ffmpeg
 def test_two_channels_of_a_sound_device_are_a_floor_and_a_booth(tmp_path):
-    voice, stereo = unbroken().save(tmp_path / "voice.wav"), tmp_path / "stereo.wav"
+    voice, stereo = without_pauses(sentences("john")).save(tmp_path / "voice.wav"), tmp_path / "stereo.wav"
     delayed = f"pan=stereo|c0=c0|c1=c0,adelay=0|{1000 * DELAY_S}"
     subprocess.run(["ffmpeg", "-v", "error", "-i", voice, "-af", delayed, stereo], check=True)
     script = "import sys, pathlib, testkit.broadcast as b; print(b.record(pathlib.Path(sys.argv[1]), 'mic:a#channel=1',"
@@ -242,7 +238,7 @@ def test_a_key_goes_only_to_the_host_that_was_named_and_no_answer_is_quoted():
 
 
 def test_a_file_on_a_web_server_is_not_taken_for_a_live_floor(tmp_path):
-    finished = {"/a.wav": unbroken().save(tmp_path / "a.wav").read_bytes()}
+    finished = {"/a.wav": without_pauses(sentences("john")).save(tmp_path / "a.wav").read_bytes()}
     finished["/a.m3u8"] = (MEDIA.format("", "a.wav") + "#EXT-X-ENDLIST").encode()
     with web_server(lambda request, _: finished[request.path]) as url:
         assert failure_of(f"{url}/a.m3u8") == web.NOT_LIVE
